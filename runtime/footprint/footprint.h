@@ -1,0 +1,117 @@
+// What a part of a grid reads and writes, worked out from the kernel's PTX and the launch's
+// arguments. Pure: all it knows of memory comes through footprint_memory.
+//
+// The guarantee: no in-bounds access of those blocks falls outside the footprint. Every doubt
+// widens a range, and what cannot be bounded at all is reported as opaque.
+#pragma once
+#include "runtime/footprint/bytemap.h"
+#include "runtime/ptx/program.h"
+
+// Facts that hold for every launch of a kernel. Reasons are phrases for the report, such as
+// "it uses the result of an atomic", and NULL where there is none.
+typedef struct {
+  const char *why_opaque;  // it may touch anything: unknown instruction, indirect call, heap, ...
+  const char *why_whole;   // its blocks may talk to one another, so they stay on one device
+  bool prints;             // it calls printf
+  bool raw_block_index;    // it reads %ctaid or %nctaid other than through MGPU_OFFSET_BLOCKS
+  const size_t *variables; // the module variables that it or its callees name
+  size_t variable_count;
+  const bool *relevant; // for each argument byte: can a footprint depend on it?
+} kernel_traits;
+
+typedef struct kernel_analysis kernel_analysis;
+
+// NULL for want of memory. The program must outlive the analysis.
+kernel_analysis *analysis_new(const ptx_program *program, const ptx_function *kernel);
+const kernel_traits *analysis_traits(const kernel_analysis *analysis);
+void analysis_free(kernel_analysis *analysis);
+
+// An allocation or a module variable, at the address that the program knows.
+typedef struct {
+  void *identity;      // the caller's own; equal for equal targets
+  uint64_t base, size; // the size is a multiple of 32, or a variable's exact size
+  // On another device, the addresses of targets with the same `moves_with` all shift by one
+  // multiple of 2 MiB; a variable has one of its own and keeps only its alignment. NULL for memory
+  // that is at the same address on every device.
+  const void *moves_with;
+} footprint_target;
+
+typedef struct {
+  void *context;
+  // The target that a pointer names, including one just before its start or just past its end.
+  bool (*find)(void *context, uint64_t address, footprint_target *out);
+  // The first target that has bytes at or above an address.
+  bool (*next)(void *context, uint64_t address, footprint_target *out);
+  bool (*variable)(void *context, size_t index, footprint_target *out);
+  // Optional. The least and the greatest of the `width`-byte integers that some bytes of a target
+  // hold before the launch; false if they are not to be had. For pointers, nulls are skipped, and
+  // the answer is false unless all the others name targets in the first window.
+  bool (*bounds)(void *context, const footprint_target *target, const bytemap *bytes,
+                 unsigned width, bool is_signed, bool are_pointers, int64_t *least,
+                 int64_t *greatest);
+} footprint_memory;
+
+// Blocks are numbered as in the whole grid, and a trailing mgpu_part in the arguments is all zero.
+typedef struct {
+  const uint8_t *arguments;
+  uint32_t grid[3], block[3];
+  uint32_t first[3], count[3]; // the blocks in question
+} footprint_query;
+
+typedef enum {
+  REDUCE_ADD,
+  REDUCE_MIN,
+  REDUCE_MAX,
+  REDUCE_AND,
+  REDUCE_OR,
+  REDUCE_XOR,
+} reduce_operator;
+
+// Integer sums and bitwise operators are always unsigned.
+typedef enum { REDUCE_U32, REDUCE_S32, REDUCE_U64, REDUCE_S64, REDUCE_F32, REDUCE_F64 } reduce_type;
+
+// Atomics of one operator and type whose results are unused. Any other atomic sets why_whole, and
+// counts as a read and a write.
+typedef struct {
+  reduce_operator op;
+  reduce_type type;
+  bytemap bytes;
+} footprint_reduction;
+
+typedef struct {
+  footprint_target target;
+  bytemap reads, writes; // offsets into the target; plain loads and stores only
+  unsigned write_widths; // the sizes of its store instructions in bytes, or-ed together
+  footprint_reduction *reductions;
+  size_t reduction_count;
+  bool bounds_asked; // the footprint holds only while no part writes what `bounds` was asked about
+} footprint_use;
+
+typedef enum {
+  WORD_POINTER, // add the target's shift to it for another device
+  WORD_TEXTURE, // a texture object, which the kernel only samples
+} argument_word_kind;
+
+typedef struct {
+  argument_word_kind kind;
+  uint32_t offset;         // of its 8 bytes in the arguments
+  footprint_target target; // for a pointer
+} argument_word;
+
+typedef struct {
+  const char *why_opaque; // this launch may touch anything, and nothing below counts
+  // Shifting the pointer words would not do: the kernel stores, loads or computes with addresses
+  // in a way that only the program's own values satisfy.
+  const char *why_unmovable;
+  bool leaks_variable; // the address of a module variable may reach memory
+  footprint_use *uses;
+  size_t use_count;
+  argument_word *words; // the same for every part of a launch
+  size_t word_count;
+  double instructions; // a rough count of the thread-instructions that these blocks run
+} footprint;
+
+// False for want of memory. The kernel must not be opaque.
+bool footprint_evaluate(kernel_analysis *analysis, const footprint_query *query,
+                        const footprint_memory *memory, footprint *out);
+void footprint_free(footprint *print);

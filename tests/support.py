@@ -1,0 +1,60 @@
+"""What the Python tests share: paths, running commands, and building CUDA programs."""
+
+import functools
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / os.environ.get("BUILD", "build")
+TOOL = BUILD / "bin" / "cu2mgpu"
+
+
+class Skip(Exception):
+    """Raised by a test that this machine cannot run."""
+
+
+def cases(*rows):
+    """Makes one test of each row, which is the function's argument, or a tuple of them."""
+
+    def mark(function):
+        function.rows = [row if isinstance(row, tuple) else (row,) for row in rows]
+        return function
+
+    return mark
+
+
+def run(command, cwd=None, env=None, status=0, timeout=600):
+    """Runs a command and asserts its exit status, unless `status` is None."""
+    clean = {name: value for name, value in os.environ.items() if not name.startswith(("MGPU_", "MAKE"))}
+    done = subprocess.run([str(word) for word in command], cwd=cwd, env={**clean, **(env or {})},
+                          stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace",
+                          timeout=timeout, check=False)
+    assert status in (None, done.returncode), (
+        f"{command} {env or ''} exited with {done.returncode}\n{(done.stdout + done.stderr)[-3000:]}")
+    return done
+
+
+@functools.cache
+def has_gpu():
+    try:
+        return "GPU " in run(["nvidia-smi", "-L"], status=None).stdout
+    except OSError:
+        return False
+
+
+def build(source, folder, *flags):
+    """Builds a program behind the prefix, and returns its path."""
+    program = Path(folder, Path(source).stem)
+    run([TOOL, "nvcc", "-O2", source, *flags, "-o", program], cwd=Path(source).parent)
+    return program
+
+
+def run_on(devices, program, *arguments, env=None):
+    """Runs a program, splitting whatever is safe. Returns its output and its report."""
+    report = Path(f"{program}.report.json")
+    report.unlink(missing_ok=True)
+    settings = {"MGPU_DEVICES": devices, "MGPU_SPLIT": "always", "MGPU_REPORT": str(report), **(env or {})}
+    done = run([program, *arguments], cwd=program.parent, env=settings)
+    return done.stdout, json.loads(report.read_text())
