@@ -15,6 +15,8 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.c.o $(BUILD)/obj/test-support.a $(BU
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(RUNTIME_LIBS) -o $@
 
+include $(filter-out tests/rules.mk,$(wildcard tests/*.mk))
+
 test-programs: all $(UNIT_TESTS)
 
 test: test-programs
