@@ -1,0 +1,69 @@
+#include "runtime/ptx/ir.h"
+#include <string.h>
+
+static const struct {
+  const char *name;
+  ptx_effect effect;
+} opcodes[PTX_OPCODE_COUNT] = {
+    {"unknown", PTX_EFFECT_UNKNOWN},
+#define OPCODE(NAME, text, effect) {text, PTX_##effect},
+#include "runtime/ptx/names.def"
+};
+
+static const struct {
+  uint32_t bytes;
+  ptx_family family;
+} types[PTX_TYPE_COUNT] = {
+    {0, PTX_BITS},
+#define TYPE(NAME, text, bytes, family) {bytes, PTX_##family},
+#include "runtime/ptx/names.def"
+};
+
+static const char *const specials[PTX_SPECIAL_COUNT] = {
+#define SPECIAL(NAME, text) text,
+#include "runtime/ptx/names.def"
+};
+
+ptx_effect ptx_effect_of(ptx_opcode opcode) {
+  return opcodes[opcode].effect;
+}
+
+const char *ptx_opcode_name(ptx_opcode opcode) {
+  return opcodes[opcode].name;
+}
+
+const char *ptx_special_name(ptx_special special) {
+  return specials[special];
+}
+
+uint32_t ptx_type_bytes(ptx_type type) {
+  return types[type].bytes;
+}
+
+ptx_family ptx_type_family(ptx_type type) {
+  return types[type].family;
+}
+
+bool ptx_has_any(const ptx_instruction *instruction, ptx_modifier first, ptx_modifier last) {
+  for (ptx_modifier modifier = first; modifier <= last; modifier++)
+    if (ptx_has(instruction, modifier)) return true;
+  return false;
+}
+
+bool ptx_is_marked_read(const ptx_function *function, const ptx_instruction *instruction) {
+  if (instruction->opcode != PTX_OP_MOV || instruction->operand_count != 2) return false;
+  const ptx_operand *to = &instruction->operands[0], *from = &instruction->operands[1];
+  return to->kind == PTX_REGISTER && from->kind == PTX_SPECIAL &&
+         (from->index == PTX_SPECIAL_CTAID || from->index == PTX_SPECIAL_NCTAID) &&
+         strcmp(function->registers[to->index].name, "mgpu_grid_v1") == 0;
+}
+
+uint32_t ptx_parameter_offset(const ptx_function *kernel, size_t index) {
+  uint64_t offset = 0;
+  for (size_t i = 0;; i++) {
+    const ptx_variable *parameter = kernel->parameters[i];
+    offset = (offset + parameter->alignment - 1) & -parameter->alignment;
+    if (i == index) return (uint32_t)offset;
+    offset += parameter->size;
+  }
+}
