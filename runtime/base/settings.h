@@ -1,0 +1,26 @@
+// The MGPU_* variables.
+#pragma once
+#include "runtime/base/numbers.h"
+
+typedef enum { DEVICES_ALL, DEVICES_LISTED, DEVICES_LANES, DEVICES_CPU } devices_kind;
+typedef enum { SPLIT_AUTO, SPLIT_ALWAYS, SPLIT_NEVER } split_mode;
+
+typedef struct {
+  devices_kind kind;
+  int count;                 // of devices to use, unless all are
+  int ordinals[MAX_DEVICES]; // those listed
+  int lanes;                 // how many the GPU is divided into
+  split_mode split;
+  uint64_t memory; // the cap on each device; 0 for none
+  bool peer;
+  bool report_table;
+  const char *report_path; // NULL for none
+  bool hostile;            // CPU devices run queued work in an order that `seed` decides
+  uint64_t seed;
+} runtime_settings;
+
+extern runtime_settings settings;
+
+// Fills `settings` from the environment. False, after a message that names it, if a variable is
+// malformed. An empty variable counts as unset.
+bool settings_read(void);

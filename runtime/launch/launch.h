@@ -1,0 +1,25 @@
+// A kernel launch: validated as CUDA would, planned, and run on one device or as parts on several.
+#pragma once
+#include "runtime/launch/registry.h"
+#include "runtime/order/stream.h"
+
+typedef struct {
+  kernel *kernel;
+  const uint8_t *arguments; // packed as its signature says, with an mgpu_part all zero
+  uint32_t grid[3], block[3];
+  size_t shared_bytes;
+  bool cooperative;
+  const cudaLaunchAttribute *attributes; // any at all keep it on device 0, and are passed on
+  unsigned attribute_count;
+  const char *file; // where the launch stands in the source, or NULL
+  int line;
+} launch_request;
+
+cudaError_t launch_kernel(stream *s, const launch_request *request);
+
+// Counts, for the report, a launch that went straight to CUDA. `why` must be static.
+void launch_count_direct(kernel *k, const char *file, int line, const char *why);
+
+// Waits for all work, then frees everything below runtime/api and closes the devices, as
+// cudaDeviceReset does. Registrations and the report's counts stay. Use devices_open to go on.
+void launch_close_all(void);
