@@ -1,0 +1,73 @@
+"""Translates one sample, shows the lines that changed, and compares one device with several."""
+
+import argparse
+import difflib
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import runner
+from runner import BUILD, ROOT, Failure, Run
+
+
+def show_translation(source: Path) -> None:
+    print(f"== What cu2mgpu changes in {source}\n", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder, source.with_suffix(".mgpu.cu").name)
+        command = [ROOT / BUILD / "bin" / "cu2mgpu", source, "-o", output]
+        if subprocess.run(command, cwd=ROOT, check=False).returncode:
+            raise Failure("the translation failed")
+        changes = difflib.unified_diff((ROOT / source).read_text().splitlines(),
+                                       output.read_text().splitlines(), n=0, lineterm="")
+    for line in list(changes)[2:]:
+        if not line.startswith("@@"):
+            print(line[0], line[1:].strip())
+
+
+def show_run(title: str, run: Run) -> None:
+    print(f"\n== {title}\n\n{run.output}{run.median:.3f} ms per step", flush=True)
+
+
+def demonstrate(sample: str) -> None:
+    gpus = runner.gpus()
+    print(f"Building cu2mgpu and samples/{sample}.cu\n", flush=True)
+    runner.build([runner.translated(sample), *([runner.plain(sample)] if gpus else [])])
+    show_translation(Path("samples", f"{sample}.cu"))
+
+    if gpus:
+        first = runner.run(runner.plain(sample))
+        show_run(f"The original, on one {gpus[0].name}", first)
+    else:
+        first = runner.run(runner.translated(sample), MGPU_DEVICES="cpu:1")
+        show_run("There is no GPU here. On one CPU device, which interprets the kernels", first)
+
+    if len(gpus) > 1:
+        devices, title = ",".join(map(str, range(len(gpus)))), f"{len(gpus)} GPUs"
+    elif gpus:
+        devices, title = "0,0,0,0", "four contexts that share that GPU"
+    else:
+        devices, title = "cpu:4", "four CPU devices"
+    second = runner.run(runner.translated(sample), MGPU_DEVICES=devices, MGPU_SPLIT="always",
+                        MGPU_REPORT="1")
+    show_run(f"On {title} (MGPU_DEVICES={devices} MGPU_SPLIT=always)", second)
+    print(f"\n== The report (MGPU_REPORT=1)\n\n{second.notes}")
+
+    if first.output != second.output:
+        raise Failure("the results differ")
+    print("The checksums match. This run is too small to gain speed: `make bench` measures that.")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="make demo", description=__doc__)
+    parser.add_argument("SAMPLE", choices=sorted(path.stem for path in ROOT.glob("samples/*.cu")))
+    try:
+        demonstrate(parser.parse_args().SAMPLE)
+    except Failure as failure:
+        print(f"demo: {failure}", file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
