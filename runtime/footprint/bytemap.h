@@ -48,8 +48,8 @@ bool bytemap_subtract(bytemap *out, const bytemap *a, const bytemap *b);  // a w
 uint64_t bytemap_bytes(const bytemap *map);  // how many are present
 byte_range bytemap_hull(const bytemap *map); // {0, 0} when empty
 
-// The value at `offset`, and in `run` some range around it that has the same value.
-uint64_t bytemap_at(const bytemap *map, uint64_t offset, byte_range *run);
+// The value at `offset`, and in `around`, unless NULL, some range around it with that value.
+uint64_t bytemap_at(const bytemap *map, uint64_t offset, byte_range *around);
 
 // True only for maps with the same values; equal maps that were built differently may differ.
 bool bytemap_same(const bytemap *a, const bytemap *b);

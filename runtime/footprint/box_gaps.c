@@ -1,0 +1,107 @@
+// Filling the gaps of a set: within each pattern, between plain bands, and between bands that
+// have the same pattern.
+#include "runtime/footprint/band.h"
+#include "runtime/footprint/box.h"
+
+enum {
+  LONGEST_GAP = 64 << 10, // moving more takes longer than starting another copy
+  SHORT_RUN = 32,
+  GAP_BESIDE_SHORT_RUN = 64,
+  ROUNDS = 3, // one for each dimension of an array: rows join into planes, and planes into a slab
+};
+
+static bool small_beside(uint64_t gap, uint64_t left, uint64_t right) {
+  return gap <= lesser(left, right) / 3;
+}
+
+static bool worth_filling(uint64_t gap, uint64_t left, uint64_t right) {
+  if (gap <= GAP_BESIDE_SHORT_RUN && lesser(left, right) <= SHORT_RUN) return true;
+  return gap <= LONGEST_GAP && small_beside(gap, left, right);
+}
+
+static uint64_t length_at(const pattern *source, uint64_t offset) {
+  return range_length(pattern_at(source, offset).range);
+}
+
+// The result points into `list`.
+static pattern filled_pattern(const pattern *source, span_list *list) {
+  for (size_t i = 0; i < source->count; i++) {
+    // Two periods on, a gap has whole neighbours on both sides.
+    run here = pattern_at(source, 2 * source->period + source->spans[i].end - 1);
+    bool present = here.value ||
+                   worth_filling(range_length(here.range), length_at(source, here.range.begin - 1),
+                                 length_at(source, here.range.end));
+    span_list_add(list, source->spans[i].end, present);
+  }
+  return pattern_of_list(list);
+}
+
+// `pending` is the last plain range, held back in case the next one joins it.
+static void add_filled(builder *map, byte_range *pending, byte_range range, const pattern *source) {
+  if (!source->period && pending->end &&
+      worth_filling(range.begin - pending->end, range_length(*pending), range_length(range))) {
+    pending->end = range.end;
+    return;
+  }
+  builder_add_run(map, *pending, 1);
+  *pending = source->period ? (byte_range){0, 0} : range;
+  if (source->period) builder_add(map, range, source);
+}
+
+static bool fill_between_runs(bytemap *out, const bytemap *set) {
+  builder map;
+  builder_start(&map, SIZE_MAX);
+  byte_range pending = {0, 0};
+  for (size_t i = 0; i < set->count; i++) {
+    span_list list;
+    span_list_start(&list);
+    pattern own = pattern_in_map(set, i);
+    if (own.period) own = filled_pattern(&own, &list);
+    map.failed |= list.failed;
+    add_filled(&map, &pending, set->bands[i].range, &own);
+    span_list_free(&list);
+  }
+  builder_add_run(&map, pending, 1);
+  return builder_finish(&map, out);
+}
+
+// Carries a pattern across a short interruption, such as the rows that a stencil leaves out at
+// the edge of each plane.
+static bool fill_between_patterns(bytemap *set) {
+  builder map;
+  builder_start(&map, SIZE_MAX);
+  byte_range before = {0, 0};
+  pattern earlier = {0};
+  for (size_t i = 0; i < set->count; i++) {
+    pattern own = pattern_in_map(set, i);
+    if (!own.period) continue;
+    byte_range range = set->bands[i].range, gap = {before.end, range.begin};
+    if (pattern_same(&own, &earlier) &&
+        small_beside(range_length(gap), range_length(before), range_length(range)) &&
+        pattern_bytes_before(&own, gap.end) - pattern_bytes_before(&own, gap.begin) <= LONGEST_GAP)
+      builder_add(&map, gap, &own);
+    before = range;
+    earlier = own;
+  }
+  bytemap bridges = {0};
+  if (!builder_finish(&map, &bridges)) return false;
+  // A union that fails leaves the set as it was, which is also an answer.
+  if (bridges.count) (void)bytemap_unite(set, set, &bridges);
+  bytemap_free(&bridges);
+  return true;
+}
+
+bool fill_gaps(bytemap *out, const bytemap *set) {
+  bytemap filled = {0};
+  for (int round = 0; round < ROUNDS; round++) {
+    if (!fill_between_runs(&filled, round ? &filled : set) || !fill_between_patterns(&filled)) {
+      bytemap_free(&filled);
+      return false;
+    }
+    if (filled.count == set->count && bytemap_bytes(&filled) == bytemap_bytes(set)) break;
+    if (filled.count == 1 && !filled.bands[0].period) break;
+  }
+  bytemap_free(out);
+  *out = filled;
+  return true;
+}
