@@ -1,4 +1,6 @@
 #include "runtime/ptx/ir.h"
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 static const struct {
@@ -66,4 +68,32 @@ uint32_t ptx_parameter_offset(const ptx_function *kernel, size_t index) {
     if (i == index) return (uint32_t)offset;
     offset += parameter->size;
   }
+}
+
+bool ptx_refuse(ptx_error *error, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(error->text, sizeof error->text, format, arguments);
+  va_end(arguments);
+  return false;
+}
+
+bool ptx_constant_bits(const ptx_operand *operand, ptx_type type, uint64_t *bits) {
+  union {
+    uint64_t bits;
+    float single;
+    double twice;
+  } from = {.bits = (uint64_t)operand->value}, to = {0};
+  *bits = from.bits;
+  if (operand->kind == PTX_INTEGER) return !from.bits || (type != PTX_F32 && type != PTX_F64);
+  if (operand->kind != PTX_FLOAT32 && operand->kind != PTX_FLOAT64) return false;
+  if (ptx_type_bytes(type) == (operand->kind == PTX_FLOAT32 ? 4 : 8)) return true;
+  if (type == PTX_F32)
+    to.single = (float)from.twice;
+  else if (type == PTX_F64)
+    to.twice = from.single;
+  else
+    return false;
+  *bits = to.bits;
+  return true;
 }

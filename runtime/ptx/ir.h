@@ -53,7 +53,19 @@ typedef struct {
   const char *begin, *end;
 } ptx_span;
 
-typedef struct ptx_module ptx_module;
+static inline size_t ptx_span_length(ptx_span span) {
+  return (size_t)(span.end - span.begin);
+}
+
+// One compiled file.
+typedef struct {
+  ptx_span text;
+  uint32_t index;   // among the program's modules
+  uint32_t version; // 90 for ".version 9.0"
+  ptx_span target;  // such as sm_90a
+  bool contracts;   // ptxas may fuse a mul and an add that have no rounding modifier
+} ptx_module;
+
 typedef struct ptx_variable ptx_variable;
 
 // Part of an initialiser that is known only when the program is loaded.
@@ -201,6 +213,12 @@ ptx_family ptx_type_family(ptx_type type);
 // Whether this is the translator's mov from %ctaid or %nctaid, to which the source adds the part's
 // offset. Any other read of those is raw.
 bool ptx_is_marked_read(const ptx_function *function, const ptx_instruction *instruction);
+
+// The bits of a constant operand as a value of `type`. False if it cannot be one.
+bool ptx_constant_bits(const ptx_operand *operand, ptx_type type, uint64_t *bits);
+
+// Writes the reason, as printf would, and returns false.
+bool ptx_refuse(ptx_error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 // Where a kernel's parameter lies in the packed argument bytes.
 uint32_t ptx_parameter_offset(const ptx_function *kernel, size_t index);

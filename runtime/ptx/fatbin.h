@@ -1,0 +1,17 @@
+// Finds the PTX in a fat binary. NVIDIA does not document the entries, so every field that is used
+// is checked, and an entry of an unknown form is refused.
+#pragma once
+#include "runtime/ptx/program.h"
+
+typedef struct {
+  char *text; // from malloc
+  size_t length;
+  bool contracts; // as in ptx_module, as far as the options recorded for ptxas tell
+} fatbin_ptx;
+
+// How many modules a wrapper has, and the container of each. 0, with a reason, if it is unknown.
+size_t fatbin_module_count(const void *wrapper, ptx_error *error);
+const void *fatbin_module(const void *wrapper, size_t index);
+
+// Reads no further than the size that the container's header states.
+bool fatbin_extract(const void *container, int architecture, fatbin_ptx *out, ptx_error *error);
