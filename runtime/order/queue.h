@@ -15,6 +15,11 @@ typedef struct {
 // At most one ticket for each queue.
 typedef LIST(ticket) ticket_set;
 
+typedef struct {
+  device_event *event;
+  uint64_t number; // of the last operation before it
+} queue_event;
+
 enum { QUEUE_MARKS = 8 };
 
 struct queue {
@@ -22,10 +27,7 @@ struct queue {
   device_queue *handle;
   uint64_t issued, finished; // the host has seen those up to `finished` end
   bool taken;
-  struct {
-    device_event *event;
-    uint64_t number;
-  } marks[QUEUE_MARKS]; // the latest events, in a ring
+  queue_event marks[QUEUE_MARKS]; // the latest events, in a ring
   unsigned next_mark;
   ticket_set awaited;
 };

@@ -1,0 +1,27 @@
+// What the files of the cpu back end share.
+//
+// It is strict, so that a fault in the runtime shows without a GPU: it refuses another device's
+// queue, event, function or memory, and a kernel may touch only what its permits allow.
+#pragma once
+#include "runtime/device/backends.h"
+#include "runtime/device/device.h"
+#include "runtime/interpreter/interpreter.h"
+
+int cpu_queue_device(const device_queue *queue);
+
+// Has a worker call `run` in its turn, unless an earlier task has faulted, and then `release`. A
+// task's failure is a fault. If this call fails, it has called `release`.
+cudaError_t cpu_enqueue(device_queue *queue, cudaError_t (*run)(void *data),
+                        void (*release)(void *data), void *data);
+
+// Says what the runtime did that a real device would refuse, and returns an error.
+cudaError_t cpu_refuse(const char *what);
+
+// The device's texture with that handle, or NULL. Workers call it, without the runtime's lock.
+const interpreter_texture *cpu_texture(int device, uint64_t handle);
+
+// Each file fills in its own entries.
+void cpu_add_memory(device_backend *backend);
+void cpu_add_queues(device_backend *backend);
+void cpu_add_code(device_backend *backend);
+extern const device_textures cpu_textures;

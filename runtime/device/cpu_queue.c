@@ -1,0 +1,307 @@
+// Queues, events and the threads that work through them: one for each device, and one for
+// callbacks.
+//
+// With MGPU_SCHEDULE, one thread stands in for all the devices and is as unhelpful as the events
+// allow. It starts nothing until the host waits, and then favours queues at random.
+#include "runtime/base/list.h"
+#include "runtime/base/settings.h"
+#include "runtime/device/cpu.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <time.h>
+
+// A place in a queue, which is reached when that many of its tasks have ended.
+typedef struct {
+  device_queue *queue;
+  uint64_t count;
+} position;
+
+typedef struct task {
+  struct task *next;
+  position after; // what it waits for, if anything
+  cudaError_t (*run)(void *data);
+  void (*release)(void *data);
+  void *data;
+  int worker;
+} task;
+
+struct device_queue {
+  int device;
+  task *first, *last;
+  uint64_t queued, ended;
+  bool busy;
+  uint64_t favour;
+};
+
+struct device_event {
+  int device;
+  bool timed;
+  position at;
+  _Atomic double seconds;
+  _Atomic int users; // its owner, and the tasks that are yet to stamp it
+};
+
+enum { CALLBACK_WORKER = MAX_DEVICES, WORKERS };
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
+static struct {
+  bool started;
+  pthread_cond_t wake;
+} workers[WORKERS];
+static LIST(device_queue *) queues;
+static cudaError_t fault;
+static int hosts_waiting;
+static bool host_asked; // since the last task began
+
+int cpu_queue_device(const device_queue *queue) { return queue->device; }
+
+static bool is_reached(position p) { return !p.queue || p.queue->ended >= p.count; }
+
+static uint64_t next_random(void) {
+  settings.seed = settings.seed * 6364136223846793005U + 1442695040888963407U;
+  return settings.seed >> 33;
+}
+
+static device_queue *next_ready(int worker) {
+  device_queue *best = NULL;
+  LIST_EACH(each, queues) {
+    device_queue *q = *each;
+    if (q->first && !q->busy && q->first->worker == worker && is_reached(q->first->after) &&
+        (!best || q->favour > best->favour))
+      best = q;
+  }
+  return best;
+}
+
+static void wake_ready_workers(void) {
+  LIST_EACH(each, queues) {
+    const task *t = (*each)->first;
+    if (t && !(*each)->busy && is_reached(t->after))
+      pthread_cond_signal(&workers[t->worker].wake);
+  }
+}
+
+static void run_first_task(device_queue *q) {
+  task *t = q->first;
+  bool skipped = fault != cudaSuccess && t->worker != CALLBACK_WORKER;
+  q->busy = true;
+  pthread_mutex_unlock(&mutex);
+  cudaError_t status = t->run && !skipped ? t->run(t->data) : cudaSuccess;
+  if (t->release)
+    t->release(t->data);
+  pthread_mutex_lock(&mutex);
+  if (fault == cudaSuccess)
+    fault = status;
+  q->first = t->next;
+  q->busy = false;
+  q->ended++;
+  // Otherwise the queue that has just run goes to the back.
+  if (!settings.hostile)
+    q->favour--;
+  else if (next_random() % 8 == 0)
+    q->favour = next_random();
+  free(t);
+  pthread_cond_broadcast(&progress);
+  wake_ready_workers();
+}
+
+// A host that polls mapped memory never says that it waits, so the delay has an end.
+static void dawdle(int worker) {
+  struct timespec until;
+  clock_gettime(CLOCK_REALTIME, &until);
+  until.tv_nsec += 20000000;
+  until.tv_sec += until.tv_nsec / 1000000000;
+  until.tv_nsec %= 1000000000;
+  while (!hosts_waiting && !host_asked)
+    if (pthread_cond_timedwait(&workers[worker].wake, &mutex, &until) == ETIMEDOUT)
+      break;
+  host_asked = false;
+}
+
+static void *work(void *number) {
+  int worker = (int)(intptr_t)number;
+  pthread_mutex_lock(&mutex);
+  for (;;) {
+    if (settings.hostile && next_ready(worker))
+      dawdle(worker);
+    device_queue *q = next_ready(worker);
+    if (q)
+      run_first_task(q);
+    else
+      pthread_cond_wait(&workers[worker].wake, &mutex);
+  }
+  return NULL;
+}
+
+static bool start_worker(int worker) {
+  pthread_t thread;
+  if (workers[worker].started)
+    return true;
+  pthread_cond_init(&workers[worker].wake, NULL);
+  if (pthread_create(&thread, NULL, work, (void *)(intptr_t)worker) != 0)
+    return false;
+  pthread_detach(thread);
+  return workers[worker].started = true;
+}
+
+static cudaError_t add_task(device_queue *q, task contents) {
+  if (contents.worker != CALLBACK_WORKER)
+    contents.worker = settings.hostile ? 0 : q->device;
+  task *t = malloc(sizeof *t);
+  pthread_mutex_lock(&mutex);
+  bool added = t && start_worker(contents.worker);
+  if (added) {
+    *t = contents;
+    *(q->first ? &q->last->next : &q->first) = t;
+    q->last = t;
+    q->queued++;
+    if (q->first == t)
+      pthread_cond_signal(&workers[t->worker].wake);
+  }
+  pthread_mutex_unlock(&mutex);
+  if (added)
+    return cudaSuccess;
+  free(t);
+  if (contents.release)
+    contents.release(contents.data);
+  return cudaErrorMemoryAllocation;
+}
+
+cudaError_t cpu_enqueue(device_queue *queue, cudaError_t (*run)(void *data),
+                        void (*release)(void *data), void *data) {
+  return add_task(queue, (task){.run = run, .release = release, .data = data});
+}
+
+static cudaError_t reach(position p) {
+  pthread_mutex_lock(&mutex);
+  hosts_waiting++;
+  wake_ready_workers();
+  while (!is_reached(p))
+    pthread_cond_wait(&progress, &mutex);
+  hosts_waiting--;
+  cudaError_t status = fault;
+  pthread_mutex_unlock(&mutex);
+  return status;
+}
+
+static cudaError_t queue_new(int device, int priority, device_queue **out) {
+  (void)priority;
+  device_queue *q = calloc(1, sizeof *q);
+  pthread_mutex_lock(&mutex);
+  bool added = q && LIST_ADD(queues, q);
+  if (added)
+    *q = (device_queue){.device = device, .favour = settings.hostile ? next_random() : INT64_MAX};
+  else
+    free(q);
+  pthread_mutex_unlock(&mutex);
+  *out = added ? q : NULL;
+  return allocated(added);
+}
+
+// Other queues may be waiting for a position in this one, so all must be idle first.
+static void queue_free(device_queue *queue) {
+  LIST_EACH(each, queues) { reach((position){*each, (*each)->queued}); }
+  pthread_mutex_lock(&mutex);
+  for (size_t i = 0; i < queues.count; i++)
+    if (queues.items[i] == queue)
+      LIST_REMOVE(queues, i);
+  pthread_mutex_unlock(&mutex);
+  free(queue);
+}
+
+typedef struct {
+  void (*function)(void *);
+  void *argument;
+} callback;
+
+static cudaError_t run_callback(void *data) {
+  const callback *c = data;
+  c->function(c->argument);
+  return cudaSuccess;
+}
+
+static cudaError_t call(device_queue *queue, void (*function)(void *), void *argument) {
+  callback *c = malloc(sizeof *c);
+  TRY(allocated(c));
+  *c = (callback){function, argument};
+  return add_task(
+      queue, (task){.run = run_callback, .release = free, .data = c, .worker = CALLBACK_WORKER});
+}
+
+static cudaError_t event_new(int device, bool timed, device_event **out) {
+  TRY(allocated(*out = malloc(sizeof **out)));
+  **out = (device_event){.device = device, .timed = timed, .users = 1};
+  return cudaSuccess;
+}
+
+static void release_event(void *data) {
+  device_event *event = data;
+  if (--event->users == 0)
+    free(event);
+}
+
+static void event_free(device_event *event) { release_event(event); }
+
+static cudaError_t stamp(void *data) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  ((device_event *)data)->seconds = (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+  return cudaSuccess;
+}
+
+static cudaError_t record(device_queue *queue, device_event *event) {
+  if (event->device != queue->device)
+    return cpu_refuse("an event is recorded in another device's queue");
+  if (event->timed) {
+    event->users++;
+    TRY(cpu_enqueue(queue, stamp, release_event, event));
+  }
+  event->at = (position){queue, queue->queued};
+  return cudaSuccess;
+}
+
+static cudaError_t wait_for(device_queue *queue, device_event *event) {
+  return add_task(queue, (task){.after = event->at});
+}
+
+static cudaError_t query(device_event *event) {
+  pthread_mutex_lock(&mutex);
+  cudaError_t status = fault != cudaSuccess || is_reached(event->at) ? fault : cudaErrorNotReady;
+  host_asked = true;
+  wake_ready_workers();
+  pthread_mutex_unlock(&mutex);
+  return status;
+}
+
+static cudaError_t finish(device_event *event) { return reach(event->at); }
+
+static cudaError_t elapsed(device_event *start, device_event *end, float *milliseconds) {
+  if (start->device != end->device || !start->timed || !end->timed)
+    return cpu_refuse("time is measured between events that cannot be compared");
+  TRY(query(start));
+  TRY(query(end));
+  *milliseconds = (float)(1e3 * (end->seconds - start->seconds));
+  return cudaSuccess;
+}
+
+static void forget_fault(void) {
+  pthread_mutex_lock(&mutex);
+  fault = cudaSuccess;
+  pthread_mutex_unlock(&mutex);
+}
+
+void cpu_add_queues(device_backend *backend) {
+  backend->queue_new = queue_new;
+  backend->queue_free = queue_free;
+  backend->call = call;
+  backend->event_new = event_new;
+  backend->event_free = event_free;
+  backend->record = record;
+  backend->wait = wait_for;
+  backend->query = query;
+  backend->finish = finish;
+  backend->elapsed = elapsed;
+  backend->close = forget_fault;
+}

@@ -1,0 +1,164 @@
+#include "runtime/order/stream.h"
+
+struct stream {
+  bool blocking;
+  int priority;
+  queue *queues[MAX_DEVICES];
+  ticket_set done_when; // all its work so far, and all that it has been told to wait for
+  ticket gate;          // its last timed event, which no later work may start before
+};
+
+struct event {
+  bool timed, recorded;
+  ticket_set done_when;
+  device_event *stamp; // on device 0
+};
+
+static stream legacy;
+static LIST(stream *) blocking_streams;
+
+stream *stream_legacy(void) { return &legacy; }
+
+stream *stream_new(bool blocking, int priority) {
+  stream *s = calloc(1, sizeof *s);
+  if (!s || (blocking && !LIST_ADD(blocking_streams, s))) {
+    free(s);
+    return NULL;
+  }
+  s->blocking = blocking;
+  s->priority = priority;
+  return s;
+}
+
+// Legacy work that is yet to come must still follow the work of a blocking stream that is gone.
+void stream_free(stream *s) {
+  if (s->blocking && !tickets_unite(&legacy.done_when, &s->done_when))
+    tickets_finish(&s->done_when, BLOCK_LOCKED);
+  for (size_t i = 0; i < blocking_streams.count; i++)
+    if (blocking_streams.items[i] == s)
+      LIST_REMOVE(blocking_streams, i);
+  for (int device = 0; device < MAX_DEVICES; device++)
+    if (s->queues[device])
+      queue_give_back(s->queues[device]);
+  LIST_FREE(s->done_when);
+  free(s);
+}
+
+// The legacy stream and the blocking streams wait for one another.
+static bool add_implicit_waits(ticket_set *set, const stream *s) {
+  if (s != &legacy)
+    return !s->blocking || tickets_unite(set, &legacy.done_when);
+  LIST_EACH(other, blocking_streams) {
+    if (!tickets_unite(set, &(*other)->done_when))
+      return false;
+  }
+  return true;
+}
+
+cudaError_t stream_finish(stream *s, wait_mode mode) {
+  ticket_set all = {0};
+  cudaError_t status = allocated(tickets_unite(&all, &s->done_when) &&
+                                 (s != &legacy || add_implicit_waits(&all, s)));
+  if (status == cudaSuccess)
+    status = tickets_finish(&all, mode);
+  LIST_FREE(all);
+  return status;
+}
+
+cudaError_t operation_begin(operation *op, stream *s, bool visible) {
+  *op = (operation){.stream = s, .visible = visible};
+  return allocated(add_implicit_waits(&s->done_when, s));
+}
+
+cudaError_t operation_queue(operation *op, int device, queue **out) {
+  stream *s = op->stream;
+  if (!s->queues[device])
+    TRY(queue_take(device, s->priority, &s->queues[device]));
+  queue *q = *out = s->queues[device];
+  if (op->used & set_of(device))
+    return cudaSuccess;
+  op->used |= set_of(device);
+  if (s->blocking)
+    TRY(queue_await(q, legacy.gate));
+  TRY(queue_await(q, s->gate));
+  return op->visible ? queue_await_set(q, &s->done_when) : cudaSuccess;
+}
+
+cudaError_t operation_end(operation *op, cudaError_t status) {
+  for (uint64_t left = op->used; left; left &= left - 1) {
+    queue *q = op->stream->queues[lowest_of(left)];
+    if (!tickets_add(&op->stream->done_when, (ticket){q, q->issued}) && status == cudaSuccess)
+      status = cudaErrorMemoryAllocation;
+  }
+  return status;
+}
+
+cudaError_t stream_call(stream *s, void (*function)(void *), void *argument) {
+  operation op;
+  queue *q;
+  TRY(operation_begin(&op, s, true));
+  TRY(operation_queue(&op, 0, &q));
+  TRY(devices.backend->call(q->handle, function, argument));
+  queue_issue(q);
+  return operation_end(&op, cudaSuccess);
+}
+
+event *event_new(bool timed) {
+  event *e = calloc(1, sizeof *e);
+  if (e)
+    e->timed = timed;
+  return e;
+}
+
+void event_free(event *e) {
+  if (e->stamp)
+    devices.backend->event_free(e->stamp);
+  LIST_FREE(e->done_when);
+  free(e);
+}
+
+// Clocks of different devices cannot be compared, so all times are taken on device 0.
+static cudaError_t take_time(operation *op, event *e) {
+  queue *q;
+  TRY(operation_queue(op, 0, &q));
+  if (!e->stamp)
+    TRY(devices.backend->event_new(0, true, &e->stamp));
+  TRY(devices.backend->record(q->handle, e->stamp));
+  op->stream->gate = queue_issue(q);
+  return devices.count > 1 ? queue_mark(q) : cudaSuccess;
+}
+
+cudaError_t event_record(event *e, stream *s) {
+  operation op;
+  TRY(operation_begin(&op, s, true));
+  TRY(operation_end(&op, e->timed ? take_time(&op, e) : cudaSuccess));
+  e->recorded = true;
+  e->done_when.count = 0;
+  // Marked now, so that a wait for the event takes in no later work.
+  LIST_EACH(t, s->done_when) {
+    if (t->number == t->queue->issued && t->number > t->queue->finished)
+      TRY(queue_mark(t->queue));
+  }
+  return allocated(tickets_unite(&e->done_when, &s->done_when));
+}
+
+cudaError_t stream_await(stream *s, const event *e) {
+  return allocated(tickets_unite(&s->done_when, &e->done_when));
+}
+
+cudaError_t event_finish(const event *e, wait_mode mode) {
+  return tickets_finish(&e->done_when, mode);
+}
+
+cudaError_t event_elapsed(const event *start, const event *end, float *milliseconds) {
+  if (!start->timed || !end->timed || !start->recorded || !end->recorded)
+    return cudaErrorInvalidResourceHandle;
+  TRY(event_finish(start, JUST_ASK));
+  TRY(event_finish(end, JUST_ASK));
+  return devices.backend->elapsed(start->stamp, end->stamp, milliseconds);
+}
+
+void streams_close(void) {
+  LIST_FREE(legacy.done_when);
+  legacy = (stream){0};
+}
