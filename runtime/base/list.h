@@ -11,7 +11,7 @@
   }
 
 #define LIST_EACH(item, list)                                                                      \
-  for (__typeof__((list).items)(item) = (list).items;                                              \
+  for (__typeof__(&(list).items[0])(item) = (list).items;                                              \
        (item) && (item) < (list).items + (list).count; (item)++)
 
 // These two are false for want of memory, and have then changed nothing.

@@ -35,7 +35,6 @@ cudaError_t cpu_open(int count) {
                  .link_bytes_per_second = 5e9,
                  .seconds_per_call = 5e-6},
   };
-  for (int device = 0; device < count; device++)
-    devices.capacity[device] = 16 * GIB;
+  for (int device = 0; device < count; device++) devices.capacity[device] = 16 * GIB;
   return cudaSuccess;
 }

@@ -31,11 +31,11 @@ void cpu_totals(uint64_t *instructions, double *seconds) {
 }
 
 static void unload(device_module *module) {
-  if (module->loaded)
-    interpreter_unload(module->loaded);
-  if (module->own_program)
-    ptx_free(module->own_program);
-  LIST_EACH(function, module->functions) { free(*function); }
+  if (module->loaded) interpreter_unload(module->loaded);
+  if (module->own_program) ptx_free(module->own_program);
+  LIST_EACH(function, module->functions) {
+    free(*function);
+  }
   LIST_FREE(module->functions);
   free(module);
 }
@@ -48,15 +48,14 @@ static cudaError_t load(int device, const device_code *code, device_module **out
   module->program = code->program;
   if (code->text)
     module->program = module->own_program = ptx_from_text(code->text, strlen(code->text), &error);
-  if (module->program)
-    module->loaded = interpreter_load(module->program, code->managed);
+  if (module->program) module->loaded = interpreter_load(module->program, code->managed);
   if (module->loaded) {
     *out = module;
     return cudaSuccess;
   }
-  if (!module->program)
-    notice("%s", error.text);
-  cudaError_t status = module->program ? cudaErrorMemoryAllocation : cudaErrorNoKernelImageForDevice;
+  if (!module->program) notice("%s", error.text);
+  cudaError_t status =
+      module->program ? cudaErrorMemoryAllocation : cudaErrorNoKernelImageForDevice;
   unload(module);
   return status;
 }
@@ -110,8 +109,7 @@ static cudaError_t parameter(device_function *f, size_t index, ptx_parameter *ou
 static cudaError_t set_attribute(device_function *f, enum cudaFuncAttribute attribute, int value) {
   if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout && (value < -1 || value > 100))
     return cudaErrorInvalidValue;
-  if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize)
-    return cudaSuccess;
+  if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize) return cudaSuccess;
   if (value < 0 || (uint32_t)value > MAX_SHARED_BYTES - f->needs.static_shared_bytes)
     return cudaErrorInvalidValue;
   f->max_dynamic_shared_bytes = (uint32_t)value;
@@ -184,8 +182,7 @@ static void release_launch(void *data) {
 }
 
 static bool copy_permits(launch_task *task, const device_launch *l) {
-  if (!(task->permits = calloc(l->permit_count + 1, sizeof *task->permits)))
-    return false;
+  if (!(task->permits = calloc(l->permit_count + 1, sizeof *task->permits))) return false;
   for (size_t i = 0; i < l->permit_count; i++) {
     device_permit *p = &task->permits[task->permit_count++];
     *p = (device_permit){.address = l->permits[i].address, .size = l->permits[i].size};
@@ -209,10 +206,8 @@ static cudaError_t launch(device_queue *queue, const device_launch *l) {
                                       .world = {task, permits, find_texture}};
   memcpy(task->launch.grid, l->grid, sizeof l->grid);
   memcpy(task->launch.block, l->block, sizeof l->block);
-  if (l->argument_bytes)
-    memcpy(task->arguments, l->arguments, l->argument_bytes);
-  if (copy_permits(task, l))
-    return cpu_enqueue(queue, run_launch, release_launch, task);
+  if (l->argument_bytes) memcpy(task->arguments, l->arguments, l->argument_bytes);
+  if (copy_permits(task, l)) return cpu_enqueue(queue, run_launch, release_launch, task);
   release_launch(task);
   return cudaErrorMemoryAllocation;
 }

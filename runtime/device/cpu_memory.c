@@ -29,11 +29,9 @@ static cudaError_t reserve(uint64_t size, uint64_t *address) {
   TRY(allocated(start != MAP_FAILED));
   *address = round_up((uintptr_t)start, DEVICE_GRANULE);
   uint64_t before = *address - (uintptr_t)start;
-  if (before)
-    munmap(start, before);
+  if (before) munmap(start, before);
   munmap(start + before + size, DEVICE_GRANULE - before);
-  if (set_owner(*address, size, UNMAPPED))
-    return cudaSuccess;
+  if (set_owner(*address, size, UNMAPPED)) return cudaSuccess;
   unreserve(*address, size);
   return cudaErrorMemoryAllocation;
 }
@@ -49,7 +47,10 @@ static void unmap(int device, uint64_t address, uint64_t size) {
   set_owner(address, size, UNMAPPED);
 }
 
-static cudaError_t pin(uint64_t size, void **out) { return allocated(*out = malloc(size)); }
+static cudaError_t pin(uint64_t size, void **out) {
+  *out = malloc(size);
+  return allocated(*out);
+}
 
 static bool are_peers(int to, int from) {
   (void)to, (void)from;
@@ -60,8 +61,7 @@ static bool are_peers(int to, int from) {
 static bool belongs_there(device_place place, uint64_t width, uint64_t rows) {
   uint64_t end = place.address + (rows - 1) * place.pitch + width;
   byte_range run;
-  if (!bytemap_at(&owners, place.address, &run))
-    return true;
+  if (!bytemap_at(&owners, place.address, &run)) return true;
   for (uint64_t at = place.address; at < end; at = run.end)
     if (place.device == HOST || bytemap_at(&owners, at, &run) != 1 + (uint64_t)place.device)
       return false;

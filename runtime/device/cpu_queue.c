@@ -55,9 +55,13 @@ static cudaError_t fault;
 static int hosts_waiting;
 static bool host_asked; // since the last task began
 
-int cpu_queue_device(const device_queue *queue) { return queue->device; }
+int cpu_queue_device(const device_queue *queue) {
+  return queue->device;
+}
 
-static bool is_reached(position p) { return !p.queue || p.queue->ended >= p.count; }
+static bool is_reached(position p) {
+  return !p.queue || p.queue->ended >= p.count;
+}
 
 static uint64_t next_random(void) {
   settings.seed = settings.seed * 6364136223846793005U + 1442695040888963407U;
@@ -78,8 +82,7 @@ static device_queue *next_ready(int worker) {
 static void wake_ready_workers(void) {
   LIST_EACH(each, queues) {
     const task *t = (*each)->first;
-    if (t && !(*each)->busy && is_reached(t->after))
-      pthread_cond_signal(&workers[t->worker].wake);
+    if (t && !(*each)->busy && is_reached(t->after)) pthread_cond_signal(&workers[t->worker].wake);
   }
 }
 
@@ -89,11 +92,9 @@ static void run_first_task(device_queue *q) {
   q->busy = true;
   pthread_mutex_unlock(&mutex);
   cudaError_t status = t->run && !skipped ? t->run(t->data) : cudaSuccess;
-  if (t->release)
-    t->release(t->data);
+  if (t->release) t->release(t->data);
   pthread_mutex_lock(&mutex);
-  if (fault == cudaSuccess)
-    fault = status;
+  if (fault == cudaSuccess) fault = status;
   q->first = t->next;
   q->busy = false;
   q->ended++;
@@ -115,8 +116,7 @@ static void dawdle(int worker) {
   until.tv_sec += until.tv_nsec / 1000000000;
   until.tv_nsec %= 1000000000;
   while (!hosts_waiting && !host_asked)
-    if (pthread_cond_timedwait(&workers[worker].wake, &mutex, &until) == ETIMEDOUT)
-      break;
+    if (pthread_cond_timedwait(&workers[worker].wake, &mutex, &until) == ETIMEDOUT) break;
   host_asked = false;
 }
 
@@ -124,8 +124,7 @@ static void *work(void *number) {
   int worker = (int)(intptr_t)number;
   pthread_mutex_lock(&mutex);
   for (;;) {
-    if (settings.hostile && next_ready(worker))
-      dawdle(worker);
+    if (settings.hostile && next_ready(worker)) dawdle(worker);
     device_queue *q = next_ready(worker);
     if (q)
       run_first_task(q);
@@ -137,18 +136,15 @@ static void *work(void *number) {
 
 static bool start_worker(int worker) {
   pthread_t thread;
-  if (workers[worker].started)
-    return true;
+  if (workers[worker].started) return true;
   pthread_cond_init(&workers[worker].wake, NULL);
-  if (pthread_create(&thread, NULL, work, (void *)(intptr_t)worker) != 0)
-    return false;
+  if (pthread_create(&thread, NULL, work, (void *)(intptr_t)worker) != 0) return false;
   pthread_detach(thread);
   return workers[worker].started = true;
 }
 
 static cudaError_t add_task(device_queue *q, task contents) {
-  if (contents.worker != CALLBACK_WORKER)
-    contents.worker = settings.hostile ? 0 : q->device;
+  if (contents.worker != CALLBACK_WORKER) contents.worker = settings.hostile ? 0 : q->device;
   task *t = malloc(sizeof *t);
   pthread_mutex_lock(&mutex);
   bool added = t && start_worker(contents.worker);
@@ -157,15 +153,12 @@ static cudaError_t add_task(device_queue *q, task contents) {
     *(q->first ? &q->last->next : &q->first) = t;
     q->last = t;
     q->queued++;
-    if (q->first == t)
-      pthread_cond_signal(&workers[t->worker].wake);
+    if (q->first == t) pthread_cond_signal(&workers[t->worker].wake);
   }
   pthread_mutex_unlock(&mutex);
-  if (added)
-    return cudaSuccess;
+  if (added) return cudaSuccess;
   free(t);
-  if (contents.release)
-    contents.release(contents.data);
+  if (contents.release) contents.release(contents.data);
   return cudaErrorMemoryAllocation;
 }
 
@@ -178,8 +171,7 @@ static cudaError_t reach(position p) {
   pthread_mutex_lock(&mutex);
   hosts_waiting++;
   wake_ready_workers();
-  while (!is_reached(p))
-    pthread_cond_wait(&progress, &mutex);
+  while (!is_reached(p)) pthread_cond_wait(&progress, &mutex);
   hosts_waiting--;
   cudaError_t status = fault;
   pthread_mutex_unlock(&mutex);
@@ -202,11 +194,12 @@ static cudaError_t queue_new(int device, int priority, device_queue **out) {
 
 // Other queues may be waiting for a position in this one, so all must be idle first.
 static void queue_free(device_queue *queue) {
-  LIST_EACH(each, queues) { reach((position){*each, (*each)->queued}); }
+  LIST_EACH(each, queues) {
+    reach((position){*each, (*each)->queued});
+  }
   pthread_mutex_lock(&mutex);
   for (size_t i = 0; i < queues.count; i++)
-    if (queues.items[i] == queue)
-      LIST_REMOVE(queues, i);
+    if (queues.items[i] == queue) LIST_REMOVE(queues, i);
   pthread_mutex_unlock(&mutex);
   free(queue);
 }
@@ -231,18 +224,20 @@ static cudaError_t call(device_queue *queue, void (*function)(void *), void *arg
 }
 
 static cudaError_t event_new(int device, bool timed, device_event **out) {
-  TRY(allocated(*out = malloc(sizeof **out)));
+  *out = malloc(sizeof **out);
+  TRY(allocated(*out));
   **out = (device_event){.device = device, .timed = timed, .users = 1};
   return cudaSuccess;
 }
 
 static void release_event(void *data) {
   device_event *event = data;
-  if (--event->users == 0)
-    free(event);
+  if (--event->users == 0) free(event);
 }
 
-static void event_free(device_event *event) { release_event(event); }
+static void event_free(device_event *event) {
+  release_event(event);
+}
 
 static cudaError_t stamp(void *data) {
   struct timespec now;
@@ -275,7 +270,9 @@ static cudaError_t query(device_event *event) {
   return status;
 }
 
-static cudaError_t finish(device_event *event) { return reach(event->at); }
+static cudaError_t finish(device_event *event) {
+  return reach(event->at);
+}
 
 static cudaError_t elapsed(device_event *start, device_event *end, float *milliseconds) {
   if (start->device != end->device || !start->timed || !end->timed)

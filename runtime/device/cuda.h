@@ -38,7 +38,9 @@ typedef struct {
 extern cuda_driver driver;
 
 // The driver's codes and the runtime's agree wherever both have one.
-static inline cudaError_t cuda_status(CUresult result) { return (cudaError_t)result; }
+static inline cudaError_t cuda_status(CUresult result) {
+  return (cudaError_t)result;
+}
 #define TRY_DRIVER(call) TRY(cuda_status(driver.call))
 
 struct device_queue {

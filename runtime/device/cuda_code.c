@@ -22,7 +22,9 @@ struct device_module {
 static void unload(device_module *module) {
   if (module->ours && cuda_enter(module->device) == cudaSuccess)
     driver.cuModuleUnload(module->module);
-  LIST_EACH(function, module->functions) { free(*function); }
+  LIST_EACH(function, module->functions) {
+    free(*function);
+  }
   LIST_FREE(module->functions);
   free(module);
 }
@@ -111,11 +113,10 @@ _Static_assert(sizeof(CUlaunchAttribute) == sizeof(cudaLaunchAttribute), "the la
 static cudaError_t launch(device_queue *queue, const device_launch *l) {
   enum { MAX_ATTRIBUTES = 32 };
   CUlaunchAttribute attributes[MAX_ATTRIBUTES + 1];
-  if (l->attribute_count > MAX_ATTRIBUTES)
-    return cudaErrorInvalidValue;
-  CUlaunchConfig config = {l->grid[0],    l->grid[1],  l->grid[2],        l->block[0],
-                           l->block[1],   l->block[2], l->shared_bytes,   queue->stream,
-                           attributes,    l->attribute_count};
+  if (l->attribute_count > MAX_ATTRIBUTES) return cudaErrorInvalidValue;
+  CUlaunchConfig config = {l->grid[0],  l->grid[1],        l->grid[2],      l->block[0],
+                           l->block[1], l->block[2],       l->shared_bytes, queue->stream,
+                           attributes,  l->attribute_count};
   if (l->attribute_count)
     memcpy(attributes, l->attributes, l->attribute_count * sizeof *attributes);
   if (l->cooperative)

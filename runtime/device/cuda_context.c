@@ -27,12 +27,15 @@ static struct {
 static bool entered;
 static CUcontext callers_context, current_context;
 
-CUcontext cuda_context(int device) { return contexts[device].context; }
-CUdevice cuda_gpu(int device) { return contexts[device].gpu; }
+CUcontext cuda_context(int device) {
+  return contexts[device].context;
+}
+CUdevice cuda_gpu(int device) {
+  return contexts[device].gpu;
+}
 
 static void remember_callers_context(void) {
-  if (entered)
-    return;
+  if (entered) return;
   callers_context = NULL;
   driver.cuCtxGetCurrent(&callers_context);
   current_context = callers_context;
@@ -41,15 +44,13 @@ static void remember_callers_context(void) {
 
 static cudaError_t make_current(CUcontext context) {
   remember_callers_context();
-  if (context != current_context)
-    TRY_DRIVER(cuCtxSetCurrent(context));
+  if (context != current_context) TRY_DRIVER(cuCtxSetCurrent(context));
   current_context = context;
   return cudaSuccess;
 }
 
 static void leave(void) {
-  if (entered && current_context != callers_context)
-    driver.cuCtxSetCurrent(callers_context);
+  if (entered && current_context != callers_context) driver.cuCtxSetCurrent(callers_context);
   entered = false;
 }
 
@@ -71,8 +72,7 @@ static cudaError_t make_context(int device) {
 }
 
 cudaError_t cuda_enter(int device) {
-  if (contexts[device].context)
-    return make_current(contexts[device].context);
+  if (contexts[device].context) return make_current(contexts[device].context);
   remember_callers_context();
   TRY(make_context(device));
   TRY(make_current(contexts[device].context));
@@ -84,8 +84,7 @@ cudaError_t cuda_enter(int device) {
 
 // Lanes have the limits of their GPU's primary context.
 static cudaError_t set_limit(enum cudaLimit limit, size_t value) {
-  if ((unsigned)limit >= LIMIT_KINDS)
-    return cudaErrorUnsupportedLimit;
+  if ((unsigned)limit >= LIMIT_KINDS) return cudaErrorUnsupportedLimit;
   TRY(first_primary ? make_current(first_primary) : cuda_enter(0));
   TRY_DRIVER(cuCtxSetLimit((CUlimit)limit, value));
   limits[limit].set = true;
@@ -101,8 +100,7 @@ static cudaError_t set_limit(enum cudaLimit limit, size_t value) {
 static void close_contexts(void) {
   leave();
   for (int device = 0; device < devices.count; device++) {
-    if (!contexts[device].context)
-      continue;
+    if (!contexts[device].context) continue;
     if (contexts[device].kind == PRIMARY)
       driver.cuDevicePrimaryCtxRelease(contexts[device].gpu);
     else if (contexts[device].kind == EXTRA)
@@ -110,8 +108,7 @@ static void close_contexts(void) {
     else
       driver.cuGreenCtxDestroy(contexts[device].lane);
   }
-  if (first_primary)
-    driver.cuDevicePrimaryCtxRelease(contexts[0].gpu);
+  if (first_primary) driver.cuDevicePrimaryCtxRelease(contexts[0].gpu);
   first_primary = NULL;
   memset(contexts, 0, sizeof contexts);
   memset(limits, 0, sizeof limits);
@@ -131,15 +128,13 @@ static int architecture_of(CUdevice gpu) {
 
 static int devices_on(CUdevice gpu) {
   int count = 0;
-  for (int device = 0; device < devices.count; device++)
-    count += contexts[device].gpu == gpu;
+  for (int device = 0; device < devices.count; device++) count += contexts[device].gpu == gpu;
   return count;
 }
 
 // Footprints come from the PTX of one architecture, so every GPU must run the same code.
 static bool can_join(CUdevice gpu, int ordinal) {
-  if (devices.count == 0)
-    return true;
+  if (devices.count == 0) return true;
   CUdevice_attribute mapping = CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED;
   if (architecture_of(gpu) != architecture_of(contexts[0].gpu))
     notice("GPU %d is left out: it is sm_%d, and the first is sm_%d", ordinal, architecture_of(gpu),
@@ -162,8 +157,7 @@ static cudaError_t choose_gpus(void) {
       notice("MGPU_DEVICES names GPU %d, but there are only %d", ordinal, devices.gpu_count);
       return cudaErrorInvalidDevice;
     }
-    if (!can_join(gpu, ordinal))
-      continue;
+    if (!can_join(gpu, ordinal)) continue;
     contexts[devices.count].kind = devices_on(gpu) ? EXTRA : PRIMARY;
     contexts[devices.count++].gpu = gpu;
     if (devices_on(gpu) == 1)
@@ -183,8 +177,7 @@ static cudaError_t divide_into_lanes(void) {
     unsigned made = (unsigned)settings.lanes;
     CUresult result = driver.cuDevSmResourceSplitByCount(
         lane_resources, &made, &whole, NULL, CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING, each);
-    if (result != CUDA_SUCCESS || made < (unsigned)settings.lanes)
-      continue;
+    if (result != CUDA_SUCCESS || made < (unsigned)settings.lanes) continue;
     for (; devices.count < settings.count; devices.count++) {
       contexts[devices.count].kind = LANE;
       contexts[devices.count].gpu = gpu;
@@ -211,8 +204,7 @@ static cudaError_t measure_capacities(void) {
     TRY_DRIVER(cuDeviceTotalMem(&total, contexts[device].gpu));
     uint64_t sharing = (uint64_t)devices_on(contexts[device].gpu);
     uint64_t taken = in_use + for_code_and_stacks;
-    if (contexts[device].kind != LANE)
-      taken += (sharing - 1) * for_a_context;
+    if (contexts[device].kind != LANE) taken += (sharing - 1) * for_a_context;
     devices.capacity[device] = (total - lesser(taken, total)) / sharing;
   }
   return cudaSuccess;
@@ -220,8 +212,8 @@ static cudaError_t measure_capacities(void) {
 
 static device_speeds estimate_speeds(void) {
   CUdevice gpu = contexts[0].gpu;
-  double share = (double)devices.multiprocessors /
-                 attribute_of(gpu, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  double share =
+      (double)devices.multiprocessors / attribute_of(gpu, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   double clock = 1e3 * attribute_of(gpu, CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
   double bus = 2e3 * attribute_of(gpu, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
                attribute_of(gpu, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
@@ -241,8 +233,7 @@ cudaError_t cuda_open(void) {
   cuda_add_queues(&backend);
   cuda_add_code(&backend);
   TRY_DRIVER(cuDeviceGetCount(&devices.gpu_count));
-  if (devices.gpu_count == 0)
-    return cudaErrorNoDevice;
+  if (devices.gpu_count == 0) return cudaErrorNoDevice;
   TRY(settings.kind == DEVICES_LANES ? divide_into_lanes() : choose_gpus());
   devices.backend = &backend;
   devices.speeds = estimate_speeds();

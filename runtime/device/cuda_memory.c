@@ -15,7 +15,9 @@ static cudaError_t reserve(uint64_t size, uint64_t *address) {
   return cudaSuccess;
 }
 
-static void unreserve(uint64_t address, uint64_t size) { driver.cuMemAddressFree(address, size); }
+static void unreserve(uint64_t address, uint64_t size) {
+  driver.cuMemAddressFree(address, size);
+}
 
 static bool can_reach(CUdevice visitor, CUdevice owner) {
   int can = 0;
@@ -55,8 +57,7 @@ static cudaError_t map(int device, uint64_t address, uint64_t size) {
 }
 
 static void unmap(int device, uint64_t address, uint64_t size) {
-  if (cuda_enter(device) == cudaSuccess)
-    driver.cuMemUnmap(address, size);
+  if (cuda_enter(device) == cudaSuccess) driver.cuMemUnmap(address, size);
 }
 
 static cudaError_t pin(uint64_t size, void **out) {
@@ -66,16 +67,14 @@ static cudaError_t pin(uint64_t size, void **out) {
 }
 
 static void unpin(void *memory) {
-  if (cuda_enter(0) == cudaSuccess)
-    driver.cuMemFreeHost(memory);
+  if (cuda_enter(0) == cudaSuccess) driver.cuMemFreeHost(memory);
 }
 
 static cudaError_t copy_and_wait(int device, device_place to, device_place from, uint64_t size) {
   device_queue *queue;
   TRY(devices.backend->queue_new(device, 0, &queue));
   cudaError_t status = devices.backend->copy(queue, &(device_copy){to, from, size, 1, false});
-  if (status == cudaSuccess)
-    status = cuda_status(driver.cuStreamSynchronize(queue->stream));
+  if (status == cudaSuccess) status = cuda_status(driver.cuStreamSynchronize(queue->stream));
   devices.backend->queue_free(queue);
   return status;
 }
@@ -85,8 +84,7 @@ static bool pattern_arrives(device_place to, device_place from) {
   enum { WORDS = 16384 };
   static uint32_t sent[WORDS], received[WORDS];
   static uint32_t next = 1;
-  for (int i = 0; i < WORDS; i++)
-    sent[i] = next = next * 1664525 + 1013904223;
+  for (int i = 0; i < WORDS; i++) sent[i] = next = next * 1664525 + 1013904223;
   device_place out = {HOST, (uintptr_t)sent, 0}, back = {HOST, (uintptr_t)received, 0};
   return copy_and_wait(from.device, from, out, sizeof sent) == cudaSuccess &&
          copy_and_wait(to.device, to, from, sizeof sent) == cudaSuccess &&
@@ -96,8 +94,7 @@ static bool pattern_arrives(device_place to, device_place from) {
 
 static bool test_pair(int to, int from) {
   uint64_t first, size = DEVICE_GRANULE;
-  if (reserve(2 * size, &first) != cudaSuccess)
-    return false;
+  if (reserve(2 * size, &first) != cudaSuccess) return false;
   bool works = false;
   if (map(to, first, size) == cudaSuccess) {
     if (map(from, first + size, size) == cudaSuccess) {
@@ -114,9 +111,9 @@ static bool test_pair(int to, int from) {
 }
 
 static bool are_peers(int to, int from) {
-  if (!settings.peer || devices.share_variables)
-    return settings.peer;
-  if (!(tested[to] & set_of(from)) && can_reach(cuda_gpu(to), cuda_gpu(from)) && test_pair(to, from))
+  if (!settings.peer || devices.share_variables) return settings.peer;
+  if (!(tested[to] & set_of(from)) && can_reach(cuda_gpu(to), cuda_gpu(from)) &&
+      test_pair(to, from))
     working[to] |= set_of(from);
   tested[to] |= set_of(from);
   return working[to] & set_of(from);

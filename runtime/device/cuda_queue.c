@@ -21,8 +21,7 @@ static cudaError_t queue_new(int device, int priority, device_queue **out) {
 }
 
 static void queue_free(device_queue *queue) {
-  if (cuda_enter(queue->device) == cudaSuccess)
-    driver.cuStreamDestroy(queue->stream);
+  if (cuda_enter(queue->device) == cudaSuccess) driver.cuStreamDestroy(queue->stream);
   free(queue);
 }
 
@@ -73,11 +72,9 @@ static cudaError_t copy(device_queue *queue, const device_copy *c) {
   TRY(cuda_enter(queue->device));
   if (c->rows > 1 && greater(c->to.pitch, c->from.pitch) <= INT32_MAX) {
     CUresult result = copy_rows(queue->stream, c);
-    if (result != CUDA_ERROR_INVALID_VALUE)
-      return cuda_status(result);
+    if (result != CUDA_ERROR_INVALID_VALUE) return cuda_status(result);
   }
-  for (uint64_t row = 0; row < c->rows; row++)
-    TRY(cuda_status(copy_row(queue->stream, c, row)));
+  for (uint64_t row = 0; row < c->rows; row++) TRY(cuda_status(copy_row(queue->stream, c, row)));
   return cudaSuccess;
 }
 
@@ -109,8 +106,7 @@ static cudaError_t event_new(int device, bool timed, device_event **out) {
 }
 
 static void event_free(device_event *event) {
-  if (cuda_enter(event->device) == cudaSuccess)
-    driver.cuEventDestroy(event->event);
+  if (cuda_enter(event->device) == cudaSuccess) driver.cuEventDestroy(event->event);
   free(event);
 }
 

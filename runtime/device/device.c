@@ -13,11 +13,9 @@ enum { CPU_DEVICES_WITHOUT_A_GPU = 4 };
 
 static cudaError_t open_gpus(void) {
   // Streams beyond the driver's 8 connections wait for one another, and lanes need more.
-  if (settings.kind == DEVICES_LANES)
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", false);
+  if (settings.kind == DEVICES_LANES) setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", false);
   cudaError_t status = cuda_load_driver();
-  if (status == cudaSuccess)
-    status = cuda_open();
+  if (status == cudaSuccess) status = cuda_open();
   if (status == cudaErrorNoDevice && settings.kind == DEVICES_ALL) {
     static bool told;
     if (!told)
@@ -37,8 +35,7 @@ static cudaError_t open_gpus(void) {
 cudaError_t devices_open(void) {
   devices = (device_set){0};
   cudaError_t status = settings.kind == DEVICES_CPU ? cpu_open(settings.count) : open_gpus();
-  if (status != cudaSuccess)
-    devices = (device_set){0};
+  if (status != cudaSuccess) devices = (device_set){0};
   for (int device = 0; device < devices.count; device++) {
     uint64_t *capacity = &devices.capacity[device];
     *capacity = round_down(settings.memory ? lesser(*capacity, settings.memory) : *capacity,

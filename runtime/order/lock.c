@@ -6,10 +6,11 @@
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-void runtime_lock(void) { pthread_mutex_lock(&mutex); }
+void runtime_lock(void) {
+  pthread_mutex_lock(&mutex);
+}
 
 void runtime_unlock(void) {
-  if (devices.backend)
-    devices.backend->leave();
+  if (devices.backend) devices.backend->leave();
   pthread_mutex_unlock(&mutex);
 }

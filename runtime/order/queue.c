@@ -25,40 +25,39 @@ cudaError_t queue_take(int device, int priority, queue **out) {
   return cudaSuccess;
 }
 
-void queue_give_back(queue *q) { q->taken = false; }
+void queue_give_back(queue *q) {
+  q->taken = false;
+}
 
-static bool is_pending(ticket t) { return t.queue && t.number > t.queue->finished; }
+static bool is_pending(ticket t) {
+  return t.queue && t.number > t.queue->finished;
+}
 
 static ticket *ticket_for(const ticket_set *set, const queue *q) {
   LIST_EACH(t, *set) {
-    if (t->queue == q)
-      return t;
+    if (t->queue == q) return t;
   }
   return NULL;
 }
 
 bool tickets_add(ticket_set *set, ticket t) {
-  if (!is_pending(t))
-    return true;
+  if (!is_pending(t)) return true;
   ticket *slot = ticket_for(set, t.queue);
-  if (!slot)
-    return LIST_ADD(*set, t);
+  if (!slot) return LIST_ADD(*set, t);
   slot->number = greater(slot->number, t.number);
   return true;
 }
 
 bool tickets_unite(ticket_set *set, const ticket_set *more) {
   LIST_EACH(t, *more) {
-    if (!tickets_add(set, *t))
-      return false;
+    if (!tickets_add(set, *t)) return false;
   }
   return true;
 }
 
 bool tickets_add_everything(ticket_set *set) {
   LIST_EACH(q, queues) {
-    if (!tickets_add(set, (ticket){*q, (*q)->issued}))
-      return false;
+    if (!tickets_add(set, (ticket){*q, (*q)->issued})) return false;
   }
   return true;
 }
@@ -67,35 +66,29 @@ bool tickets_add_everything(ticket_set *set) {
 static queue_event *mark_after(ticket t) {
   queue_event *best = NULL;
   for (queue_event *m = t.queue->marks; m < t.queue->marks + QUEUE_MARKS; m++)
-    if (m->number >= t.number && (!best || m->number < best->number))
-      best = m;
+    if (m->number >= t.number && (!best || m->number < best->number)) best = m;
   return best;
 }
 
 cudaError_t queue_mark(queue *q) {
-  if (mark_after((ticket){q, q->issued}))
-    return cudaSuccess;
+  if (mark_after((ticket){q, q->issued})) return cudaSuccess;
   queue_event *m = &q->marks[q->next_mark++ % QUEUE_MARKS];
-  if (!m->event)
-    TRY(devices.backend->event_new(q->device, false, &m->event));
+  if (!m->event) TRY(devices.backend->event_new(q->device, false, &m->event));
   TRY(devices.backend->record(q->handle, m->event));
   m->number = q->issued;
   return cudaSuccess;
 }
 
 static cudaError_t ensure_mark(ticket t, queue_event **out) {
-  if (!mark_after(t))
-    TRY(queue_mark(t.queue));
+  if (!mark_after(t)) TRY(queue_mark(t.queue));
   *out = mark_after(t);
   return *out ? cudaSuccess : cudaErrorUnknown;
 }
 
 cudaError_t queue_await(queue *q, ticket earlier) {
-  if (earlier.queue == q || !is_pending(earlier))
-    return cudaSuccess;
+  if (earlier.queue == q || !is_pending(earlier)) return cudaSuccess;
   const ticket *awaited = ticket_for(&q->awaited, earlier.queue);
-  if (awaited && awaited->number >= earlier.number)
-    return cudaSuccess;
+  if (awaited && awaited->number >= earlier.number) return cudaSuccess;
   queue_event *m;
   TRY(ensure_mark(earlier, &m));
   TRY(devices.backend->wait(q->handle, m->event));
@@ -103,11 +96,15 @@ cudaError_t queue_await(queue *q, ticket earlier) {
 }
 
 cudaError_t queue_await_set(queue *q, const ticket_set *earlier) {
-  LIST_EACH(t, *earlier) { TRY(queue_await(q, *t)); }
+  LIST_EACH(t, *earlier) {
+    TRY(queue_await(q, *t));
+  }
   return cudaSuccess;
 }
 
-cudaError_t queues_fault(void) { return fault; }
+cudaError_t queues_fault(void) {
+  return fault;
+}
 
 // While the lock is let go, the ring may come round to this event, so it is taken out meanwhile.
 static cudaError_t block_unlocked(queue_event *m) {
@@ -124,8 +121,7 @@ static cudaError_t block_unlocked(queue_event *m) {
 }
 
 static cudaError_t finish_ticket(ticket t, wait_mode mode) {
-  if (!is_pending(t))
-    return cudaSuccess;
+  if (!is_pending(t)) return cudaSuccess;
   queue_event *m;
   cudaError_t status = ensure_mark(t, &m);
   uint64_t number = status == cudaSuccess ? m->number : 0;
@@ -145,11 +141,12 @@ cudaError_t tickets_finish(const ticket_set *set, wait_mode mode) {
   ticket_set pending = {0};
   cudaError_t status = allocated(tickets_unite(&pending, set));
   queue_event *m;
-  LIST_EACH(t, pending) { ensure_mark(*t, &m); } // so that the queues' events are recorded together
+  LIST_EACH(t, pending) {
+    ensure_mark(*t, &m);
+  } // so that the queues' events are recorded together
   LIST_EACH(t, pending) {
     cudaError_t result = finish_ticket(*t, mode);
-    if (status == cudaSuccess)
-      status = result;
+    if (status == cudaSuccess) status = result;
   }
   LIST_FREE(pending);
   return fault != cudaSuccess ? fault : status;
@@ -158,8 +155,7 @@ cudaError_t tickets_finish(const ticket_set *set, wait_mode mode) {
 cudaError_t queues_finish(wait_mode mode) {
   ticket_set all = {0};
   cudaError_t status = allocated(tickets_add_everything(&all));
-  if (status == cudaSuccess)
-    status = tickets_finish(&all, mode);
+  if (status == cudaSuccess) status = tickets_finish(&all, mode);
   LIST_FREE(all);
   return status;
 }
@@ -168,8 +164,7 @@ void queues_close(void) {
   LIST_EACH(each, queues) {
     queue *q = *each;
     for (int i = 0; i < QUEUE_MARKS; i++)
-      if (q->marks[i].event)
-        devices.backend->event_free(q->marks[i].event);
+      if (q->marks[i].event) devices.backend->event_free(q->marks[i].event);
     devices.backend->queue_free(q->handle);
     LIST_FREE(q->awaited);
     free(q);

@@ -17,7 +17,9 @@ struct event {
 static stream legacy;
 static LIST(stream *) blocking_streams;
 
-stream *stream_legacy(void) { return &legacy; }
+stream *stream_legacy(void) {
+  return &legacy;
+}
 
 stream *stream_new(bool blocking, int priority) {
   stream *s = calloc(1, sizeof *s);
@@ -35,22 +37,18 @@ void stream_free(stream *s) {
   if (s->blocking && !tickets_unite(&legacy.done_when, &s->done_when))
     tickets_finish(&s->done_when, BLOCK_LOCKED);
   for (size_t i = 0; i < blocking_streams.count; i++)
-    if (blocking_streams.items[i] == s)
-      LIST_REMOVE(blocking_streams, i);
+    if (blocking_streams.items[i] == s) LIST_REMOVE(blocking_streams, i);
   for (int device = 0; device < MAX_DEVICES; device++)
-    if (s->queues[device])
-      queue_give_back(s->queues[device]);
+    if (s->queues[device]) queue_give_back(s->queues[device]);
   LIST_FREE(s->done_when);
   free(s);
 }
 
 // The legacy stream and the blocking streams wait for one another.
 static bool add_implicit_waits(ticket_set *set, const stream *s) {
-  if (s != &legacy)
-    return !s->blocking || tickets_unite(set, &legacy.done_when);
+  if (s != &legacy) return !s->blocking || tickets_unite(set, &legacy.done_when);
   LIST_EACH(other, blocking_streams) {
-    if (!tickets_unite(set, &(*other)->done_when))
-      return false;
+    if (!tickets_unite(set, &(*other)->done_when)) return false;
   }
   return true;
 }
@@ -59,8 +57,7 @@ cudaError_t stream_finish(stream *s, wait_mode mode) {
   ticket_set all = {0};
   cudaError_t status = allocated(tickets_unite(&all, &s->done_when) &&
                                  (s != &legacy || add_implicit_waits(&all, s)));
-  if (status == cudaSuccess)
-    status = tickets_finish(&all, mode);
+  if (status == cudaSuccess) status = tickets_finish(&all, mode);
   LIST_FREE(all);
   return status;
 }
@@ -72,14 +69,11 @@ cudaError_t operation_begin(operation *op, stream *s, bool visible) {
 
 cudaError_t operation_queue(operation *op, int device, queue **out) {
   stream *s = op->stream;
-  if (!s->queues[device])
-    TRY(queue_take(device, s->priority, &s->queues[device]));
+  if (!s->queues[device]) TRY(queue_take(device, s->priority, &s->queues[device]));
   queue *q = *out = s->queues[device];
-  if (op->used & set_of(device))
-    return cudaSuccess;
+  if (op->used & set_of(device)) return cudaSuccess;
   op->used |= set_of(device);
-  if (s->blocking)
-    TRY(queue_await(q, legacy.gate));
+  if (s->blocking) TRY(queue_await(q, legacy.gate));
   TRY(queue_await(q, s->gate));
   return op->visible ? queue_await_set(q, &s->done_when) : cudaSuccess;
 }
@@ -105,14 +99,12 @@ cudaError_t stream_call(stream *s, void (*function)(void *), void *argument) {
 
 event *event_new(bool timed) {
   event *e = calloc(1, sizeof *e);
-  if (e)
-    e->timed = timed;
+  if (e) e->timed = timed;
   return e;
 }
 
 void event_free(event *e) {
-  if (e->stamp)
-    devices.backend->event_free(e->stamp);
+  if (e->stamp) devices.backend->event_free(e->stamp);
   LIST_FREE(e->done_when);
   free(e);
 }
@@ -121,8 +113,7 @@ void event_free(event *e) {
 static cudaError_t take_time(operation *op, event *e) {
   queue *q;
   TRY(operation_queue(op, 0, &q));
-  if (!e->stamp)
-    TRY(devices.backend->event_new(0, true, &e->stamp));
+  if (!e->stamp) TRY(devices.backend->event_new(0, true, &e->stamp));
   TRY(devices.backend->record(q->handle, e->stamp));
   op->stream->gate = queue_issue(q);
   return devices.count > 1 ? queue_mark(q) : cudaSuccess;
@@ -136,8 +127,7 @@ cudaError_t event_record(event *e, stream *s) {
   e->done_when.count = 0;
   // Marked now, so that a wait for the event takes in no later work.
   LIST_EACH(t, s->done_when) {
-    if (t->number == t->queue->issued && t->number > t->queue->finished)
-      TRY(queue_mark(t->queue));
+    if (t->number == t->queue->issued && t->number > t->queue->finished) TRY(queue_mark(t->queue));
   }
   return allocated(tickets_unite(&e->done_when, &s->done_when));
 }
