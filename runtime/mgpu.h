@@ -1,4 +1,4 @@
-// What a translated program includes.
+// What a translated program includes. It brings in no other system header than CUDA's own.
 #pragma once
 
 // A device's share of a grid. All zero means the whole grid. The runtime supplies it at each
@@ -17,4 +17,59 @@ void mgpu_launch_site(const char *file, int line);
 
 #ifdef __cplusplus
 }
+#endif
+
+#ifdef __CUDACC__
+
+// A launch stays an expression, and nvcc still resolves its overloads and converts its arguments.
+// The per-device loop is in the runtime, which the linker puts between the launch and CUDA.
+#define MGPU_FOR_EACH_DEVICE(...) (::mgpu_note_launch(__FILE__, __LINE__), __VA_ARGS__)
+
+__host__ __device__ inline void mgpu_note_launch(const char *mgpu_file, int mgpu_line) {
+#ifdef __CUDA_ARCH__
+  (void)mgpu_file, (void)mgpu_line;
+#else
+  mgpu_launch_site(mgpu_file, mgpu_line);
+#endif
+}
+
+// Opens a kernel's body, and shadows blockIdx and gridDim with their values in the whole grid.
+// The assertion stops the compile if those names meant something of the program's own.
+#define MGPU_OFFSET_BLOCKS(part)                                                                   \
+  static_assert(::mgpu_is_built_in<decltype(blockIdx), decltype(gridDim)>::mgpu_value,             \
+                "blockIdx or gridDim is not CUDA's: translate with --keep-signatures");            \
+  asm volatile("{ .reg .b32 mgpu_part_v1; }");                                                     \
+  __attribute__((unused)) const ::uint3 blockIdx = ::mgpu_block_index(part);                       \
+  __attribute__((unused)) const ::dim3 gridDim = ::mgpu_grid_size(part)
+
+template <class, class> struct mgpu_is_built_in { static const bool mgpu_value = false; };
+template <> struct mgpu_is_built_in<const uint3, const dim3> {
+  static const bool mgpu_value = true;
+};
+
+// The register's name tells the runtime that this read is offset: it takes any other for raw.
+// The asm is not volatile, so a read that the kernel does not use vanishes. Nothing is assumed of
+// the value's range, because nvcc assumes nothing of the built-in's: the rest of the PTX stays.
+#define MGPU_READ(result, special)                                                                 \
+  asm("{ .reg .b32 mgpu_grid_v1; mov.u32 mgpu_grid_v1, %%" special "; mov.u32 %0, mgpu_grid_v1; }" \
+      : "=r"(result))
+
+__device__ __forceinline__ uint3 mgpu_block_index(const mgpu_part &mgpu_) {
+  unsigned mgpu_x, mgpu_y, mgpu_z;
+  MGPU_READ(mgpu_x, "ctaid.x");
+  MGPU_READ(mgpu_y, "ctaid.y");
+  MGPU_READ(mgpu_z, "ctaid.z");
+  return make_uint3(mgpu_x + mgpu_.first[0], mgpu_y + mgpu_.first[1], mgpu_z + mgpu_.first[2]);
+}
+
+__device__ __forceinline__ dim3 mgpu_grid_size(const mgpu_part &mgpu_) {
+  unsigned mgpu_x, mgpu_y, mgpu_z;
+  MGPU_READ(mgpu_x, "nctaid.x");
+  MGPU_READ(mgpu_y, "nctaid.y");
+  MGPU_READ(mgpu_z, "nctaid.z");
+  return dim3(mgpu_x + mgpu_.elsewhere[0], mgpu_y + mgpu_.elsewhere[1],
+              mgpu_z + mgpu_.elsewhere[2]);
+}
+
+#undef MGPU_READ
 #endif

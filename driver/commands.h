@@ -1,0 +1,11 @@
+// The things that cu2mgpu does. Each is given its words, and returns an exit status.
+#pragma once
+#include "driver/tool.h"
+
+int translate_command(const tool *self, const strings *words); // app.cu -o app.mgpu.cu
+int nvcc_command(const tool *self, const strings *words);      // nvcc ARGS
+int host_command(const tool *self, const strings *words);      // g++ ARGS
+int make_command(const tool *self, const strings *words);      // make ARGS
+
+// The index of the compiler in a command, which is 1 behind a cache such as ccache.
+size_t compiler_position(const strings *words);

@@ -1,0 +1,17 @@
+// Compiles one CUDA source behind the prefix: its translation, or failing that the original.
+#pragma once
+#include "driver/arguments.h"
+
+typedef struct {
+  const arguments *given;
+  strings command; // nvcc and its options, without the source and -o
+  unsigned kept;   // KEEP_ flags
+  const char *source, *object;
+  const char *scratch; // an empty folder
+} compile_job;
+
+// Returns nvcc's status. Its errors are always those of the user's own text.
+int compile(const tool *self, const compile_job *job);
+
+// `path` with its extension replaced.
+const char *with_extension(arena *memory, const char *path, const char *extension);

@@ -1,0 +1,26 @@
+// Writes files so that a failure leaves none of them half done.
+#pragma once
+#include "codegen/translate.h"
+
+typedef struct {
+  const char *path;
+  text contents;
+  bool is_program;
+} output_file;
+
+typedef ARRAY(output_file) output_list;
+
+// The copies of headers come before the main file, whose date tells Make that all is done.
+void add_translation(arena *memory, output_list *outputs, const translation *translated);
+
+// All are written in full before the first takes its name, and they take their names in order.
+// A missing last folder is made for all but the last file. Returns NULL, or an error.
+const char *write_files(arena *memory, const output_list *outputs);
+const char *write_file(arena *memory, output_file output);
+
+// A new private folder whose path no shell or compiler needs quoted, or NULL.
+const char *make_scratch_folder(arena *memory);
+void remove_folder(const char *path);
+
+// A path as a rule in a dependency file spells it.
+const char *make_escaped(arena *memory, const char *path);

@@ -1,0 +1,79 @@
+// cu2mgpu g++ ARGS, or any other compiler or linker: adds the runtime to a link that has CUDA's,
+// and the removed calls to a source that uses them. All else passes through untouched.
+#include "driver/arguments.h"
+#include "driver/commands.h"
+#include "driver/flags.h"
+#include "driver/process.h"
+#include <string.h>
+
+enum { MOST_RESPONSE_FILES = 256 };
+
+// The words that the compiler will see, with each @file replaced by its contents.
+static void expand(arena *memory, const strings *words, strings *expanded, int *files_read) {
+  EACH(word, *words) {
+    text contents = {0};
+    if (**word == '@' && ++*files_read <= MOST_RESPONSE_FILES &&
+        !read_file(memory, *word + 1, &contents)) {
+      strings inner = split_words(memory, contents.at);
+      expand(memory, &inner, expanded, files_read);
+    } else {
+      APPEND(memory, *expanded, *word);
+    }
+  }
+}
+
+static bool has_any(const strings *words, const char *list) {
+  EACH(word, *words) {
+    if (is_one_of(*word, list)) return true;
+  }
+  return false;
+}
+
+// -lcudart, -l cudart, a path to the library, any of these inside -Wl, or a flag that implies it.
+static bool links_cudart(const strings *words) {
+  EACH(word, *words) {
+    if (strstr(*word, "-lcudart") || strstr(*word, "libcudart") ||
+        is_one_of(*word, "cudart cudart_static -cuda"))
+      return true;
+  }
+  return false;
+}
+
+static bool any_uses_removed_calls(arena *memory, const strings *words) {
+  static const char *const options[] = {"-I", "-isystem", "-iquote", "-include"};
+  preprocessor_flags flags = {0};
+  for (size_t i = 0; i + 1 < words->count; i++)
+    for (size_t j = 0; j < COUNT(options); j++) {
+      if (!starts_with(words->at[i], options[j])) continue;
+      const char *joined = words->at[i] + strlen(options[j]);
+      strings *list = j + 1 < COUNT(options) ? &flags.folders : &flags.preincludes;
+      APPEND(memory, *list, *joined ? joined : words->at[i + 1]);
+    }
+  EACH(word, *words) {
+    if (has_extension(*word, HOST_EXTENSIONS " .cu") && uses_removed_calls(*word, &flags))
+      return true;
+  }
+  return false;
+}
+
+int host_command(const tool *self, const strings *words) {
+  arena *memory = self->memory;
+  strings seen = {0}, command = {0};
+  expand(memory, words, &seen, &(int){0});
+  APPEND(memory, seen, ""); // so that every word has a next one
+
+  size_t leading = compiler_position(words) + 1;
+  append_all(memory, &command, &(strings){words->at, leading, 0});
+  if (any_uses_removed_calls(memory, &seen)) APPEND(memory, command, removed_calls_flag(self));
+  append_all(memory, &command, &(strings){words->at + leading, words->count - leading, 0});
+
+  const char *name = base_name(words->at[leading - 1]);
+  bool is_linker = is_one_of(name, "ld mold") || starts_with(name, "ld.") || ends_with(name, "-ld");
+  if (links_cudart(&seen) &&
+      !has_any(&seen, is_linker ? "-r" : "-c -S -E -M -MM -r -fsyntax-only")) {
+    strings flags = prefix_link_flags(self, is_linker ? BY_LINKER : BY_COMPILER,
+                                      has_any(&seen, "-shared --shared"));
+    append_all(memory, &command, &flags);
+  }
+  return hand_over(self, &command);
+}

@@ -1,0 +1,109 @@
+// The cu2mgpu command: reads its own options, and chooses what to do with the rest.
+#include "driver/commands.h"
+#include "driver/flags.h"
+#include "driver/process.h"
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char USAGE[] =
+    "Makes an unchanged single-GPU CUDA program use every GPU.\n"
+    "\n"
+    "Usage:\n"
+    "  cu2mgpu [OPTION]... nvcc ARGUMENT...      translate, compile and link\n"
+    "  cu2mgpu [OPTION]... COMPILER ARGUMENT...  link with g++, mpif90 or any other\n"
+    "  cu2mgpu [OPTION]... make ARGUMENT...      run a build that names nvcc itself\n"
+    "  cu2mgpu [OPTION]... FILE.cu [-o OUTPUT.cu] [-I FOLDER] [-D MACRO] [-MF RULES]\n"
+    "                                            translate source to source\n"
+    "Options:\n"
+    "  --keep-signatures  give no kernel the extra parameter\n"
+    "  --verbose          print the commands that are run, and all their messages\n"
+    "\n"
+    "Print and exit:\n"
+    "  --cflags           the flags that compile a translated source\n"
+    "  --libs             the flags that link it\n"
+    "  --makefile         the path of the rules for Make\n"
+    "  --cmake-dir        the folder in which find_package(cu2mgpu) finds it\n"
+    "  --help, --version\n"
+    "\n"
+    "The program that is built reads MGPU_DEVICES, MGPU_SPLIT and MGPU_REPORT: see man cu2mgpu.\n";
+
+#define QUERIES "--cflags --libs --makefile --cmake-dir --help -h --version"
+
+// Set for the compilers that we run, which may run others that are themselves behind the prefix.
+static const char NESTED[] = "CU2MGPU_NESTED";
+
+static strings answer_to(const tool *self, const char *query) {
+  if (!strcmp(query, "--cflags")) return compile_flags(self);
+  if (!strcmp(query, "--libs")) return link_flags(self);
+  strings answer = {0};
+  APPEND(self->memory, answer,
+         !strcmp(query, "--makefile")    ? tool_file(self, "share/cu2mgpu/cu2mgpu.mk")
+         : !strcmp(query, "--cmake-dir") ? tool_file(self, "lib/cmake/cu2mgpu")
+                                         : "cu2mgpu " CU2MGPU_VERSION);
+  return answer;
+}
+
+static int query_command(const tool *self, const strings *words) {
+  strings answers = {0};
+  EACH(word, *words) {
+    if (is_one_of(*word, "--help -h")) return fputs(USAGE, stdout) < 0 || fflush(stdout);
+    if (!is_one_of(*word, QUERIES))
+      return report_error(STATUS_USAGE, "%s cannot be used with %s", *word, words->at[0]);
+    strings answer = answer_to(self, *word);
+    append_all(self->memory, &answers, &answer);
+  }
+  for (size_t i = 0; i < answers.count; i++)
+    printf("%s%c", answers.at[i], i + 1 < answers.count ? ' ' : '\n');
+  return fflush(stdout) ? STATUS_FAILED : 0;
+}
+
+size_t compiler_position(const strings *words) {
+  return words->count > 1 && is_one_of(base_name(words->at[0]), "ccache sccache distcc");
+}
+
+static bool take_option(tool *self, const char *word) {
+  bool *setting = !strcmp(word, "--keep-signatures") ? &self->keeps_signatures
+                  : !strcmp(word, "--verbose")       ? &self->is_verbose
+                                                     : NULL;
+  if (setting) *setting = true;
+  return setting != NULL;
+}
+
+static bool names_source(const tool *self, const char *word) {
+  return *word == '-' || has_extension(word, ".cu .cuh .h .hpp " HOST_EXTENSIONS) ||
+         (is_same_file(word, word) && !find_program(self->memory, word));
+}
+
+static int dispatch(tool *self, const strings *words) {
+  const char *first = words->at[0];
+  if (is_one_of(first, QUERIES)) return query_command(self, words);
+  if (names_source(self, first)) {
+    strings rest = {0};
+    EACH(word, *words) {
+      if (!take_option(self, *word)) APPEND(self->memory, rest, *word);
+    }
+    return translate_command(self, &rest);
+  }
+  if (getenv(NESTED)) return hand_over(self, words);
+  if (is_one_of(base_name(first), "make gmake")) return make_command(self, words);
+  setenv(NESTED, "1", 1);
+  bool is_nvcc = starts_with(base_name(words->at[compiler_position(words)]), "nvcc");
+  return is_nvcc ? nvcc_command(self, words) : host_command(self, words);
+}
+
+int main(int count, char **given) {
+  arena memory = {0};
+  tool self = {.memory = &memory};
+  int first = 1;
+  while (first < count && take_option(&self, given[first])) first++;
+  int status = STATUS_USAGE;
+  if (first >= count)
+    fputs(USAGE, stderr);
+  else if (!tool_locate(&self))
+    status = report_error(STATUS_FAILED, "cannot read /proc/self/exe");
+  else
+    status = dispatch(&self, &(strings){(const char **)given + first, (size_t)(count - first), 0});
+  arena_free(&memory);
+  return status;
+}

@@ -1,0 +1,216 @@
+// cu2mgpu nvcc ARGS: compiles each CUDA source by itself, then has nvcc do what remains.
+#include "codegen/kernels.h"
+#include "driver/architectures.h"
+#include "driver/commands.h"
+#include "driver/compile.h"
+#include "driver/files.h"
+#include "driver/flags.h"
+#include "driver/process.h"
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+typedef struct {
+  const tool *self;
+  arguments given;
+  strings nvcc; // with any cache before it, and our flags that must come first
+  bool is_cached;
+  bool only_compiles, makes_objects, links;
+  const argument *first_source; // of CUDA
+  ptx_plan ptx;
+} invocation;
+
+static bool is_cuda_source(const invocation *call, const argument *each) {
+  if (each->kind != OPTION_INPUT) return false;
+  const char *language = value_of(&call->given, OPTION_LANGUAGE, NULL);
+  return language ? !strcmp(language, "cu") : has_extension(each->value, ".cu");
+}
+
+// CMake learns what nvcc links by reading the steps of its probes, which must be nvcc's alone.
+static bool is_not_a_build(const arguments *given) {
+  EACH(each, given->all) {
+    if (each->kind == OPTION_INPUT && starts_with(base_name(each->value), "CMakeCUDACompiler"))
+      return true;
+  }
+  return given->is_incomplete || last_option(given, OPTION_QUERY) ||
+         !last_option(given, OPTION_INPUT);
+}
+
+// Options that have the host's preprocessor find or record files behind our back.
+static bool steers_preprocessor(arena *memory, const char *options) {
+  static const char *const starts[] = {"-I",        "-i",        "-M", "-Wp", "-Xpreprocessor",
+                                       "-nostdinc", "--include", "@"};
+  char *rest = arena_format(memory, "%s", options);
+  for (const char *word; (word = strsep(&rest, " ,\"'"));)
+    for (size_t i = 0; i < COUNT(starts); i++)
+      if (starts_with(word, starts[i]) && !starts_with(word, "-isystem")) return true;
+  return false;
+}
+
+static bool prevents_translation(const invocation *call, const argument *each) {
+  arena *memory = call->self->memory;
+  struct stat status;
+  switch (each->kind) {
+  case OPTION_DRY_RUN: return true;
+  case OPTION_STANDARD: return !strcmp(each->value, "c++03");
+  case OPTION_DEPENDENCIES: return !call->only_compiles;
+  case OPTION_HOST_COMPILER: return steers_preprocessor(memory, each->value);
+  case OPTION_UNKNOWN: return steers_preprocessor(memory, each->words[0]);
+  case OPTION_INCLUDE: // nvcc gives these to a shell
+  case OPTION_PREINCLUDE: return strpbrk(each->value, "$`\"\\") != NULL;
+  case OPTION_INPUT:
+    return is_cuda_source(call, each) &&
+           (each->is_indirect || stat(each->value, &status) || !S_ISREG(status.st_mode));
+  case OPTION_OUTPUT:
+  case OPTION_LANGUAGE:
+  case OPTION_LINK:
+  case OPTION_ARCHIVE: return each->is_indirect;
+  default: return false;
+  }
+}
+
+// When not, the sources are compiled as they are, and the runtime works from their PTX alone.
+static bool can_translate(const invocation *call) {
+  size_t inputs = 0;
+  EACH(each, call->given.all) {
+    if (prevents_translation(call, each)) return false;
+    inputs += each->kind == OPTION_INPUT;
+  }
+  bool is_mistaken = call->only_compiles && inputs > 1 && last_option(&call->given, OPTION_OUTPUT);
+  // A cache would never see the same temporary copy twice.
+  return call->makes_objects && call->first_source && !call->is_cached && !is_mistaken;
+}
+
+static bool any_uses_removed_calls(const invocation *call) {
+  arena *memory = call->self->memory;
+  preprocessor_flags flags = preprocessor_flags_of(memory, &call->given);
+  strings system_folders = values_of(memory, &call->given, OPTION_SYSTEM_INCLUDE);
+  append_all(memory, &flags.folders, &system_folders);
+  EACH(each, call->given.all) {
+    bool is_source = is_cuda_source(call, each) ||
+                     (each->kind == OPTION_INPUT && has_extension(each->value, HOST_EXTENSIONS));
+    if (is_source && uses_removed_calls(each->value, &flags)) return true;
+  }
+  return false;
+}
+
+// nvcc and the user's options, to compile one source that is not named yet.
+static strings compile_command(const invocation *call) {
+  arena *memory = call->self->memory;
+  strings command = {0};
+  append_all(memory, &command, &call->nvcc);
+  EACH(each, call->given.all) {
+    bool is_dropped =
+        each->kind == OPTION_INPUT || each->kind == OPTION_OUTPUT || each->kind >= OPTION_LINK;
+    if (!is_dropped) pass_on(memory, &command, each);
+  }
+  if (!call->only_compiles) APPEND(memory, command, "-c");
+  append_all(memory, &command, &call->ptx.flags);
+  return command;
+}
+
+// The user's command, in which `objects`, if given, stand for the CUDA sources.
+static strings last_command(const invocation *call, const char *const *objects) {
+  arena *memory = call->self->memory;
+  strings command = {0};
+  append_all(memory, &command, &call->nvcc);
+  EACH(each, call->given.all) {
+    if (objects && is_cuda_source(call, each)) {
+      if (!call->only_compiles) APPEND(memory, command, *objects++);
+    } else if (!objects || each->kind != OPTION_LANGUAGE) {
+      pass_on(memory, &command, each);
+    }
+  }
+  if (!objects) append_all(memory, &command, &call->ptx.flags);
+  if (call->links) {
+    strings flags =
+        prefix_link_flags(call->self, BY_NVCC, last_option(&call->given, OPTION_SHARED));
+    append_all(memory, &command, &flags);
+  }
+  return command;
+}
+
+static unsigned kept_signatures(const invocation *call) {
+  // Without PTX the runtime cannot tell that a kernel expects a part.
+  if (call->self->keeps_signatures || !call->ptx.is_complete) return KEEP_ALL;
+  // Device code in another file may launch a kernel, and the runtime would not see that.
+  bool is_relocatable = last_option(&call->given, OPTION_COMPILE_RELOCATABLE) ||
+                        !strcmp(value_of(&call->given, OPTION_RELOCATABLE, ""), "true");
+  return is_relocatable ? KEEP_C_LINKAGE : 0;
+}
+
+static const char *object_for(const invocation *call, const compile_job *job) {
+  arena *memory = call->self->memory;
+  const char *name = with_extension(memory, base_name(job->source), ".o");
+  if (!call->only_compiles) return arena_format(memory, "%s/%s", job->scratch, name);
+  const char *folder = value_of(&call->given, OPTION_OUTPUT_FOLDER, NULL);
+  return value_of(&call->given, OPTION_OUTPUT,
+                  folder ? arena_format(memory, "%s/%s", folder, name) : name);
+}
+
+static int build_in(const invocation *call, const char *scratch) {
+  arena *memory = call->self->memory;
+  compile_job job = {
+      .given = &call->given, .command = compile_command(call), .kept = kept_signatures(call)};
+  strings objects = {0};
+  bool has_more_to_do = !call->only_compiles;
+  EACH(each, call->given.all) {
+    has_more_to_do |= each->kind == OPTION_INPUT && !is_cuda_source(call, each);
+    if (!is_cuda_source(call, each)) continue;
+    job.scratch = arena_format(memory, "%s/%zu", scratch, objects.count);
+    if (mkdir(job.scratch, 0700))
+      return report_error(STATUS_FAILED, "cannot make %s: %s", job.scratch, strerror(errno));
+    job.source = each->value;
+    job.object = object_for(call, &job);
+    int status = compile(call->self, &job);
+    if (status) return status;
+    APPEND(memory, objects, job.object);
+  }
+  strings command = last_command(call, objects.at);
+  return has_more_to_do ? run(call->self, &command) : 0;
+}
+
+static int build(const invocation *call) {
+  defer_interrupts();
+  const char *scratch = make_scratch_folder(call->self->memory);
+  if (!scratch)
+    return report_error(STATUS_FAILED, "cannot make a temporary folder: %s", strerror(errno));
+  int status = build_in(call, scratch);
+  remove_folder(scratch);
+  deliver_interrupts();
+  return status;
+}
+
+static invocation read_invocation(const tool *self, const strings *words) {
+  size_t leading = compiler_position(words) + 1;
+  invocation call = {.self = self, .is_cached = leading > 1};
+  append_all(self->memory, &call.nvcc, &(strings){words->at, leading, 0});
+  call.given = read_arguments(self->memory,
+                              &(strings){words->at + leading, words->count - leading, 0}, true);
+  const arguments *given = &call.given;
+  call.makes_objects = !last_option(given, OPTION_OTHER_PRODUCT);
+  call.only_compiles =
+      last_option(given, OPTION_COMPILE) || last_option(given, OPTION_COMPILE_RELOCATABLE);
+  call.links = call.makes_objects && !call.only_compiles && !last_option(given, OPTION_ARCHIVE);
+  EACH(each, given->all) {
+    if (!call.first_source && is_cuda_source(&call, each)) call.first_source = each;
+  }
+  return call;
+}
+
+int nvcc_command(const tool *self, const strings *words) {
+  invocation call = read_invocation(self, words);
+  if (is_not_a_build(&call.given)) return hand_over(self, words);
+  const char *nvcc = words->at[compiler_position(words)];
+  if (!find_program(self->memory, nvcc))
+    return report_error(STATUS_CANNOT_RUN, "cannot run %s: put the CUDA toolkit on PATH", nvcc);
+  if (any_uses_removed_calls(&call)) APPEND(self->memory, call.nvcc, removed_calls_flag(self));
+  if (call.makes_objects && call.first_source) {
+    strings probe = compile_command(&call);
+    pass_on(self->memory, &probe, call.first_source);
+    call.ptx = plan_ptx(self, &call.given, &probe);
+  }
+  if (can_translate(&call)) return build(&call);
+  strings command = last_command(&call, NULL);
+  return hand_over(self, &command);
+}

@@ -1,0 +1,23 @@
+// Runs other programs from argument arrays, never through a shell.
+#pragma once
+#include "driver/tool.h"
+
+// Each returns an exit status, and reports a program that cannot be started.
+int run(const tool *self, const strings *command);
+
+// What the program writes to the descriptor `captured` goes to `output` instead.
+int run_capturing(const tool *self, const strings *command, int captured, text *output);
+
+// Becomes the program, and so returns only if that fails.
+int hand_over(const tool *self, const strings *command);
+
+// Between these two, an interrupt is passed to the running program and no other is started, so
+// that the caller can clean up. The second then dies of it.
+void defer_interrupts(void);
+void deliver_interrupts(void);
+
+// The path of a program on PATH, or NULL.
+const char *find_program(arena *memory, const char *name);
+
+// A word as a shell must be given it.
+const char *shell_quoted(arena *memory, const char *word);

@@ -1,0 +1,45 @@
+// Memory that is freed all at once, and the arrays and strings that live in it.
+//
+// This is for the command, not the runtime: when memory runs out it says so and exits.
+#pragma once
+#include <stddef.h>
+
+typedef struct {
+  struct arena_block *newest;
+} arena;
+
+void *arena_allocate(arena *memory, size_t bytes); // zeroed
+char *arena_copy(arena *memory, const char *text, size_t length);
+char *arena_format(arena *memory, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void arena_free(arena *memory);
+
+// Returns `items`, moved if need be, with room for `wanted` items. The new room is not zeroed.
+void *arena_reserve(arena *memory, void *items, size_t *capacity, size_t wanted, size_t item_bytes);
+
+#define ARRAY(type)                                                                                \
+  struct {                                                                                         \
+    type *at; /* NOLINT(bugprone-macro-parentheses) */                                             \
+    size_t count, capacity;                                                                        \
+  }
+
+#define RESERVE(memory, array, wanted)                                                             \
+  ((wanted) <= (array).capacity                                                                    \
+       ? (void)0                                                                                   \
+       : (void)((array).at = arena_reserve(memory, (array).at, &(array).capacity, wanted,          \
+                                           sizeof *(array).at)))
+
+// The value must not depend on the array, which may move.
+#define APPEND(memory, array, ...)                                                                 \
+  (RESERVE(memory, array, (array).count + 1), (void)((array).at[(array).count++] = (__VA_ARGS__)))
+
+#define EACH(item, array)                                                                          \
+  for (__auto_type item = (array).at; (item) && (item) < (array).at + (array).count; (item)++)
+
+#define COUNT(table) (sizeof(table) / sizeof *(table))
+
+typedef ARRAY(const char *) strings;
+
+// Bytes, which may include NUL. One more always follows them, once anything has been appended.
+typedef ARRAY(char) text;
+void text_append(arena *memory, text *to, const char *bytes, size_t length);
+void text_append_string(arena *memory, text *to, const char *string);
