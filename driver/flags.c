@@ -27,22 +27,26 @@ static void add_list(const tool *self, strings *flags, linked_by linker, const c
                  arena_format(self->memory, "@%s/lib/cu2mgpu/%s.%s", self->root, name, ending));
 }
 
-static strings flags_for(const tool *self, linked_by linker, bool forces_runtime) {
-  strings flags = {0}, libraries = split_words(self->memory, RUNTIME_LIBS);
-  add_list(self, &flags, linker, "wrap");
-  if (forces_runtime) add_list(self, &flags, linker, "keep");
-  add_for_linker(self, &flags, linker, tool_file(self, "lib/libmgpu.a"));
-  append_all(self->memory, &flags, &libraries);
-  return flags;
+static void add_libraries(const tool *self, strings *flags) {
+  strings libraries = split_words(self->memory, RUNTIME_LIBS);
+  append_all(self->memory, flags, &libraries);
 }
 
 strings link_flags(const tool *self) {
-  return flags_for(self, BY_COMPILER, true);
+  strings flags = {0};
+  add_list(self, &flags, BY_COMPILER, "link");
+  APPEND(self->memory, flags, arena_format(self->memory, "-L%s/lib", self->root));
+  APPEND(self->memory, flags, "-lmgpu");
+  add_libraries(self, &flags);
+  return flags;
 }
 
 strings prefix_link_flags(const tool *self, linked_by linker, bool is_shared_library) {
-  // nvcc links its libraries as one group, so that their order does not matter.
-  strings flags = flags_for(self, linker, linker != BY_NVCC);
+  strings flags = {0};
+  // nvcc links its libraries as one group, so nothing needs to be forced out of an archive.
+  add_list(self, &flags, linker, linker == BY_NVCC ? "wrap" : "link");
+  add_for_linker(self, &flags, linker, tool_file(self, "lib/libmgpu.a"));
+  add_libraries(self, &flags);
   // A program exports its runtime, so that libraries it loads use that one and not their own.
   if (!is_shared_library)
     add_for_linker(self, &flags, linker,

@@ -8,9 +8,10 @@ DRIVER_OBJECTS := $(call objects_in,driver)
 
 COPIED_FILES := include/mgpu.h \
   $(addprefix include/cu2mgpu/,cuda_runtime.h cuda_runtime_api.h removed_calls.h) \
-  lib/cu2mgpu/exports share/cu2mgpu/cu2mgpu.mk
+  $(addprefix lib/cmake/cu2mgpu/,cu2mgpuConfig.cmake cu2mgpuConfigVersion.cmake) \
+  lib/cu2mgpu/exports lib/pkgconfig/cu2mgpu.pc share/cu2mgpu/cu2mgpu.mk share/man/man1/cu2mgpu.1
 INSTALLED_FILES := bin/cu2mgpu $(COPIED_FILES) include/mgpu_calls.h \
-  $(addprefix lib/cu2mgpu/,wrap.cc wrap.ld keep.cc keep.ld)
+  $(addprefix lib/cu2mgpu/,wrap.cc wrap.ld link.cc link.ld)
 
 .PHONY: tool install uninstall dist
 all: tool
@@ -29,7 +30,7 @@ $(foreach file,$(filter-out include/mgpu.h,$(COPIED_FILES)), \
   $(eval $(BUILD)/$(file): driver/share/$(notdir $(file))))
 $(addprefix $(BUILD)/,$(COPIED_FILES)):
 	@mkdir -p $(@D)
-	sed 's/@VERSION@/$(VERSION)/' $< > $@
+	sed 's/@VERSION@/$(VERSION)/; s/@RUNTIME_LIBS@/$(RUNTIME_LIBS)/' $< > $@
 
 # The runtime's table of CUDA's functions, as lines of `name class twin` for this toolkit, gives
 # the aliases, the names that the translator changes, and the linker's flags.
@@ -55,11 +56,34 @@ $(BUILD)/lib/cu2mgpu/wrap.ld: $(FUNCTIONS)
 	awk '$$2 != "HARMLESS" { print "--wrap=" $$1 } \
 	  $$2 != "HARMLESS" && $$3 != "NONE" { print "--wrap=" $$1 "_" tolower($$3) }' $< > $@
 
-# Takes the runtime and CUDA's own from their archives wherever those stand on the command line.
-$(BUILD)/lib/cu2mgpu/keep.ld: driver/rules.mk
-	@mkdir -p $(@D)
-	printf -- '--undefined=%s\n' mgpu_launch_site __wrap_dlopen cudaGetErrorString > $@
+# Also takes the runtime and CUDA's own from their archives, wherever those stand in the command.
+$(BUILD)/lib/cu2mgpu/link.ld: $(BUILD)/lib/cu2mgpu/wrap.ld
+	printf -- '--undefined=%s\n' mgpu_launch_site __wrap_dlopen cudaGetErrorString | cat - $< > $@
 
 # For `-Xlinker @file`. A compiler expands the file itself, so each later flag needs its -Xlinker.
 $(BUILD)/lib/cu2mgpu/%.cc: $(BUILD)/lib/cu2mgpu/%.ld
 	sed '2,$$s/^/-Xlinker /' $< > $@
+
+# Not every shell expands the ~ in PREFIX=~/.local.
+DESTINATION = $(DESTDIR)$(if $(filter ~%,$(firstword $(PREFIX))),$(PREFIX:~%=$(HOME)%),$(PREFIX))
+
+install: all
+	for file in $(INSTALLED_FILES) lib/libmgpu.a; do \
+	  case $$file in bin/*) mode=755;; *) mode=644;; esac; \
+	  install -D -m $$mode $(BUILD)/$$file "$(DESTINATION)/$$file" || exit; \
+	done
+
+uninstall:
+	for file in $(INSTALLED_FILES) lib/libmgpu.a; do rm -f "$(DESTINATION)/$$file"; done
+	for folder in include lib lib/cmake share; do \
+	  test ! -d "$(DESTINATION)/$$folder/cu2mgpu" || rmdir "$(DESTINATION)/$$folder/cu2mgpu"; \
+	done
+
+# Outside a checkout, the source is whatever has not been built.
+dist:
+	@mkdir -p $(BUILD)
+	if test -e .git; then git ls-files; \
+	else find . -name __pycache__ -prune -o -path ./build -prune -o -samefile $(BUILD) -prune \
+	  -o ! -type d -printf '%P\n' | sort; fi > $(BUILD)/dist.files
+	tar -czf $(BUILD)/cu2mgpu-$(VERSION).tar.gz --owner=0 --group=0 \
+	  --transform 's,^,cu2mgpu-$(VERSION)/,S' -T $(BUILD)/dist.files

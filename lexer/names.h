@@ -9,7 +9,8 @@
   X(IF, "if")                                                                                      \
   X(FOR, "for")                                                                                    \
   X(WHILE, "while")                                                                                \
-  X(SWITCH, "switch") X(CONSTEXPR, "constexpr") /* followed by an expression */                    \
+  X(SWITCH, "switch")                                                                              \
+  X(CONSTEXPR, "constexpr") /* followed by an expression */                                        \
       X(ELSE, "else") X(DO, "do") X(                                                               \
           RETURN,                                                                                  \
           "return") /* in a kernel's head, followed by parentheses that are not its parameters */  \

@@ -1,0 +1,54 @@
+# find_package(cu2mgpu) gives:
+#
+#   cu2mgpu_translate(TARGET [KEEP_SIGNATURES])
+#       Compiles the target behind the prefix, and links the runtime into it. A static or object
+#       library passes the runtime on to whatever links it.
+#   cu2mgpu::cu2mgpu, cu2mgpu::runtime
+#       The command, and the library with its linker flags.
+
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.18...3.25)
+
+if(NOT TARGET cu2mgpu::runtime)
+  get_filename_component(_cu2mgpu_root "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
+  add_executable(cu2mgpu::cu2mgpu IMPORTED GLOBAL)
+  set_target_properties(cu2mgpu::cu2mgpu PROPERTIES
+    IMPORTED_LOCATION "${_cu2mgpu_root}/bin/cu2mgpu")
+
+  # The flags are listed as libraries, which CMake keeps out of the device link.
+  set(_cu2mgpu_is_program "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>")
+  add_library(cu2mgpu::runtime STATIC IMPORTED GLOBAL)
+  set_target_properties(cu2mgpu::runtime PROPERTIES
+    IMPORTED_LOCATION "${_cu2mgpu_root}/lib/libmgpu.a")
+  set_property(TARGET cu2mgpu::runtime PROPERTY INTERFACE_LINK_LIBRARIES
+    "-Wl,\"@${_cu2mgpu_root}/lib/cu2mgpu/link.ld\""
+    "$<${_cu2mgpu_is_program}:-Wl,\"--dynamic-list=${_cu2mgpu_root}/lib/cu2mgpu/exports\">"
+    @RUNTIME_LIBS@)
+  unset(_cu2mgpu_is_program)
+  unset(_cu2mgpu_root)
+endif()
+
+function(cu2mgpu_translate target)
+  cmake_parse_arguments(PARSE_ARGV 1 given KEEP_SIGNATURES "" "")
+  if(given_UNPARSED_ARGUMENTS OR NOT TARGET ${target})
+    message(FATAL_ERROR "cu2mgpu_translate takes a target and KEEP_SIGNATURES, not: ${ARGV}")
+  endif()
+
+  get_target_property(prefix cu2mgpu::cu2mgpu IMPORTED_LOCATION)
+  if(given_KEEP_SIGNATURES)
+    list(APPEND prefix --keep-signatures)
+  endif()
+  foreach(language CUDA C CXX)
+    get_property(launcher TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER)
+    set_property(TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER ${prefix} ${launcher})
+  endforeach()
+
+  # Not target_link_libraries, whose two forms cannot be mixed on one target.
+  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES cu2mgpu::runtime)
+  get_target_property(type ${target} TYPE)
+  if(type MATCHES "STATIC|OBJECT")
+    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES cu2mgpu::runtime)
+  endif()
+endfunction()
+
+cmake_policy(POP)
