@@ -120,7 +120,8 @@ static bool options_allow_contraction(const entry *from) {
   memcpy(place, from->begin + offset, sizeof place);
   if (place[0] > bytes || place[1] > bytes - place[0]) return true;
   ptx_span options = {from->begin + place[0], from->begin + place[0] + place[1]};
-  return !mentions(options, "fmad false") && !mentions(options, "fmad=false");
+  return !mentions(options, "fmad false") && !mentions(options, "fmad=false") &&
+         !mentions(options, "-O0") && !mentions(options, "-O 0");
 }
 
 static bool decompress(const entry *from, char *text, size_t bytes) {

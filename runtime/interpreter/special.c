@@ -1,0 +1,74 @@
+// Special registers. Clocks tick in nanoseconds, and blocks are dealt round the multiprocessors.
+#include "runtime/interpreter/decode.h"
+#include <time.h>
+
+enum { MULTIPROCESSORS = 8, WARPS_PER_MULTIPROCESSOR = 64, GROUP_SCRATCH_OFFSET = 64 };
+
+static uint64_t nanoseconds(void) {
+  struct timespec now = {0};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static uint64_t common_value(const warp *w, ptx_special special, uint64_t axis) {
+  const grid_run *run = w->run;
+  const interpreter_launch *launch = run->launch;
+  uint64_t workspace = launch->cooperative ? (uintptr_t)run->grid_workspace : 0;
+  switch (special) {
+  case PTX_SPECIAL_NTID: return launch->block[axis];
+  case PTX_SPECIAL_CTAID: return w->block->place[axis];
+  case PTX_SPECIAL_NCTAID: return launch->grid[axis];
+  case PTX_SPECIAL_WARPID: return w->index;
+  case PTX_SPECIAL_NWARPID: return WARPS_PER_MULTIPROCESSOR;
+  case PTX_SPECIAL_SMID: return w->block->number % MULTIPROCESSORS;
+  case PTX_SPECIAL_NSMID: return MULTIPROCESSORS;
+  case PTX_SPECIAL_GRIDID: return run->module->launches;
+  case PTX_SPECIAL_DYNAMIC_SMEM_SIZE: return launch->shared_bytes;
+  case PTX_SPECIAL_TOTAL_SMEM_SIZE: return run->shared_bytes - RESERVED_SHARED_BYTES;
+  case PTX_SPECIAL_RESERVED_SMEM_OFFSET_1: return GROUP_SCRATCH_OFFSET;
+  case PTX_SPECIAL_ENVREG1: return workspace >> 32;
+  case PTX_SPECIAL_ENVREG2: return (uint32_t)workspace;
+  case PTX_SPECIAL_CLOCK_HI:
+  case PTX_SPECIAL_GLOBALTIMER_HI: return nanoseconds() >> 32;
+  default: return nanoseconds();
+  }
+}
+
+static void read_common(warp *w, const step *s) {
+  row values;
+  row_fill(values, common_value(w, s->detail, s->offset));
+  row_commit(w, s->out[0], values);
+}
+
+static void read_thread_place(warp *w, const step *s) {
+  row_commit(w, s->out[0], w->run->thread_places[w->index][s->offset]);
+}
+
+static uint32_t own_value(ptx_special special, uint32_t t) {
+  uint32_t self = UINT32_C(1) << t, below = self - 1;
+  switch (special) {
+  case PTX_SPECIAL_LANEMASK_EQ: return self;
+  case PTX_SPECIAL_LANEMASK_LT: return below;
+  case PTX_SPECIAL_LANEMASK_LE: return below | self;
+  case PTX_SPECIAL_LANEMASK_GT: return ~(below | self);
+  case PTX_SPECIAL_LANEMASK_GE: return ~below;
+  default: return t;
+  }
+}
+
+static void read_own(warp *w, const step *s) {
+  EACH_THREAD(t, w->mask) row_at(w, s->out[0])[t] = own_value(s->detail, t);
+}
+
+void emit_special(decoder *d, row_id out, const ptx_operand *special) {
+  ptx_special which = special->index;
+  bool own = which == PTX_SPECIAL_LANEID ||
+             (which >= PTX_SPECIAL_LANEMASK_EQ && which <= PTX_SPECIAL_LANEMASK_GE);
+  step *s = emit(d,
+                 which == PTX_SPECIAL_TID ? read_thread_place
+                 : own                    ? read_own
+                                          : read_common,
+                 PTX_U64, out, 0, 0);
+  s->detail = which;
+  s->offset = (uint64_t)special->value;
+}
