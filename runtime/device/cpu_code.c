@@ -139,6 +139,14 @@ static bool permits(void *context, uint64_t address, bool write, uint64_t *begin
   return false;
 }
 
+static bool permits_all(void *context, uint64_t address, bool write, uint64_t *begin,
+                        uint64_t *end) {
+  (void)context, (void)address, (void)write;
+  *begin = 0;
+  *end = INT64_MAX;
+  return true;
+}
+
 static const interpreter_texture *find_texture(void *context, uint64_t handle) {
   const launch_task *task = context;
   return cpu_texture(task->function->module->device, handle);
@@ -203,7 +211,7 @@ static cudaError_t launch(device_queue *queue, const device_launch *l) {
                                       .arguments = task->arguments,
                                       .shared_bytes = l->shared_bytes,
                                       .cooperative = l->cooperative,
-                                      .world = {task, permits, find_texture}};
+                                      .world = {task, l->trusted ? permits_all : permits, find_texture}};
   memcpy(task->launch.grid, l->grid, sizeof l->grid);
   memcpy(task->launch.block, l->block, sizeof l->block);
   if (l->argument_bytes) memcpy(task->arguments, l->arguments, l->argument_bytes);

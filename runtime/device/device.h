@@ -54,6 +54,7 @@ typedef struct {
   unsigned attribute_count;
   const device_permit *permits; // needed only where `devices.strict`
   size_t permit_count;
+  bool trusted; // one of the runtime's own kernels, which needs no permits
 } device_launch;
 
 // What a launch of a function is validated against.

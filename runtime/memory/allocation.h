@@ -24,8 +24,9 @@ struct allocation {
   cudaError_t (*locate)(const allocation *a, int device, uint64_t *address);
 
   bytemap holders;  // the directory: the set of devices that hold each byte's current value
-  bytemap fills;    // 1 + the value of bytes known to be filled; those that no one holds are
+  bytemap fills;    // 1 + the value of filled bytes; every byte that no one holds is filled
   uint64_t version; // grows with every write
+  bytemap fresh;    // on strict devices, what really arrived where (see audit.h)
   struct known_bounds *bounds;
   uint64_t bounds_version; // grows when a write outdates some of `bounds`
   hazards hazards[];       // for each device
@@ -45,6 +46,15 @@ void allocation_free(allocation *a);
 allocation *allocation_at(uint64_t address);   // the live one that holds this byte, or NULL
 allocation *allocation_near(uint64_t address); // also one that it lies just outside of
 allocation *allocation_from(uint64_t address); // the first with bytes at or above it
+
+// All the live ones that have bytes in a range, in order:
+//   for (allocation *a = allocation_from(begin); a && a->base < end; a = allocation_after(a))
+static inline allocation *allocation_after(const allocation *a) {
+  return allocation_from(a->base + a->size);
+}
+
+// How far outside it memory is mapped too, since a read just out of bounds works on a plain GPU.
+uint64_t allocation_guard(const allocation *a);
 
 cudaError_t allocation_address(const allocation *a, int device, uint64_t *address);
 hazards *allocation_hazards(allocation *a, int device); // NULL where streams alone keep order

@@ -1,0 +1,141 @@
+#include "runtime/memory/bounds.h"
+
+#include "runtime/memory/directory.h"
+#include "runtime/memory/mirror.h"
+#include "runtime/memory/room.h"
+#include "runtime/memory/service.h"
+
+enum { ANSWERS_KEPT = 256, MAX_RECTS = 128 };
+
+typedef struct {
+  bytemap bytes;
+  integer_kind kind;
+  int64_t least, greatest;
+} answer;
+
+struct known_bounds {
+  bytemap watched; // all that was asked about, whether or not its answer is still kept
+  LIST(answer) answers;
+};
+
+// A stream of its own, so that it waits only for the work that writes what it reads.
+static stream *asking;
+static int64_t (*results)[2];
+
+void bounds_forget(allocation *a) {
+  if (!a->bounds)
+    return;
+  LIST_EACH(known, a->bounds->answers) { bytemap_free(&known->bytes); }
+  LIST_FREE(a->bounds->answers);
+  bytemap_free(&a->bounds->watched);
+  free(a->bounds);
+  a->bounds = NULL;
+  a->bounds_version++;
+}
+
+void bounds_outdate(allocation *a, const bytemap *written) {
+  bytemap both = {0};
+  if (a->bounds && (!bytemap_intersect(&both, &a->bounds->watched, written) || both.count))
+    bounds_forget(a);
+  bytemap_free(&both);
+}
+
+static cudaError_t scan(operation *op, allocation *a, int device, byte_rect r, answer *out) {
+  if ((r.offset | r.width | r.pitch) % out->kind.width)
+    return cudaErrorMisalignedAddress;
+  queue *q;
+  uint64_t base;
+  TRY(operation_queue(op, device, &q));
+  TRY(allocation_address(a, device, &base));
+  bounds_arguments arguments = {{base + r.offset, r.width, r.pitch, r.rows, out->kind.width},
+                                (uintptr_t)results,
+                                out->kind.is_signed,
+                                out->kind.skips_zeros};
+  if (base % out->kind.width)
+    return cudaErrorMisalignedAddress;
+  TRY(hazards_await(allocation_hazards(a, device), q, rect_hull(r), false));
+  TRY(service_launch(q, FIND_BOUNDS, &arguments, sizeof arguments));
+  ticket done = queue_issue(q);
+  TRY(tickets_finish(&(ticket_set){&done, 1, 1}, BLOCK_LOCKED));
+  for (uint32_t block = 0; block < service_blocks(&arguments.region); block++) {
+    out->least = results[block][0] < out->least ? results[block][0] : out->least;
+    out->greatest = results[block][1] > out->greatest ? results[block][1] : out->greatest;
+  }
+  return cudaSuccess;
+}
+
+static cudaError_t scan_holders(operation *op, allocation *a, bytemap *sources, answer *out) {
+  room_claim();
+  TRY(mirror_sources(op, a, &out->bytes, sources));
+  int count = 0;
+  for (bytemap_cursor at = {.map = sources}; bytemap_next(&at);)
+    if (++count > MAX_RECTS)
+      return cudaErrorNotSupported;
+  for (bytemap_cursor at = {.map = sources}; bytemap_next(&at);)
+    TRY(scan(op, a, lowest_of(at.value), at.rect, out));
+  return cudaSuccess;
+}
+
+static cudaError_t measure(allocation *a, answer *out) {
+  if (!asking)
+    asking = stream_new(false, 0);
+  TRY(allocated(asking));
+  if (!results)
+    TRY(devices.backend->pin(SERVICE_MAX_BLOCKS * sizeof *results, (void **)&results));
+  operation op;
+  bytemap sources = {0};
+  TRY(operation_begin(&op, asking, false));
+  cudaError_t status = operation_end(&op, scan_holders(&op, a, &sources, out));
+  bytemap_free(&sources);
+  return status;
+}
+
+static bool remember(allocation *a, answer found) {
+  if (!a->bounds)
+    a->bounds = calloc(1, sizeof *a->bounds);
+  struct known_bounds *known = a->bounds;
+  if (known && known->answers.count == ANSWERS_KEPT) {
+    bytemap_free(&known->answers.items[0].bytes);
+    LIST_REMOVE(known->answers, 0);
+  }
+  return known && bytemap_unite(&known->watched, &known->watched, &found.bytes) &&
+         LIST_ADD(known->answers, found);
+}
+
+static const answer *recall(const allocation *a, const bytemap *bytes, integer_kind kind) {
+  if (a->bounds)
+    LIST_EACH(known, a->bounds->answers) {
+      if (known->kind.width == kind.width && known->kind.is_signed == kind.is_signed &&
+          known->kind.skips_zeros == kind.skips_zeros && bytemap_same(&known->bytes, bytes))
+        return known;
+    }
+  return NULL;
+}
+
+bool bounds_of(allocation *a, const bytemap *bytes, integer_kind kind, int64_t *least,
+               int64_t *greatest) {
+  // The host may write its own memory at any time.
+  if (a->kind == ON_HOST || kind.width > 8 || !services_available())
+    return false;
+  const answer *known = recall(a, bytes, kind);
+  answer found = {.kind = kind, .least = INT64_MAX, .greatest = INT64_MIN};
+  if (known) {
+    found = *known;
+  } else if (!bytemap_copy(&found.bytes, bytes) || measure(a, &found) != cudaSuccess ||
+             !remember(a, found)) {
+    bytemap_free(&found.bytes);
+    return false;
+  }
+  *least = found.least;
+  *greatest = found.greatest;
+  return found.least <= found.greatest && (kind.is_signed || found.least >= 0);
+}
+
+void bounds_close(void) {
+  if (asking)
+    stream_free(asking);
+  if (results)
+    devices.backend->unpin(results);
+  asking = NULL;
+  results = NULL;
+}

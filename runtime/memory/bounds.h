@@ -1,0 +1,17 @@
+// The least and greatest of the integers in some device memory, remembered until it is written.
+#pragma once
+#include "runtime/memory/allocation.h"
+
+typedef struct {
+  unsigned width; // 1, 2, 4 or 8 bytes
+  bool is_signed, skips_zeros;
+} integer_kind;
+
+// Waits for the work that writes them, unless they are known. False if they are not to be had, or
+// there are none. The answer holds until `a->bounds_version` changes.
+bool bounds_of(allocation *a, const bytemap *bytes, integer_kind kind, int64_t *least,
+               int64_t *greatest);
+
+void bounds_outdate(allocation *a, const bytemap *written);
+void bounds_forget(allocation *a);
+void bounds_close(void);

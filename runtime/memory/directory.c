@@ -1,0 +1,134 @@
+#include "runtime/memory/directory.h"
+
+#include "runtime/memory/bounds.h"
+
+static const bytemap nothing;
+
+static uint64_t label(uint64_t a, uint64_t b, uint64_t set) { return a | b ? set : 0; }
+static uint64_t masked(uint64_t a, uint64_t b, uint64_t allowed) { return (a | b) & allowed; }
+
+static uint64_t lowest(uint64_t a, uint64_t b, uint64_t unused) {
+  (void)b, (void)unused;
+  return a & -a;
+}
+
+static uint64_t without(uint64_t a, uint64_t b, uint64_t unused) {
+  (void)unused;
+  return a & ~b;
+}
+
+static uint64_t newest(uint64_t a, uint64_t b, uint64_t unused) {
+  (void)unused;
+  return b ? b : a;
+}
+
+bool sets_label(bytemap *out, const bytemap *bytes, uint64_t set) {
+  return bytemap_combine(out, bytes, &nothing, label, set);
+}
+
+bool sets_select(bytemap *out, const bytemap *sets, uint64_t allowed) {
+  return bytemap_combine(out, sets, &nothing, masked, allowed);
+}
+
+bool sets_lowest(bytemap *out, const bytemap *sets) {
+  return bytemap_combine(out, sets, &nothing, lowest, 0);
+}
+
+bool sets_override(bytemap *out, const bytemap *sets, const bytemap *newer) {
+  return bytemap_combine(out, sets, newer, newest, 0);
+}
+
+uint64_t sets_union(const bytemap *sets) {
+  uint64_t all = 0;
+  for (bytemap_cursor at = {.map = sets}; bytemap_next(&at);)
+    all |= at.value;
+  return all;
+}
+
+void directory_free(allocation *a) {
+  bytemap_free(&a->holders);
+  bytemap_free(&a->fills);
+  bytemap_free(&a->fresh);
+}
+
+static void note_new_values(allocation *a) {
+  a->version++;
+  bounds_forget(a);
+}
+
+bool directory_start(allocation *a) {
+  byte_rect all = rect_of((byte_range){0, a->size});
+  directory_free(a);
+  note_new_values(a);
+  if (a->kind == IN_WINDOW)
+    return bytemap_from_rect(&a->fills, all, 1);
+  return a->kind != VARIABLE || (bytemap_from_rect(&a->holders, all, set_of(0)) &&
+                                 bytemap_from_rect(&a->fresh, all, set_of(0)));
+}
+
+bool directory_missing(bytemap *out, const allocation *a, const bytemap *wanted) {
+  return bytemap_combine(out, wanted, &a->holders, without, 0);
+}
+
+bool directory_add_holders(allocation *a, const bytemap *holders) {
+  return bytemap_unite(&a->holders, &a->holders, holders);
+}
+
+bool directory_drop_holder(allocation *a, byte_range range, int device) {
+  bytemap dropped = {0};
+  bool done = bytemap_from_rect(&dropped, rect_of(range), set_of(device)) &&
+              bytemap_combine(&a->holders, &a->holders, &dropped, without, 0);
+  if (done && !bytemap_combine(&a->fresh, &a->fresh, &dropped, without, 0))
+    bytemap_copy(&a->fresh, &a->holders);
+  bytemap_free(&dropped);
+  return done;
+}
+
+bool directory_write(allocation *a, const bytemap *owners) {
+  if (!owners->count)
+    return true;
+  bytemap fills = {0};
+  if (is_mirrored(a) && ((a->fills.count && !bytemap_subtract(&fills, &a->fills, owners)) ||
+                         !sets_override(&a->holders, &a->holders, owners))) {
+    bytemap_free(&fills);
+    return false;
+  }
+  bytemap_free(&a->fills);
+  a->fills = fills;
+  a->version++;
+  bounds_outdate(a, owners);
+  return true;
+}
+
+bool directory_fill(allocation *a, const bytemap *fills, bytemap *owners) {
+  if (!is_mirrored(a))
+    return sets_label(owners, fills, set_of(0)) && directory_write(a, owners);
+  bytemap all_fills = {0};
+  if (!bytemap_intersect(owners, &a->holders, fills) || !sets_lowest(owners, owners) ||
+      !sets_override(&all_fills, &a->fills, fills) ||
+      !sets_override(&a->holders, &a->holders, owners)) {
+    bytemap_free(&all_fills);
+    return false;
+  }
+  bytemap_free(&a->fills);
+  a->fills = all_fills;
+  a->version++;
+  bounds_outdate(a, fills);
+  return true;
+}
+
+bool directory_is_all_on(const allocation *a, int device) {
+  byte_range run;
+  return !a->fills.count && bytemap_at(&a->holders, 0, &run) == set_of(device) &&
+         run.end >= a->size;
+}
+
+bool directory_give_all_to(allocation *a, int device) {
+  if (is_mirrored(a) && !directory_is_all_on(a, device)) {
+    if (!bytemap_from_rect(&a->holders, rect_of((byte_range){0, a->size}), set_of(device)))
+      return false;
+    bytemap_free(&a->fills);
+  }
+  note_new_values(a);
+  return true;
+}

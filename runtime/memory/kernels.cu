@@ -1,0 +1,135 @@
+// The runtime's own kernels. They are built to PTX, which the driver compiles for any GPU and CPU
+// devices interpret.
+#include "runtime/footprint/reduction.h"
+#include "runtime/memory/kernels.h"
+
+// Calls visit(the unit in place, its index when packed) for this thread's share of a region.
+template <class Unit, class Visit> __device__ void each_unit(kernel_region r, Visit visit) {
+  uint64_t per_row = r.width / sizeof(Unit), step = uint64_t(gridDim.x) * blockDim.x;
+  for (uint64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < per_row * r.rows; i += step) {
+    uint64_t row = r.rows > 1 ? i / per_row : 0;
+    visit(reinterpret_cast<Unit *>(r.address + row * r.pitch)[i - row * per_row], i);
+  }
+}
+
+template <class Unit> __device__ Unit packed(uint64_t address, uint64_t index) {
+  return reinterpret_cast<const Unit *>(address)[index];
+}
+
+__device__ bool operator!=(ulonglong2 a, ulonglong2 b) { return a.x != b.x || a.y != b.y; }
+
+template <class Unit> __device__ void keep_changes(const merge_arguments &m) {
+  each_unit<Unit>(m.region, [&](Unit &mine, uint64_t i) {
+    Unit before = packed<Unit>(m.before, i);
+    for (uint64_t other = 0; other < m.count; other++) {
+      Unit theirs = packed<Unit>(m.others + other * m.stride, i);
+      if (theirs != before)
+        mine = theirs;
+    }
+  });
+}
+
+extern "C" __global__ void merge_changes(merge_arguments m) {
+  switch (m.region.unit) {
+  case 1:
+    return keep_changes<uint8_t>(m);
+  case 2:
+    return keep_changes<uint16_t>(m);
+  case 4:
+    return keep_changes<uint32_t>(m);
+  case 8:
+    return keep_changes<uint64_t>(m);
+  default:
+    return keep_changes<ulonglong2>(m);
+  }
+}
+
+template <class Integer> __device__ Integer reduce(uint32_t op, Integer a, Integer b) {
+  switch (op) {
+  case REDUCE_ADD:
+    return a + b;
+  case REDUCE_MIN:
+    return a < b ? a : b;
+  case REDUCE_MAX:
+    return a > b ? a : b;
+  case REDUCE_AND:
+    return a & b;
+  case REDUCE_OR:
+    return a | b;
+  default:
+    return a ^ b;
+  }
+}
+
+__device__ uint32_t reduce_bits(const merge_arguments &m, uint32_t a, uint32_t b) {
+  if (m.type == REDUCE_F32)
+    return __float_as_uint(__uint_as_float(a) + __uint_as_float(b));
+  return m.type == REDUCE_S32 ? reduce<int32_t>(m.op, a, b) : reduce(m.op, a, b);
+}
+
+__device__ uint64_t reduce_bits(const merge_arguments &m, uint64_t a, uint64_t b) {
+  if (m.type == REDUCE_F64)
+    return __double_as_longlong(__longlong_as_double(a) + __longlong_as_double(b));
+  return m.type == REDUCE_S64 ? reduce<int64_t>(m.op, a, b) : reduce(m.op, a, b);
+}
+
+// A unit that a part never touched may not be a number at all, so an identity is skipped.
+template <class Unit> __device__ void reduce_replicas(const merge_arguments &m) {
+  each_unit<Unit>(m.region, [&](Unit &mine, uint64_t i) {
+    Unit total = mine;
+    for (uint64_t other = 0; other < m.count; other++) {
+      Unit theirs = packed<Unit>(m.others + other * m.stride, i);
+      if (theirs != Unit(m.identity))
+        total = reduce_bits(m, total, theirs);
+    }
+    mine = total;
+  });
+}
+
+extern "C" __global__ void merge_reductions(merge_arguments m) {
+  if (m.region.unit == 4)
+    reduce_replicas<uint32_t>(m);
+  else
+    reduce_replicas<uint64_t>(m);
+}
+
+extern "C" __global__ void fill_identity(merge_arguments m) {
+  if (m.region.unit == 4)
+    each_unit<uint32_t>(m.region, [&](uint32_t &unit, uint64_t) { unit = m.identity; });
+  else
+    each_unit<uint64_t>(m.region, [&](uint64_t &unit, uint64_t) { unit = m.identity; });
+}
+
+template <class Signed, class Unsigned>
+__device__ void widen_bounds(const bounds_arguments &b, long long &least, long long &greatest) {
+  each_unit<Unsigned>(b.region, [&](Unsigned unit, uint64_t) {
+    long long value = b.is_signed ? (long long)Signed(unit) : (long long)unit;
+    if (value || !b.skips_zeros) {
+      least = min(least, value);
+      greatest = max(greatest, value);
+    }
+  });
+}
+
+extern "C" __global__ void find_bounds(bounds_arguments b) {
+  __shared__ long long of_block[2];
+  long long least = INT64_MAX, greatest = INT64_MIN;
+  if (threadIdx.x == 0) {
+    of_block[0] = least;
+    of_block[1] = greatest;
+  }
+  __syncthreads();
+  if (b.region.unit == 1)
+    widen_bounds<int8_t, uint8_t>(b, least, greatest);
+  else if (b.region.unit == 2)
+    widen_bounds<int16_t, uint16_t>(b, least, greatest);
+  else if (b.region.unit == 4)
+    widen_bounds<int32_t, uint32_t>(b, least, greatest);
+  else
+    widen_bounds<int64_t, uint64_t>(b, least, greatest);
+  atomicMin(&of_block[0], least);
+  atomicMax(&of_block[1], greatest);
+  __syncthreads();
+  if (threadIdx.x < 2)
+    reinterpret_cast<long long *>(b.results)[2 * blockIdx.x + threadIdx.x] = of_block[threadIdx.x];
+}

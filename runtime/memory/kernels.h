@@ -1,0 +1,25 @@
+// The arguments of the runtime's own kernels, which C and CUDA C++ both include. Each works on
+// `rows` runs of `width` bytes, `pitch` apart, in units of `unit` bytes.
+#pragma once
+#include <stdint.h>
+
+typedef struct {
+  uint64_t address, width, pitch, rows;
+  uint64_t unit;
+} kernel_region;
+
+// The other parts' replicas of the region lie packed at `others`, `stride` apart.
+typedef struct {
+  kernel_region region;
+  uint64_t others, stride, count;
+  uint64_t before;   // merge_changes: the region as it was before the launch, packed
+  uint64_t identity; // merge_reductions and fill_identity: the bits that change nothing
+  uint32_t op, type; // a reduce_operator and a reduce_type
+} merge_arguments;
+
+// Each block leaves its least and its greatest value at `results`.
+typedef struct {
+  kernel_region region;
+  uint64_t results;
+  uint32_t is_signed, skips_zeros;
+} bounds_arguments;

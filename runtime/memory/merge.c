@@ -1,0 +1,141 @@
+// A root's scratch memory holds an inbox, which takes the other replicas a slice at a time, and
+// then each merge's copy from before the launch.
+#include "runtime/memory/merge.h"
+
+#include "runtime/memory/audit.h"
+#include "runtime/memory/directory.h"
+#include "runtime/memory/move.h"
+#include "runtime/memory/service.h"
+
+enum { ALIGNMENT = 256 };
+
+static uint64_t slice_bytes(const merge *m) {
+  uint64_t share = devices.capacity[m->root] / 16 / (uint64_t)size_of(m->writers);
+  uint64_t most = greater(ALIGNMENT, round_down(lesser(16 * MIB, share), ALIGNMENT));
+  return lesser(most, round_up(rect_bytes(m->bytes), ALIGNMENT));
+}
+
+static uint64_t inbox_bytes(const merge *m) {
+  return slice_bytes(m) * (uint64_t)(size_of(m->writers) - 1);
+}
+
+static uint64_t before_bytes(const merge *m) {
+  return m->reduces ? 0 : round_up(rect_bytes(m->bytes), ALIGNMENT);
+}
+
+static void size_inboxes(const merge_list *merges, uint64_t ends[MAX_DEVICES]) {
+  memset(ends, 0, MAX_DEVICES * sizeof *ends);
+  LIST_EACH(m, *merges) { ends[m->root] = greater(ends[m->root], inbox_bytes(m)); }
+}
+
+cudaError_t merge_scratch_new(const merge_list *merges, merge_scratch *out) {
+  uint64_t ends[MAX_DEVICES], size = 0;
+  size_inboxes(merges, ends);
+  LIST_EACH(m, *merges) { size = greater(size, ends[m->root] += before_bytes(m)); }
+  bytemap one = {0};
+  bool done = true;
+  for (int device = 0; done && device < devices.count; device++)
+    done = !ends[device] ||
+           (bytemap_from_rect(&one, rect_of((byte_range){0, ends[device]}), set_of(device)) &&
+            bytemap_unite(&out->users, &out->users, &one));
+  bytemap_free(&one);
+  TRY(allocated(done));
+  return allocation_new(size, true, &out->allocation);
+}
+
+void merge_scratch_free(merge_scratch *scratch) {
+  if (scratch->allocation)
+    allocation_free(scratch->allocation);
+  bytemap_free(&scratch->users);
+}
+
+static uint64_t identity_of(const merge *m) {
+  uint64_t sign = UINT64_C(1) << (8 * m->unit - 1), ones = sign | (sign - 1);
+  bool is_signed = m->type == REDUCE_S32 || m->type == REDUCE_S64;
+  if (m->type == REDUCE_F32 || m->type == REDUCE_F64)
+    return sign; // -0, since +0 would turn a sum of -0 into +0
+  if (m->op == REDUCE_MIN)
+    return is_signed ? sign - 1 : ones;
+  if (m->op == REDUCE_MAX)
+    return is_signed ? sign : 0;
+  return m->op == REDUCE_AND ? ones : 0;
+}
+
+// Runs a kernel that writes some bytes of a replica, and may read scratch memory.
+static cudaError_t run_on(operation *op, int device, service_kernel which, const merge *m,
+                          byte_rect bytes, merge_arguments arguments, allocation *scratch) {
+  queue *q;
+  uint64_t base;
+  TRY(operation_queue(op, device, &q));
+  TRY(allocation_address(m->allocation, device, &base));
+  hazards *of_target = allocation_hazards(m->allocation, device);
+  hazards *of_scratch = scratch ? allocation_hazards(scratch, device) : NULL;
+  byte_range all = {0, scratch ? scratch->size : 0};
+  arguments.region = (kernel_region){base + bytes.offset, bytes.width, bytes.pitch, bytes.rows, m->unit};
+  arguments.identity = m->reduces ? identity_of(m) : 0;
+  arguments.op = m->op;
+  arguments.type = m->type;
+  TRY(hazards_await(of_target, q, rect_hull(bytes), true));
+  TRY(hazards_await(of_scratch, q, all, false));
+  TRY(service_launch(q, which, &arguments, sizeof arguments));
+  ticket done = queue_issue(q);
+  audit_arrival(m->allocation, device, bytes);
+  TRY(hazards_note(of_scratch, done, all, false));
+  return hazards_note(of_target, done, rect_hull(bytes), true);
+}
+
+static cudaError_t pack(operation *op, const merge *m, int from, byte_rect bytes,
+                        allocation *scratch, uint64_t offset) {
+  return move_copy(op, (place){scratch, m->root, offset, bytes.width},
+                   (place){m->allocation, from, bytes.offset, bytes.pitch}, bytes.width, bytes.rows,
+                   false);
+}
+
+static uint64_t others_of(const merge *m) { return m->writers & ~set_of(m->root); }
+
+cudaError_t merges_prepare(operation *op, const merge_list *merges, const merge_scratch *scratch) {
+  uint64_t next[MAX_DEVICES];
+  size_inboxes(merges, next);
+  LIST_EACH(m, *merges) {
+    if (!m->reduces)
+      TRY(pack(op, m, m->root, m->bytes, scratch->allocation, next[m->root]));
+    for (uint64_t left = m->reduces ? others_of(m) : 0; left; left &= left - 1)
+      TRY(run_on(op, lowest_of(left), FILL_IDENTITY, m, m->bytes, (merge_arguments){0}, NULL));
+    next[m->root] += before_bytes(m);
+  }
+  return cudaSuccess;
+}
+
+static cudaError_t merge_slice(operation *op, const merge *m, byte_rect slice, allocation *scratch,
+                               uint64_t before) {
+  merge_arguments arguments = {.stride = slice_bytes(m)};
+  TRY(allocation_address(scratch, m->root, &arguments.others));
+  arguments.before = arguments.others + before;
+  for (uint64_t left = others_of(m); left; left &= left - 1)
+    TRY(pack(op, m, lowest_of(left), slice, scratch, arguments.count++ * arguments.stride));
+  return run_on(op, m->root, m->reduces ? MERGE_REDUCTIONS : MERGE_CHANGES, m, slice, arguments,
+                scratch);
+}
+
+static cudaError_t finish(operation *op, const merge *m, allocation *scratch, uint64_t before) {
+  byte_rect all = m->bytes;
+  uint64_t columns = lesser(all.width, slice_bytes(m)), rows = slice_bytes(m) / columns;
+  for (uint64_t row = 0; row < all.rows; row += rows)
+    for (uint64_t column = 0; column < all.width; column += columns) {
+      byte_rect slice = {all.offset + row * all.pitch + column, lesser(columns, all.width - column),
+                         all.pitch, lesser(rows, all.rows - row)};
+      slice.pitch = slice.rows > 1 ? slice.pitch : slice.width;
+      TRY(merge_slice(op, m, slice, scratch, before + row * all.width + column));
+    }
+  return cudaSuccess;
+}
+
+cudaError_t merges_finish(operation *op, const merge_list *merges, const merge_scratch *scratch) {
+  uint64_t next[MAX_DEVICES];
+  size_inboxes(merges, next);
+  LIST_EACH(m, *merges) {
+    TRY(finish(op, m, scratch->allocation, next[m->root]));
+    next[m->root] += before_bytes(m);
+  }
+  return cudaSuccess;
+}

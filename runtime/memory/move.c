@@ -1,0 +1,74 @@
+#include "runtime/memory/move.h"
+
+#include "runtime/memory/audit.h"
+#include "runtime/memory/directory.h"
+#include "runtime/memory/staging.h"
+
+static traffic totals;
+
+traffic move_totals(void) { return totals; }
+
+static byte_rect rect_at(place p, uint64_t width, uint64_t rows) {
+  return (byte_rect){p.offset, width, rows > 1 ? p.pitch : width, rows};
+}
+
+static cudaError_t resolve(place p, uint64_t width, uint64_t rows, copy_end *out) {
+  uint64_t base = 0;
+  if (p.allocation)
+    TRY(allocation_address(p.allocation, p.device, &base));
+  byte_rect bytes = rect_at(p, width, rows);
+  *out = (copy_end){{p.device, base + p.offset, bytes.pitch},
+                    p.allocation ? allocation_hazards(p.allocation, p.device) : NULL,
+                    rect_hull(bytes)};
+  return cudaSuccess;
+}
+
+static cudaError_t copy_directly(queue *q, const copy_end *to, const copy_end *from, uint64_t width,
+                                 uint64_t rows, bool borrowed) {
+  TRY(hazards_await(from->hazards, q, from->hull, false));
+  TRY(hazards_await(to->hazards, q, to->hull, true));
+  TRY(devices.backend->copy(q->handle, &(device_copy){to->at, from->at, width, rows, borrowed}));
+  ticket done = queue_issue(q);
+  TRY(hazards_note(from->hazards, done, from->hull, false));
+  return hazards_note(to->hazards, done, to->hull, true);
+}
+
+cudaError_t move_copy(operation *op, place to, place from, uint64_t width, uint64_t rows,
+                      bool borrowed) {
+  copy_end target, source;
+  queue *q;
+  TRY(resolve(to, width, rows, &target));
+  TRY(resolve(from, width, rows, &source));
+  TRY(operation_queue(op, to.device != HOST ? to.device : from.device != HOST ? from.device : 0, &q));
+  bool between = to.device != HOST && from.device != HOST && to.device != from.device;
+  if (between && !devices.backend->are_peers(to.device, from.device))
+    TRY(staging_copy(q, &target, &source, width, rows));
+  else
+    TRY(copy_directly(q, &target, &source, width, rows, borrowed));
+
+  if (between)
+    totals.between_devices += width * rows;
+  else if (to.device != from.device)
+    *(from.device == HOST ? &totals.host_to_device : &totals.device_to_host) += width * rows;
+  if (to.allocation)
+    audit_arrival(to.allocation, to.device, rect_at(to, width, rows));
+  return cudaSuccess;
+}
+
+cudaError_t move_between(operation *op, allocation *a, int to, int from, byte_rect bytes) {
+  return move_copy(op, (place){a, to, bytes.offset, bytes.pitch},
+                   (place){a, from, bytes.offset, bytes.pitch}, bytes.width, bytes.rows, false);
+}
+
+cudaError_t move_fill(operation *op, place to, uint64_t width, uint64_t rows, uint8_t value) {
+  copy_end target;
+  queue *q;
+  TRY(resolve(to, width, rows, &target));
+  TRY(operation_queue(op, to.device == HOST ? 0 : to.device, &q));
+  TRY(hazards_await(target.hazards, q, target.hull, true));
+  TRY(devices.backend->fill(q->handle, (byte_rect){target.at.address, width, target.at.pitch, rows},
+                            value));
+  if (to.allocation)
+    audit_arrival(to.allocation, to.device, rect_at(to, width, rows));
+  return hazards_note(target.hazards, queue_issue(q), target.hull, true);
+}

@@ -1,0 +1,18 @@
+// Puts memory behind the bytes that an operation is about to use. A device that is full drops
+// chunks that the operation does not need: first replicas, then data that another device can take.
+// No current byte is ever lost, whether or not there turns out to be room.
+#pragma once
+#include "runtime/memory/allocation.h"
+#include "runtime/order/stream.h"
+
+// Starts a claim. What is kept or backed from now until the next one is not dropped.
+void room_claim(void);
+
+// `users` gives each byte the set of devices that need it. Call the first for everything that an
+// operation needs before the second for anything. Both accept any kind of allocation.
+void room_keep(const allocation *a, const bytemap *users);
+cudaError_t room_back(operation *op, const allocation *a, const bytemap *users);
+void room_keep_all(const allocation *a, int device);
+
+// The bytes that a device would have to back for them, before rounding to chunks.
+uint64_t room_needed(const allocation *a, const bytemap *users, int device);

@@ -1,0 +1,57 @@
+#include "runtime/memory/service.h"
+
+static const char ptx[] = {
+#include "runtime/memory/kernels.ptx.inc"
+    0};
+
+static const char *const names[] = {[MERGE_CHANGES] = "merge_changes",
+                                    [MERGE_REDUCTIONS] = "merge_reductions",
+                                    [FILL_IDENTITY] = "fill_identity",
+                                    [FIND_BOUNDS] = "find_bounds"};
+
+enum { THREADS = 256, UNITS_PER_THREAD = 8 };
+
+static struct {
+  device_module *module;
+  device_function *functions[sizeof names / sizeof *names];
+} loaded[MAX_DEVICES];
+
+static bool refused;
+
+static cudaError_t load(int device) {
+  return loaded[device].module
+             ? cudaSuccess
+             : devices.backend->load(device, &(device_code){.text = ptx}, &loaded[device].module);
+}
+
+bool services_available(void) {
+  refused = refused || load(0) != cudaSuccess;
+  return !refused;
+}
+
+uint32_t service_blocks(const kernel_region *region) {
+  uint64_t units = region->width / region->unit * region->rows;
+  return (uint32_t)lesser(SERVICE_MAX_BLOCKS, 1 + units / THREADS / UNITS_PER_THREAD);
+}
+
+cudaError_t service_launch(queue *q, service_kernel which, const void *arguments, size_t size) {
+  device_function **function = &loaded[q->device].functions[which];
+  TRY(load(q->device));
+  if (!*function)
+    TRY(devices.backend->function(loaded[q->device].module, names[which], NULL, function));
+  device_launch launch = {.function = *function,
+                          .arguments = arguments,
+                          .argument_bytes = size,
+                          .grid = {service_blocks(arguments), 1, 1},
+                          .block = {THREADS, 1, 1},
+                          .trusted = true};
+  return devices.backend->launch(q->handle, &launch);
+}
+
+void services_close(void) {
+  for (int device = 0; device < devices.count; device++)
+    if (loaded[device].module)
+      devices.backend->unload(loaded[device].module);
+  memset(loaded, 0, sizeof loaded);
+  refused = false;
+}

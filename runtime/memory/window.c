@@ -1,0 +1,111 @@
+#include "runtime/memory/window.h"
+
+static uint64_t base, size, epoch;
+
+static struct {
+  chunk_list chunks;
+  uint64_t mapped, peak;
+} windows[MAX_DEVICES];
+
+cudaError_t windows_open(void) {
+  if (size)
+    return cudaSuccess;
+  cudaError_t status = cudaErrorMemoryAllocation;
+  uint64_t count = (uint64_t)devices.count;
+  for (uint64_t each = round_down(16384 * GIB / greater(count, 4), GIB); each >= GIB; each /= 2) {
+    each = round_down(each, GIB);
+    status = devices.backend->reserve(count * each, &base);
+    if (status == cudaSuccess) {
+      size = each;
+      break;
+    }
+  }
+  return status;
+}
+
+void windows_close(void) {
+  for (int device = 0; device < devices.count; device++) {
+    chunk_list *chunks = &windows[device].chunks;
+    while (chunks->count)
+      window_unmap(device, chunks->items[chunks->count - 1].range.begin);
+    LIST_FREE(*chunks);
+  }
+  if (size)
+    devices.backend->unreserve(base, (uint64_t)devices.count * size);
+  base = size = 0;
+}
+
+byte_range window_first(void) { return (byte_range){base, base + size}; }
+uint64_t window_shift(int device) { return (uint64_t)device * size; }
+const chunk_list *window_chunks(int device) { return &windows[device].chunks; }
+uint64_t window_room(int device) { return devices.capacity[device] - windows[device].mapped; }
+uint64_t window_peak(int device) { return windows[device].peak; }
+uint64_t windows_epoch(void) { return epoch; }
+
+size_t window_chunk_from(int device, uint64_t address) {
+  const chunk_list *chunks = &windows[device].chunks;
+  size_t low = 0, high = chunks->count;
+  while (low < high) {
+    size_t middle = (low + high) / 2;
+    if (chunks->items[middle].range.end <= address)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
+uint64_t window_stamp(int device, byte_range range, uint64_t claim) {
+  chunk_list *chunks = &windows[device].chunks;
+  uint64_t missing = range.end - range.begin;
+  for (size_t i = window_chunk_from(device, range.begin);
+       i < chunks->count && chunks->items[i].range.begin < range.end; i++) {
+    chunk *c = &chunks->items[i];
+    c->claimed = greater(c->claimed, claim);
+    missing -= lesser(c->range.end, range.end) - greater(c->range.begin, range.begin);
+  }
+  return missing;
+}
+
+// Mapping costs the same at any size, but a chunk can only be given up whole.
+static uint64_t largest_chunk(int device) {
+  return greater(DEVICE_GRANULE,
+                 round_down(lesser(GIB, devices.capacity[device] / 32), DEVICE_GRANULE));
+}
+
+bool window_hole(int device, byte_range range, byte_range *hole) {
+  const chunk_list *chunks = &windows[device].chunks;
+  uint64_t at = round_down(range.begin, DEVICE_GRANULE), end = round_up(range.end, DEVICE_GRANULE);
+  size_t i = window_chunk_from(device, at);
+  for (; at < end && i < chunks->count && chunks->items[i].range.begin <= at; i++)
+    at = chunks->items[i].range.end;
+  if (i < chunks->count)
+    end = lesser(end, chunks->items[i].range.begin);
+  *hole = (byte_range){at, lesser(end, at + largest_chunk(device))};
+  return at < end;
+}
+
+cudaError_t window_map(int device, byte_range hole, uint64_t claim) {
+  chunk_list *chunks = &windows[device].chunks;
+  uint64_t bytes = hole.end - hole.begin;
+  size_t index = window_chunk_from(device, hole.begin);
+  TRY(allocated(bytes <= window_room(device) && LIST_INSERT(*chunks, index, (chunk){hole, claim})));
+  cudaError_t status = devices.backend->map(device, hole.begin + window_shift(device), bytes);
+  if (status != cudaSuccess) {
+    LIST_REMOVE(*chunks, index);
+    return status;
+  }
+  windows[device].mapped += bytes;
+  windows[device].peak = greater(windows[device].peak, windows[device].mapped);
+  return cudaSuccess;
+}
+
+void window_unmap(int device, uint64_t address) {
+  chunk_list *chunks = &windows[device].chunks;
+  size_t index = window_chunk_from(device, address);
+  uint64_t bytes = chunks->items[index].range.end - address;
+  devices.backend->unmap(device, address + window_shift(device), bytes);
+  LIST_REMOVE(*chunks, index);
+  windows[device].mapped -= bytes;
+  epoch++;
+}
