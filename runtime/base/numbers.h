@@ -35,3 +35,12 @@ static inline int size_of(uint64_t set) {
 static inline bool has_several(uint64_t set) {
   return set & (set - 1);
 }
+
+#define EACH_DEVICE(device, set)                                                                   \
+  for (int(device) = next_of(set, -1); (device) >= 0; (device) = next_of(set, device))
+
+// The lowest that is above `device`, or -1.
+static inline int next_of(uint64_t set, int device) {
+  set = device + 1 < MAX_DEVICES ? set & ~(set_of(device + 1) - 1) : 0;
+  return set ? lowest_of(set) : -1;
+}

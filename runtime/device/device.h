@@ -135,6 +135,8 @@ enum { DEVICE_GRANULE = 2 << 20 };
 typedef struct {
   double instructions_per_second, memory_bytes_per_second, link_bytes_per_second;
   double seconds_per_call; // of the host's time, to queue one launch or copy
+  double calls_per_copy;   // between devices
+  double seconds_to_start;
 } device_speeds;
 
 typedef struct {

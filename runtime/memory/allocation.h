@@ -27,6 +27,7 @@ struct allocation {
   bytemap fills;    // 1 + the value of filled bytes; every byte that no one holds is filled
   uint64_t version; // grows with every write
   bytemap fresh;    // on strict devices, what really arrived where (see audit.h)
+  double *blame;    // where to add the cost of gathering it, if a split launch wrote it last
   struct known_bounds *bounds;
   uint64_t bounds_version; // grows when a write outdates some of `bounds`
   hazards hazards[];       // for each device

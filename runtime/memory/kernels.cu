@@ -1,6 +1,6 @@
 // The runtime's own kernels. They are built to PTX, which the driver compiles for any GPU and CPU
 // devices interpret.
-#include "runtime/footprint/reduction.h"
+#include "runtime/footprint/footprint.h"
 #include "runtime/memory/kernels.h"
 
 // Calls visit(the unit in place, its index when packed) for this thread's share of a region.

@@ -1,6 +1,6 @@
 // Makes one replica whole again where several parts of a launch may have written the same bytes.
 #pragma once
-#include "runtime/footprint/reduction.h"
+#include "runtime/footprint/footprint.h"
 #include "runtime/memory/allocation.h"
 #include "runtime/order/stream.h"
 

@@ -2,7 +2,7 @@
 
 KERNELS_PTX := $(BUILD)/gen/runtime/memory/kernels.ptx
 
-$(KERNELS_PTX): runtime/memory/kernels.cu runtime/memory/kernels.h runtime/footprint/reduction.h
+$(KERNELS_PTX): runtime/memory/kernels.cu runtime/memory/kernels.h runtime/footprint/footprint.h
 	@mkdir -p $(@D)
 	$(NVCC) -ptx -arch=compute_75 -Werror all-warnings -I. $< -o $@
 

@@ -29,6 +29,12 @@ void queue_give_back(queue *q) {
   q->taken = false;
 }
 
+uint64_t queues_devices(void) {
+  uint64_t set = 0;
+  LIST_EACH(q, queues) { set |= set_of((*q)->device); }
+  return set;
+}
+
 static bool is_pending(ticket t) {
   return t.queue && t.number > t.queue->finished;
 }

@@ -1,0 +1,127 @@
+#include "runtime/launch/cost.h"
+
+#include "runtime/memory/directory.h"
+
+#include <math.h>
+
+// On the device: from one operation's end to the next one's start, and for each row of a copy.
+static const double seconds_between_operations = 3e-6, seconds_per_row = 5e-9;
+
+double cost_of_work(const plan *p) {
+  double instructions[MAX_DEVICES] = {0}, slowest = 0;
+  LIST_EACH(each, p->parts) { instructions[each->device] += each->instructions; }
+  EACH_DEVICE(device, p->devices) {
+    double bytes = 0;
+    LIST_EACH(use, p->uses) {
+      const device_use *d = &use->by_device[device];
+      bytes += (double)(bytemap_bytes(&d->reads) + bytemap_bytes(&d->writes));
+    }
+    // A footprint that is a whole allocation may stand for a single access.
+    bytes = fmin(bytes, 4 * instructions[device]);
+    slowest = fmax(slowest, fmax(instructions[device] / devices.speeds.instructions_per_second,
+                                 bytes / devices.speeds.memory_bytes_per_second));
+  }
+  return slowest;
+}
+
+static double seconds_to_copy(byte_rect r) {
+  return seconds_between_operations + (double)r.rows * seconds_per_row +
+         (double)rect_bytes(r) / devices.speeds.link_bytes_per_second;
+}
+
+static uint64_t holders_where_missing(uint64_t holders, uint64_t missing, uint64_t device) {
+  return missing & device ? holders : 0;
+}
+
+// Each device's link carries one copy at a time in each direction.
+move_cost cost_of_mirroring_use(const plan_use *use) {
+  const allocation *a = use->allocation;
+  move_cost cost = {0};
+  bytemap missing = {0}, sources = {0};
+  if (!is_mirrored(a))
+    return cost;
+  if (!directory_missing(&missing, a, &use->wanted) ||
+      (missing.count && a->fills.count && !bytemap_subtract(&missing, &missing, &a->fills))) {
+    bytemap_free(&missing);
+    return (move_cost){2 * (double)a->size,
+                       2 * seconds_to_copy(rect_of((byte_range){0, a->size})), 2 * devices.count};
+  }
+  double sending[MAX_DEVICES] = {0};
+  uint64_t receivers = sets_union(&missing);
+  EACH_DEVICE(device, receivers) {
+    double receiving = 0;
+    bytemap_combine(&sources, &a->holders, &missing, holders_where_missing, set_of(device));
+    for (bytemap_cursor at = {.map = &sources}; bytemap_next(&at);) {
+      double seconds = seconds_to_copy(at.rect);
+      cost.bytes += (double)rect_bytes(at.rect);
+      cost.calls += devices.speeds.calls_per_copy;
+      cost.seconds = fmax(cost.seconds, fmax(receiving += seconds,
+                                             sending[lowest_of(at.value)] += seconds));
+    }
+  }
+  bytemap_free(&missing);
+  bytemap_free(&sources);
+  return cost;
+}
+
+move_cost cost_of_mirroring(const plan *p) {
+  move_cost cost = {0};
+  LIST_EACH(use, p->uses) { cost = moves_added(cost, cost_of_mirroring_use(use)); }
+  return cost;
+}
+
+move_cost cost_of_merging(const plan *p) {
+  move_cost cost = {0};
+  double at_root[MAX_DEVICES] = {0};
+  LIST_EACH(m, p->merges) {
+    double others = size_of(m->writers) - 1, bytes = (double)rect_bytes(m->bytes);
+    cost.bytes += others * bytes;
+    cost.calls += 1 + others * devices.speeds.calls_per_copy + (m->reduces ? others : 1);
+    at_root[m->root] += others * seconds_to_copy(m->bytes) + 2 * seconds_between_operations +
+                        (others + 4) * bytes / devices.speeds.memory_bytes_per_second;
+    cost.seconds = fmax(cost.seconds, at_root[m->root]);
+  }
+  return cost;
+}
+
+double cost_of_launch(const plan *p, double work, move_cost moves) {
+  double host = ((double)p->parts.count + moves.calls) * devices.speeds.seconds_per_call;
+  return fmax(host, seconds_between_operations + work + moves.seconds);
+}
+
+double plan_replicated_bytes(const plan *p) {
+  double bytes = 0;
+  LIST_EACH(use, p->uses) {
+    for (bytemap_cursor at = {.map = &use->wanted}; bytemap_next(&at);)
+      bytes += (double)rect_bytes(at.rect) * (size_of(at.value) - 1);
+  }
+  return bytes;
+}
+
+bool plan_is_in_place(const plan *p) {
+  bytemap missing = {0};
+  bool in_place = true;
+  LIST_EACH(use, p->uses) {
+    in_place = in_place && (!is_mirrored(use->allocation) ||
+                            (directory_missing(&missing, use->allocation, &use->wanted) && !missing.count));
+  }
+  bytemap_free(&missing);
+  return in_place;
+}
+
+int plan_best_device(const plan *p) {
+  uint64_t held[MAX_DEVICES] = {0};
+  bytemap holders = {0};
+  LIST_EACH(use, p->uses) {
+    if (!bytemap_intersect(&holders, &use->allocation->holders, &use->wanted))
+      continue;
+    for (bytemap_cursor at = {.map = &holders}; bytemap_next(&at);)
+      EACH_DEVICE(device, at.value) { held[device] += rect_bytes(at.rect); }
+  }
+  bytemap_free(&holders);
+  int best = 0;
+  for (int device = 1; device < devices.count; device++)
+    if (held[device] > held[best])
+      best = device;
+  return best;
+}

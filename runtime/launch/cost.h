@@ -1,0 +1,33 @@
+// Estimates, in seconds, of what a plan takes.
+#pragma once
+#include "runtime/launch/plan.h"
+
+// Of its slowest device, from instruction counts and bytes alone.
+double cost_of_work(const plan *p);
+
+typedef struct {
+  double bytes;   // between devices
+  double seconds; // that the devices spend on it
+  double calls;   // that the host makes for it
+} move_cost;
+
+// To mirror its data from where the directory says that it is now.
+move_cost cost_of_mirroring(const plan *p);
+move_cost cost_of_mirroring_use(const plan_use *use);
+move_cost cost_of_merging(const plan *p);
+
+// The host queues the next launch while the devices run this one, so the slower of them counts.
+double cost_of_launch(const plan *p, double work, move_cost moves);
+
+// The bytes that several devices want. Where those change, they must be moved at every launch.
+double plan_replicated_bytes(const plan *p);
+
+// Whether its devices already hold all that it wants.
+bool plan_is_in_place(const plan *p);
+
+// The device that holds most of a one-device plan's data.
+int plan_best_device(const plan *p);
+
+static inline move_cost moves_added(move_cost a, move_cost b) {
+  return (move_cost){a.bytes + b.bytes, a.seconds + b.seconds, a.calls + b.calls};
+}

@@ -1,0 +1,156 @@
+#include "runtime/launch/history.h"
+
+#include "runtime/base/table.h"
+#include "runtime/launch/parts.h"
+
+enum { SHAPES_KEPT = 512, SPLITS_KEPT = 8, SIZE_CLASSES = 64 };
+
+struct kernel_history {
+  table by_hash;
+  shape *shapes[SHAPES_KEPT]; // a ring
+  size_t next;
+  pace *paces[SIZE_CLASSES]; // by the power of two of a launch's threads
+  size_t key_words;
+  uint64_t *mask, *key; // the grid and the block, then the arguments
+  uint64_t words[];
+};
+
+enum { GEOMETRY_BYTES = 6 * sizeof(uint32_t) };
+
+static struct kernel_history *history_of(kernel *k) {
+  if (k->history)
+    return k->history;
+  size_t words = (GEOMETRY_BYTES + k->signature.bytes + 7) / 8;
+  struct kernel_history *h = calloc(1, sizeof *h + 2 * words * sizeof(uint64_t));
+  if (!h)
+    return NULL;
+  h->key_words = words;
+  h->mask = h->words;
+  h->key = h->words + words;
+  uint8_t *mask = memset(h->mask, 0xFF, GEOMETRY_BYTES);
+  for (size_t i = 0; i < k->signature.bytes; i++)
+    mask[GEOMETRY_BYTES + i] = k->traits.relevant[i] ? 0xFF : 0;
+  return k->history = h;
+}
+
+static uint64_t make_key(struct kernel_history *h, const launch_request *r) {
+  uint8_t *key = (uint8_t *)h->key;
+  memcpy(key, r->grid, sizeof r->grid);
+  memcpy(key + sizeof r->grid, r->block, sizeof r->block);
+  if (r->kernel->signature.bytes)
+    memcpy(key + GEOMETRY_BYTES, r->arguments, r->kernel->signature.bytes);
+  uint64_t hash = 0;
+  for (size_t i = 0; i < h->key_words; i++) {
+    hash = (hash ^ (h->key[i] &= h->mask[i])) * 0x9E3779B97F4A7C15U;
+    hash ^= hash >> 29;
+  }
+  return hash;
+}
+
+static void discard(survey **s) {
+  if (*s)
+    survey_free(*s);
+  free(*s);
+  *s = NULL;
+}
+
+static void forget(struct kernel_history *h, shape **slot) {
+  shape *s = *slot;
+  if (!s)
+    return;
+  if (table_get(&h->by_hash, s->hash) == s)
+    table_take(&h->by_hash, s->hash);
+  discard(&s->whole);
+  LIST_EACH(split, s->splits) { discard(&split->survey); }
+  LIST_FREE(s->splits);
+  free(s);
+  *slot = NULL;
+}
+
+shape *history_shape(const launch_request *request) {
+  struct kernel_history *h = history_of(request->kernel);
+  if (!h)
+    return NULL;
+  size_t key_bytes = h->key_words * sizeof(uint64_t);
+  uint64_t hash = make_key(h, request);
+  shape *s = table_get(&h->by_hash, hash);
+  if (s && memcmp(s->key, h->key, key_bytes) == 0)
+    return s;
+  shape **slot = &h->shapes[h->next++ % SHAPES_KEPT];
+  forget(h, slot);
+  s = *slot = calloc(1, sizeof *s + key_bytes);
+  if (!s)
+    return NULL;
+  s->hash = hash;
+  memcpy(s->key, h->key, key_bytes);
+  return table_put(&h->by_hash, hash, s) ? s : NULL;
+}
+
+pace *history_pace(const launch_request *r) {
+  struct kernel_history *h = history_of(r->kernel);
+  if (!h)
+    return NULL;
+  uint64_t blocks = (uint64_t)r->grid[0] * r->grid[1] * r->grid[2];
+  uint64_t threads = lesser(blocks, UINT64_MAX >> 10) * r->block[0] * r->block[1] * r->block[2];
+  pace **p = &h->paces[63 - __builtin_clzll(threads)];
+  if (!*p)
+    *p = pace_new();
+  return *p;
+}
+
+static cudaError_t renew(survey **s, const launch_request *request, const part *parts, size_t count,
+                         bool may_ask) {
+  discard(s);
+  *s = malloc(sizeof **s);
+  TRY(allocated(*s));
+  cudaError_t status = survey_make(request, parts, count, may_ask, *s);
+  if (status != cudaSuccess)
+    discard(s);
+  return status;
+}
+
+cudaError_t shape_whole(shape *s, const launch_request *request, bool must_ask, survey **out) {
+  if (!s->whole || !survey_holds(s->whole) || (must_ask && s->whole->wanted_bounds)) {
+    part whole = part_whole(request);
+    TRY(renew(&s->whole, request, &whole, 1, must_ask));
+  }
+  *out = s->whole;
+  return cudaSuccess;
+}
+
+static split_survey *slot_for(shape *s, const layout *l) {
+  LIST_EACH(split, s->splits) {
+    if (layout_same(&split->layout, l))
+      return split;
+  }
+  if (s->splits.count == SPLITS_KEPT) {
+    discard(&s->splits.items[0].survey);
+    LIST_REMOVE(s->splits, 0);
+  }
+  return LIST_ADD(s->splits, (split_survey){*l, NULL}) ? &s->splits.items[s->splits.count - 1]
+                                                       : NULL;
+}
+
+cudaError_t shape_split(shape *s, const launch_request *request, const layout *l, survey **out) {
+  split_survey *split = slot_for(s, l);
+  TRY(allocated(split));
+  if (!split->survey || !survey_holds(split->survey)) {
+    part parts[MAX_PARTS];
+    TRY(renew(&split->survey, request, parts, layout_parts(l, request->grid, parts), true));
+  }
+  *out = split->survey;
+  return cudaSuccess;
+}
+
+void history_close(kernel *k) {
+  struct kernel_history *h = k->history;
+  if (!h)
+    return;
+  for (size_t i = 0; i < SHAPES_KEPT; i++)
+    forget(h, &h->shapes[i]);
+  for (size_t i = 0; i < SIZE_CLASSES; i++)
+    pace_free(h->paces[i]);
+  table_clear(&h->by_hash, NULL);
+  free(h);
+  k->history = NULL;
+}

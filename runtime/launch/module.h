@@ -1,0 +1,35 @@
+// A registered fat binary: its PTX, its variables, and its copy on each device.
+#pragma once
+#include "runtime/launch/registry.h"
+
+typedef struct variable variable;
+
+typedef struct {
+  bool tried;
+  ptx_program *program;
+  ptx_error error;
+} module_ptx;
+
+struct module {
+  const void *wrapper;
+  bool gone;
+  module_ptx newest, running; // of any architecture, and of the one that the GPUs run
+  LIST(variable *) variables;
+  variable **numbered; // as the running PTX numbers them, filled in on demand
+  void **managed;
+  device_module *loaded[MAX_DEVICES];
+};
+
+module_ptx *module_read(module *m, int architecture);
+cudaError_t module_on(module *m, int device, device_module **out);
+
+// The variable with that number in `program`, the module's running PTX. cudaErrorInvalidSymbol if
+// only kernels can reach it.
+cudaError_t module_variable(module *m, const ptx_program *program, size_t index, allocation **out);
+
+// A literal is a variable that the compiler made, such as a string. A phantom is one that the
+// driver does not show, whose address is made up for the sake of footprints.
+bool variable_is_literal(const allocation *a);
+bool variable_is_phantom(const allocation *a);
+
+void modules_close(void);

@@ -1,0 +1,90 @@
+#include "runtime/launch/pace.h"
+
+#include <math.h>
+
+enum { SETTLED_AFTER = 8, WEIGHED_EVERY = 16, TIMED_EVERY = 512 };
+
+// Shorter times than this are mostly the clock's and the launch's own.
+static const double shortest_time = 10e-6;
+
+// A change must promise this much, or noise would cause changes.
+static const double margin = 1.05;
+
+pace *pace_new(void) {
+  pace *p = calloc(1, sizeof *p);
+  if (p)
+    p->slowness = 1;
+  return p;
+}
+
+void pace_free(pace *p) {
+  if (p)
+    stopwatch_free(&p->stopwatch);
+  free(p);
+}
+
+bool pace_is_due(const pace *p) {
+  return p->launches - p->way_since < SETTLED_AFTER || p->launches - p->weighed_at >= WEIGHED_EVERY;
+}
+
+static void read_stopwatch(pace *p) {
+  double seconds[MAX_DEVICES], slowest = 0;
+  if (!stopwatch_read(&p->stopwatch, seconds))
+    return;
+  for (int device = 0; device < devices.count; device++)
+    slowest = fmax(slowest, seconds[device]);
+  if (slowest > shortest_time || p->timed_estimate > shortest_time)
+    p->slowness = fmax(slowest - shortest_time / 2, 1e-6) / fmax(p->timed_estimate, 1e-9);
+}
+
+stopwatch *pace_stopwatch(pace *p, const plan *chosen) {
+  uint64_t launch = p->launches - p->way_since;
+  if (pace_is_due(p))
+    read_stopwatch(p);
+  if (p->stopwatch.running || (has_several(launch) && launch % TIMED_EVERY))
+    return NULL;
+  p->timed_estimate = cost_of_work(chosen);
+  return &p->stopwatch;
+}
+
+static move_cost blended(move_cost old, move_cost seen, double weight) {
+  return (move_cost){old.bytes + weight * (seen.bytes - old.bytes),
+                     old.seconds + weight * (seen.seconds - old.seconds),
+                     old.calls + weight * (seen.calls - old.calls)};
+}
+
+static double seconds_for(const pace *p, way w, const option *o, move_cost mirroring) {
+  double seconds = cost_of_launch(o->plan, p->slowness * o->work,
+                                  moves_added(mirroring, cost_of_merging(o->plan)));
+  return w == ON_SEVERAL ? margin * seconds + p->blame_per_launch : seconds;
+}
+
+void pace_settle(pace *p, way w) {
+  if (w != p->way)
+    p->way_since = p->launches;
+  p->way = w;
+  p->weighed_at = p->launches;
+  p->regret = 0;
+}
+
+void pace_weigh(pace *p, const option options[2]) {
+  read_stopwatch(p);
+  way now = p->way, other = now == ON_ONE ? ON_SEVERAL : ON_ONE;
+  double launches = (double)greater(1, p->launches - p->weighed_at);
+  if (p->launches > p->way_since) {
+    double weight = p->launches == p->way_since + 1 ? 1 : 0.5;
+    p->recurring[now] = blended(p->recurring[now], options[now].mirroring, weight);
+    if (now == ON_SEVERAL)
+      p->blame_per_launch += weight * (p->blame / launches - p->blame_per_launch);
+  }
+  p->blame = 0;
+  p->weighed_at = p->launches;
+
+  double staying = seconds_for(p, now, &options[now], options[now].mirroring);
+  double changing = seconds_for(p, other, &options[other], options[other].mirroring) +
+                    options[other].preparation;
+  double once_changed = seconds_for(p, other, &options[other], p->recurring[other]);
+  p->regret = fmax(0, p->regret + launches * (staying - once_changed));
+  if (changing < staying || (once_changed < staying && p->regret > changing - once_changed))
+    pace_settle(p, other);
+}

@@ -1,0 +1,65 @@
+#include "runtime/launch/permits.h"
+
+#include "runtime/memory/audit.h"
+#include "runtime/memory/directory.h"
+
+static cudaError_t permit(permit_list *permits, const allocation *a, int device,
+                          const bytemap *reads, const bytemap *writes) {
+  TRY(allocated(LIST_ADD(*permits, (device_permit){.size = a->size})));
+  device_permit *added = &permits->items[permits->count - 1];
+  TRY(allocated(bytemap_copy(&added->readable, reads) && bytemap_copy(&added->writable, writes)));
+  audit_restrict(a, device, &added->readable);
+  audit_restrict(a, device, &added->writable);
+  return allocation_address(a, device, &added->address);
+}
+
+static cudaError_t permit_whole(permit_list *permits, const allocation *a, bool writable) {
+  bytemap all = {0}, none = {0};
+  TRY(allocated(bytemap_from_rect(&all, rect_of((byte_range){0, a->size}), 1)));
+  cudaError_t status = permit(permits, a, 0, &all, writable ? &all : &none);
+  bytemap_free(&all);
+  return status;
+}
+
+static cudaError_t permit_everything(permit_list *permits, kernel *k) {
+  allocation *a;
+  for (size_t i = 0; k->program && i < ptx_variable_count(k->program); i++)
+    module_variable(k->module, k->program, i, &a); // so that it is among the allocations
+  for (a = allocation_from(0); a; a = allocation_after(a))
+    TRY(permit_whole(permits, a, true));
+  return cudaSuccess;
+}
+
+// The strings of printf and assert are in no footprint.
+static cudaError_t permit_strings(permit_list *permits, kernel *k, const plan *p, int device) {
+  for (size_t i = 0; i < k->traits.variable_count; i++) {
+    allocation *a;
+    if (module_variable(k->module, k->program, k->traits.variables[i], &a) != cudaSuccess)
+      continue;
+    bool planned = false;
+    LIST_EACH(use, p->uses) { planned |= use->allocation == a; }
+    if (planned || !variable_is_literal(a))
+      continue;
+    TRY(permit_whole(permits, a, false));
+    TRY(allocation_address(a, device, &permits->items[permits->count - 1].address));
+  }
+  return cudaSuccess;
+}
+
+cudaError_t permits_make(permit_list *out, kernel *k, const plan *p, int device) {
+  if (!p)
+    return permit_everything(out, k);
+  LIST_EACH(use, p->uses) {
+    const device_use *d = &use->by_device[device];
+    TRY(permit(out, use->allocation, device, &d->reads, &d->writes));
+  }
+  return permit_strings(out, k, p, device);
+}
+
+void permits_free(permit_list *permits) {
+  LIST_EACH(p, *permits) {
+    bytemap_free(&p->readable);
+    bytemap_free(&p->writable);
+  }
+  LIST_FREE(*permits);
+}

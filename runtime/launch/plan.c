@@ -1,0 +1,209 @@
+#include "runtime/launch/plan.h"
+
+#include "runtime/footprint/box.h"
+#include "runtime/launch/overlap.h"
+#include "runtime/memory/directory.h"
+
+plan_use *plan_use_of(plan *p, allocation *a) {
+  LIST_EACH(use, p->uses) {
+    if (use->allocation == a)
+      return use;
+  }
+  plan_use added = {.allocation = a, .by_device = calloc((size_t)devices.count, sizeof(device_use))};
+  if (added.by_device && LIST_ADD(p->uses, added))
+    return &p->uses.items[p->uses.count - 1];
+  free(added.by_device);
+  return NULL;
+}
+
+bool plan_add_part(plan *p, part added) {
+  p->devices |= set_of(added.device);
+  return LIST_ADD(p->parts, added);
+}
+
+static byte_range joined(byte_range a, byte_range b) {
+  if (a.begin == a.end || b.begin == b.end)
+    return a.begin == a.end ? b : a;
+  return (byte_range){lesser(a.begin, b.begin), greater(a.end, b.end)};
+}
+
+// Where strides clash, a hull stands in for both.
+static bool widen(bytemap *set, const bytemap *more) {
+  return !more->count || bytemap_unite(set, set, more) ||
+         bytemap_from_rect(set, rect_of(joined(bytemap_hull(set), bytemap_hull(more))), 1);
+}
+
+static bool add_labelled(bytemap *sets, const bytemap *bytes, int device) {
+  bytemap labelled = {0};
+  bool done = !bytes->count ||
+              (sets_label(&labelled, bytes, set_of(device)) && bytemap_unite(sets, sets, &labelled));
+  bytemap_free(&labelled);
+  return done;
+}
+
+static footprint_reduction *reduction_like(plan_use *use, const footprint_reduction *r) {
+  LIST_EACH(known, use->reductions) {
+    if (known->op == r->op && known->type == r->type)
+      return known;
+  }
+  return LIST_ADD(use->reductions, (footprint_reduction){.op = r->op, .type = r->type})
+             ? &use->reductions.items[use->reductions.count - 1]
+             : NULL;
+}
+
+bool plan_add_use(plan *p, int device, const footprint_use *added) {
+  plan_use *use = plan_use_of(p, added->target.identity);
+  if (!use || !widen(&use->by_device[device].reads, &added->reads) ||
+      !widen(&use->by_device[device].writes, &added->writes))
+    return false;
+  use->write_widths |= added->write_widths;
+  for (size_t i = 0; i < added->reduction_count; i++) {
+    footprint_reduction *r = reduction_like(use, &added->reductions[i]);
+    if (!r)
+      return false;
+    if (!add_labelled(&r->bytes, &added->reductions[i].bytes, device))
+      p->refusal = "the pattern of its atomics is too intricate";
+  }
+  return true;
+}
+
+// How closely a plan follows footprints, from the best for moving to the last resort.
+typedef enum { WITHOUT_GAPS, EXACT, HULLS } closeness;
+
+static bool add_closely(bytemap *sets, const bytemap *bytes, int device, closeness how) {
+  if (!bytes->count || how == EXACT)
+    return add_labelled(sets, bytes, device);
+  bytemap wider = {0};
+  bool done = how == HULLS ? bytemap_from_rect(&wider, rect_of(bytemap_hull(bytes)), 1)
+                           : fill_gaps(&wider, bytes);
+  done = done && add_labelled(sets, &wider, device);
+  bytemap_free(&wider);
+  return done;
+}
+
+static bool gather_sets(const plan *p, const plan_use *use, closeness reads, closeness writes,
+                        bytemap *readers, bytemap *writers) {
+  bytemap_free(readers);
+  bytemap_free(writers);
+  EACH_DEVICE(device, p->devices) {
+    if (!add_closely(readers, &use->by_device[device].reads, device, reads) ||
+        !add_closely(writers, &use->by_device[device].writes, device, writes))
+      return false;
+  }
+  return true;
+}
+
+// Closing gaps must not make writes meet, nor touch bytes that atomics or bounds concern.
+static outcome try_closely(plan *p, plan_use *use, closeness reads, closeness writes) {
+  bytemap readers = {0}, writers = {0};
+  outcome result = TOO_INTRICATE;
+  if (gather_sets(p, use, reads, writes, &readers, &writers) &&
+      (writes != WITHOUT_GAPS || !any_overlap(&writers)))
+    result = resolve_overlaps(p, use, &readers, &writers);
+  bytemap_free(&readers);
+  bytemap_free(&writers);
+  return result;
+}
+
+static bool settle_use(plan *p, plan_use *use) {
+  static const closeness attempts[][2] = {{WITHOUT_GAPS, WITHOUT_GAPS},
+                                          {WITHOUT_GAPS, EXACT},
+                                          {EXACT, EXACT},
+                                          {HULLS, EXACT},
+                                          {HULLS, HULLS}};
+  size_t first = use->reductions.count ? 2 : use->asked.count ? 1 : 0;
+  for (size_t i = first; i < sizeof attempts / sizeof *attempts; i++)
+    if (try_closely(p, use, attempts[i][0], attempts[i][1]) != TOO_INTRICATE)
+      return true;
+  return false;
+}
+
+// From here on, an atomic counts as a read and a write of its device.
+static bool fold_reductions(const plan *p, plan_use *use) {
+  bytemap own = {0};
+  bool done = true;
+  LIST_EACH(r, use->reductions) {
+    EACH_DEVICE(device, p->devices) {
+      device_use *d = &use->by_device[device];
+      done = done && sets_select(&own, &r->bytes, set_of(device)) && sets_label(&own, &own, 1) &&
+             widen(&d->reads, &own) && widen(&d->writes, &own);
+    }
+    bytemap_free(&r->bytes);
+  }
+  LIST_FREE(use->reductions);
+  bytemap_free(&own);
+  return done;
+}
+
+static void take_hulls(const plan *p, plan_use *use) {
+  EACH_DEVICE(device, p->devices) {
+    device_use *d = &use->by_device[device];
+    d->read_hull = bytemap_hull(&d->reads);
+    d->write_hull = bytemap_hull(&d->writes);
+  }
+}
+
+static bool writes_what_it_rests_on(const plan *p, const plan_use *use) {
+  bytemap both = {0};
+  bool does = false;
+  EACH_DEVICE(device, use->asked.count ? p->devices : 0) {
+    does = does || !bytemap_intersect(&both, &use->asked, &use->by_device[device].writes) ||
+           both.count;
+  }
+  bytemap_free(&both);
+  return does;
+}
+
+bool plan_finish(plan *p) {
+  LIST_EACH(use, p->uses) {
+    if (!has_several(p->devices) && !fold_reductions(p, use))
+      return false;
+    if (!settle_use(p, use))
+      p->refusal = "the pattern of its accesses is too intricate";
+    if (!fold_reductions(p, use))
+      return false;
+    take_hulls(p, use);
+    p->self_defeating |= writes_what_it_rests_on(p, use);
+  }
+  if (p->self_defeating)
+    p->refusal = "it writes values that its addresses are made from";
+  return true;
+}
+
+bool plan_move(plan *p, int device) {
+  int from = lowest_of(p->devices);
+  if (from == device)
+    return true;
+  p->devices = set_of(device);
+  p->backed_at = 0;
+  LIST_EACH(each, p->parts) { each->device = device; }
+  bool done = true;
+  LIST_EACH(use, p->uses) {
+    use->by_device[device] = use->by_device[from];
+    use->by_device[from] = (device_use){0};
+    done = done && sets_label(&use->wanted, &use->wanted, p->devices) &&
+           sets_label(&use->users, &use->users, p->devices) &&
+           sets_label(&use->owners, &use->owners, p->devices);
+  }
+  return done;
+}
+
+void plan_free(plan *p) {
+  LIST_EACH(use, p->uses) {
+    for (int device = 0; device < devices.count; device++) {
+      bytemap_free(&use->by_device[device].reads);
+      bytemap_free(&use->by_device[device].writes);
+    }
+    free(use->by_device);
+    LIST_EACH(r, use->reductions) { bytemap_free(&r->bytes); }
+    LIST_FREE(use->reductions);
+    bytemap_free(&use->wanted);
+    bytemap_free(&use->users);
+    bytemap_free(&use->owners);
+    bytemap_free(&use->asked);
+  }
+  LIST_FREE(p->uses);
+  LIST_FREE(p->parts);
+  LIST_FREE(p->merges);
+  *p = (plan){0};
+}

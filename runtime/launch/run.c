@@ -1,0 +1,145 @@
+#include "runtime/launch/run.h"
+
+#include "runtime/base/notice.h"
+#include "runtime/memory/audit.h"
+#include "runtime/memory/mirror.h"
+#include "runtime/memory/room.h"
+#include "runtime/memory/texture.h"
+#include "runtime/memory/window.h"
+
+uint64_t plan_memory(const plan *p, int device) {
+  uint64_t bytes = 0;
+  LIST_EACH(use, p->uses) { bytes += room_needed(use->allocation, &use->users, device); }
+  return bytes;
+}
+
+static void explain_no_room(const work *w, int device, uint64_t needed) {
+  notice("%s does not fit: it needs %.1f MiB on device %d, which has %.1f MiB, and the program has "
+         "allocated %.1f MiB of %.1f MiB in all",
+         w->name, (double)needed / MIB, device, (double)devices.capacity[device] / MIB,
+         (double)allocations_in_use() / MIB, (double)allocations_capacity() / MIB);
+}
+
+static uint64_t memory_with_scratch(const plan *p, const merge_scratch *scratch, int device) {
+  return plan_memory(p, device) +
+         (scratch->allocation ? room_needed(scratch->allocation, &scratch->users, device) : 0);
+}
+
+static int neediest_device(const plan *p, const merge_scratch *scratch) {
+  int neediest = lowest_of(p->devices);
+  EACH_DEVICE(device, p->devices) {
+    if (memory_with_scratch(p, scratch, device) > memory_with_scratch(p, scratch, neediest))
+      neediest = device;
+  }
+  return neediest;
+}
+
+static cudaError_t back(operation *op, plan *p, merge_scratch *scratch) {
+  if (p->merges.count)
+    TRY(merge_scratch_new(&p->merges, scratch));
+  room_claim();
+  LIST_EACH(use, p->uses) { room_keep(use->allocation, &use->users); }
+  if (scratch->allocation) {
+    room_keep(scratch->allocation, &scratch->users);
+    TRY(room_back(op, scratch->allocation, &scratch->users));
+  }
+  if (p->backed_at != 1 + windows_epoch())
+    LIST_EACH(use, p->uses) { TRY(room_back(op, use->allocation, &use->users)); }
+  p->backed_at = 1 + windows_epoch();
+  return cudaSuccess;
+}
+
+static cudaError_t await_hazards(const plan *p, queue *q) {
+  LIST_EACH(use, p->uses) {
+    const device_use *d = &use->by_device[q->device];
+    const hazards *recent = allocation_hazards(use->allocation, q->device);
+    TRY(hazards_await(recent, q, d->read_hull, false));
+    TRY(hazards_await(recent, q, d->write_hull, true));
+  }
+  return cudaSuccess;
+}
+
+static cudaError_t note_hazards(const plan *p, ticket done) {
+  LIST_EACH(use, p->uses) {
+    const device_use *d = &use->by_device[done.queue->device];
+    hazards *recent = allocation_hazards(use->allocation, done.queue->device);
+    TRY(hazards_note(recent, done, d->read_hull, false));
+    TRY(hazards_note(recent, done, d->write_hull, true));
+  }
+  return cudaSuccess;
+}
+
+// Every device awaits before any notes, or parts that share memory would wait for one another.
+static cudaError_t run_parts(operation *op, const plan *p, const work *w) {
+  queue *queues[MAX_DEVICES];
+  EACH_DEVICE(device, p->devices) {
+    TRY(operation_queue(op, device, &queues[device]));
+    if (w->prepare)
+      TRY(w->prepare(w->context, queues[device]));
+    TRY(await_hazards(p, queues[device]));
+  }
+  LIST_EACH(each, p->parts) {
+    TRY(w->run(w->context, each, queues[each->device]));
+    TRY(note_hazards(p, queue_issue(queues[each->device])));
+  }
+  EACH_DEVICE(device, has_several(p->devices) ? p->devices : 0) {
+    TRY(queue_mark(queues[device]));
+  }
+  return cudaSuccess;
+}
+
+static cudaError_t carry_out(operation *op, plan *p, const work *w, merge_scratch *scratch) {
+  EACH_DEVICE(device, w->load ? p->devices : 0) { TRY(w->load(w->context, device)); }
+  cudaError_t status = back(op, p, scratch);
+  if (status == cudaErrorMemoryAllocation) {
+    int device = neediest_device(p, scratch);
+    explain_no_room(w, device, memory_with_scratch(p, scratch, device));
+  }
+  TRY(status);
+  LIST_EACH(use, p->uses) { TRY(mirror(op, use->allocation, &use->wanted, &use->owners)); }
+  if (p->merges.count)
+    TRY(merges_prepare(op, &p->merges, scratch));
+  TRY(run_parts(op, p, w));
+  LIST_EACH(use, p->uses) { audit_write(use->allocation, &use->owners); }
+  return p->merges.count ? merges_finish(op, &p->merges, scratch) : cudaSuccess;
+}
+
+static bool uses_host_memory(const plan *p) {
+  LIST_EACH(use, p->uses) {
+    if (use->allocation->kind == ON_HOST)
+      return true;
+  }
+  return false;
+}
+
+cudaError_t run_plan(stream *s, plan *p, const work *w) {
+  operation op;
+  merge_scratch scratch = {0};
+  TRY(operation_begin(&op, s, w->visible || uses_host_memory(p)));
+  cudaError_t status = operation_end(&op, carry_out(&op, p, w, &scratch));
+  merge_scratch_free(&scratch);
+  return status;
+}
+
+static cudaError_t gather_and_run(operation *op, const part *whole, const work *w) {
+  queue *q;
+  if (w->load)
+    TRY(w->load(w->context, 0));
+  cudaError_t status = mirror_gather_all(op);
+  if (status == cudaErrorMemoryAllocation)
+    explain_no_room(w, 0, allocations_in_use());
+  TRY(status);
+  TRY(operation_queue(op, 0, &q));
+  TRY(textures_prepare_all(q));
+  TRY(w->run(w->context, whole, q));
+  ticket done = queue_issue(q);
+  for (allocation *a = allocation_from(0); a; a = allocation_after(a))
+    TRY(hazards_note(allocation_hazards(a, 0), done, (byte_range){0, a->size}, true));
+  return cudaSuccess;
+}
+
+cudaError_t run_opaque(stream *s, const part *whole, const work *w) {
+  operation op;
+  TRY(operation_begin(&op, s, true));
+  return operation_end(&op, gather_and_run(&op, whole, w));
+}

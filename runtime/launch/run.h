@@ -1,0 +1,23 @@
+// The per-device loop: mirror for each device, run each part, merge.
+#pragma once
+#include "runtime/launch/plan.h"
+
+typedef struct {
+  const char *name; // for messages
+  bool visible;     // to the host, apart from its use of host memory
+  void *context;
+  // Optional. Called for each device before anything moves, and again once it holds its data.
+  cudaError_t (*load)(void *context, int device);
+  cudaError_t (*prepare)(void *context, queue *q);
+  // Puts one part's work in its device's queue.
+  cudaError_t (*run)(void *context, const part *p, queue *q);
+} work;
+
+// If its data cannot fit, fails with a message and leaves all data intact.
+cudaError_t run_plan(stream *s, plan *p, const work *w);
+
+// For work that may touch anything: it runs as `whole` on device 0, which gets all data first.
+cudaError_t run_opaque(stream *s, const part *whole, const work *w);
+
+// The bytes of memory that a plan needs on a device.
+uint64_t plan_memory(const plan *p, int device);

@@ -1,0 +1,45 @@
+#include "runtime/launch/stopwatch.h"
+
+static bool record(device_event **event, queue *q) {
+  return (*event || devices.backend->event_new(q->device, true, event) == cudaSuccess) &&
+         devices.backend->record(q->handle, *event) == cudaSuccess;
+}
+
+void stopwatch_start(stopwatch *w, queue *q) {
+  if (w && !(w->running & set_of(q->device)) && record(&w->starts[q->device], q))
+    w->running |= set_of(q->device);
+}
+
+void stopwatch_stop(stopwatch *w, queue *q) {
+  if (w && !record(&w->stops[q->device], q))
+    w->running &= ~set_of(q->device);
+}
+
+bool stopwatch_read(stopwatch *w, double seconds[MAX_DEVICES]) {
+  if (!w->running)
+    return false;
+  EACH_DEVICE(device, w->running) {
+    if (devices.backend->query(w->stops[device]) != cudaSuccess)
+      return false;
+  }
+  memset(seconds, 0, MAX_DEVICES * sizeof *seconds);
+  bool known = true;
+  EACH_DEVICE(device, w->running) {
+    float milliseconds = 0;
+    known &= devices.backend->elapsed(w->starts[device], w->stops[device], &milliseconds) ==
+             cudaSuccess;
+    seconds[device] = 1e-3 * milliseconds;
+  }
+  w->running = 0;
+  return known;
+}
+
+void stopwatch_free(stopwatch *w) {
+  for (int device = 0; device < MAX_DEVICES; device++) {
+    if (w->starts[device])
+      devices.backend->event_free(w->starts[device]);
+    if (w->stops[device])
+      devices.backend->event_free(w->stops[device]);
+  }
+  *w = (stopwatch){0};
+}

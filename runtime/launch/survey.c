@@ -1,0 +1,175 @@
+#include "runtime/launch/survey.h"
+
+#include "runtime/memory/bounds.h"
+#include "runtime/memory/directory.h"
+#include "runtime/memory/texture.h"
+#include "runtime/memory/window.h"
+
+typedef struct {
+  kernel *kernel;
+  survey *survey;
+  bool may_ask;
+} context;
+
+static bool describe(allocation *a, footprint_target *out) {
+  static const char all_windows;
+  if (a)
+    *out = (footprint_target){a, a->base, a->size,
+                              a->kind == IN_WINDOW  ? (const void *)&all_windows
+                              : a->kind == VARIABLE ? a
+                                                    : NULL};
+  return a;
+}
+
+static bool find(void *unused, uint64_t address, footprint_target *out) {
+  (void)unused;
+  return describe(allocation_near(address), out);
+}
+
+static bool next(void *unused, uint64_t address, footprint_target *out) {
+  (void)unused;
+  return describe(allocation_from(address), out);
+}
+
+static bool find_variable(void *data, size_t index, footprint_target *out) {
+  const kernel *k = ((context *)data)->kernel;
+  allocation *a;
+  return module_variable(k->module, k->program, index, &a) == cudaSuccess && describe(a, out);
+}
+
+static bool bounds(void *data, const footprint_target *target, const bytemap *bytes, unsigned width,
+                   bool is_signed, bool are_pointers, int64_t *least, int64_t *greatest) {
+  const context *c = data;
+  allocation *a = target->identity;
+  c->survey->wanted_bounds = !c->may_ask;
+  if (!c->may_ask || variable_is_phantom(a) ||
+      !bounds_of(a, bytes, (integer_kind){width, is_signed, are_pointers}, least, greatest))
+    return false;
+  byte_range window = window_first();
+  if (are_pointers && ((uint64_t)*least < window.begin || (uint64_t)*greatest >= window.end))
+    return false;
+  plan_use *use = plan_use_of(&c->survey->plan, a);
+  if (!use)
+    return false;
+  use->bounds_version = a->bounds_version;
+  return bytemap_unite(&use->asked, &use->asked, bytes);
+}
+
+static bool add_texture(survey *s, int device, uint64_t handle) {
+  const texture *t = texture_find(handle);
+  sampled_texture sampled = {.handle = handle};
+  if (!t || !(sampled.source = texture_source(t, &sampled.bytes))) {
+    s->why_opaque = "it samples a texture that the runtime does not know";
+    return true;
+  }
+  footprint_use use = {.target.identity = sampled.source};
+  bool done = bytemap_from_rect(&use.reads, rect_of(sampled.bytes), 1) &&
+              plan_add_use(&s->plan, device, &use) && LIST_ADD(s->textures, sampled);
+  bytemap_free(&use.reads);
+  return done;
+}
+
+static bool has_word_at(const survey *s, uint32_t offset) {
+  LIST_EACH(word, s->words) {
+    if (word->offset == offset)
+      return true;
+  }
+  return false;
+}
+
+static bool add_words(survey *s, int device, const footprint *print, const uint8_t *arguments) {
+  for (const argument_word *word = print->words; word < print->words + print->word_count; word++) {
+    uint64_t value;
+    memcpy(&value, arguments + word->offset, sizeof value);
+    if ((word->kind == WORD_TEXTURE && !add_texture(s, device, value)) ||
+        (!has_word_at(s, word->offset) && !LIST_ADD(s->words, *word)))
+      return false;
+  }
+  return true;
+}
+
+static bool add_footprint(survey *s, part p, const footprint *print, const uint8_t *arguments) {
+  if ((s->why_opaque = print->why_opaque))
+    return true;
+  if (print->leaks_variable && !devices.share_variables)
+    s->why_first = "the address of a variable may reach memory";
+  s->needs_rebase |= print->why_unmovable != NULL;
+  p.instructions = print->instructions;
+  for (size_t i = 0; i < print->use_count; i++)
+    if (!plan_add_use(&s->plan, p.device, &print->uses[i]))
+      return false;
+  return plan_add_part(&s->plan, p) && add_words(s, p.device, print, arguments);
+}
+
+// Rebasing covers the windows, and a variable lies outside them.
+static bool points_at_a_variable(const survey *s) {
+  LIST_EACH(word, s->words) {
+    if (word->kind == WORD_POINTER && ((allocation *)word->target.identity)->kind == VARIABLE)
+      return true;
+  }
+  return false;
+}
+
+static bool evaluate(const launch_request *request, const part *parts, size_t count, context *c) {
+  survey *s = c->survey;
+  footprint_memory memory = {c, find, next, find_variable, bounds};
+  footprint_query query = {.arguments = request->arguments};
+  memcpy(query.grid, request->grid, sizeof query.grid);
+  memcpy(query.block, request->block, sizeof query.block);
+  for (size_t i = 0; i < count && !s->why_opaque; i++) {
+    footprint print;
+    memcpy(query.first, parts[i].first, sizeof query.first);
+    memcpy(query.count, parts[i].count, sizeof query.count);
+    if (!footprint_evaluate(c->kernel->analysis, &query, &memory, &print))
+      return false;
+    bool added = add_footprint(s, parts[i], &print, request->arguments);
+    footprint_free(&print);
+    if (!added)
+      return false;
+  }
+  if (s->needs_rebase && points_at_a_variable(s))
+    s->why_first = "it computes with the address of a variable";
+  return s->why_opaque || plan_finish(&s->plan);
+}
+
+cudaError_t survey_make(const launch_request *request, const part *parts, size_t count,
+                        bool may_ask, survey *out) {
+  *out = (survey){.epoch = allocations_epoch()};
+  if (!evaluate(request, parts, count, &(context){request->kernel, out, may_ask})) {
+    survey_free(out);
+    return cudaErrorMemoryAllocation;
+  }
+  // Asking may have made room by releasing freed allocations, none of which a plan names.
+  out->epoch = allocations_epoch();
+  if (!out->plan.self_defeating)
+    return cudaSuccess;
+  survey_free(out);
+  TRY(survey_make(request, parts, count, false, out));
+  out->wanted_bounds = false;
+  return cudaSuccess;
+}
+
+bool survey_holds(const survey *s) {
+  if (s->epoch != allocations_epoch())
+    return false;
+  LIST_EACH(use, s->plan.uses) {
+    const allocation *a = use->allocation;
+    if (!a->live || (use->asked.count && use->bounds_version != a->bounds_version))
+      return false;
+  }
+  LIST_EACH(sampled, s->textures) {
+    const texture *t = texture_find(sampled->handle);
+    byte_range bytes;
+    if (!t || texture_source(t, &bytes) != sampled->source || bytes.begin != sampled->bytes.begin ||
+        bytes.end != sampled->bytes.end)
+      return false;
+  }
+  return true;
+}
+
+void survey_free(survey *s) {
+  plan_free(&s->plan);
+  LIST_FREE(s->words);
+  LIST_FREE(s->textures);
+  *s = (survey){0};
+}

@@ -1,0 +1,32 @@
+// Evaluates a launch's footprints against the program's real memory, and plans one way to run it.
+#pragma once
+#include "runtime/launch/kernel.h"
+#include "runtime/launch/launch.h"
+#include "runtime/launch/plan.h"
+
+typedef struct {
+  uint64_t handle;
+  allocation *source;
+  byte_range bytes;
+} sampled_texture;
+
+typedef struct {
+  plan plan;
+  const char *why_opaque; // it may touch anything, and there is no plan
+  const char *why_first;  // it can run only on device 0
+  bool needs_rebase;      // elsewhere, it needs the program's own pointer values
+  bool wanted_bounds;     // it would have asked about values in memory, had it been allowed
+  LIST(argument_word) words;
+  LIST(sampled_texture) textures;
+  uint64_t epoch;
+} survey;
+
+// With `may_ask`, addresses that come from memory are bounded by what is there, which waits for
+// the work that writes it.
+cudaError_t survey_make(const launch_request *request, const part *parts, size_t count,
+                        bool may_ask, survey *out);
+
+// Whether it still describes a launch with the same grid and the same relevant arguments.
+bool survey_holds(const survey *s);
+
+void survey_free(survey *s);
