@@ -10,8 +10,8 @@
     size_t count, capacity;                                                                        \
   }
 
-#define LIST_EACH(item, list) \
-  for (__typeof__((list).items[0]) *(item) = (list).items;                                              \
+#define LIST_EACH(item, list)                                                                      \
+  for (__typeof__((list).items[0]) *(item) = (list).items;                                         \
        (item) && (item) < (list).items + (list).count; (item)++)
 
 // These two are false for want of memory, and have then changed nothing.

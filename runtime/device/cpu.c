@@ -33,7 +33,8 @@ cudaError_t cpu_open(int count) {
       .speeds = {.instructions_per_second = 5e8,
                  .memory_bytes_per_second = 5e9,
                  .link_bytes_per_second = 5e9,
-                 .seconds_per_call = 5e-6, .calls_per_copy = 1},
+                 .seconds_per_call = 5e-6,
+                 .calls_per_copy = 1},
   };
   for (int device = 0; device < count; device++) devices.capacity[device] = 16 * GIB;
   return cudaSuccess;

@@ -223,8 +223,8 @@ static device_speeds estimate_speeds(void) {
       .memory_bytes_per_second = 0.9 * bus * share,
       .link_bytes_per_second = one_gpu && settings.peer ? bus / 4 : 20e9,
       .seconds_per_call = 4.5e-6,
-.calls_per_copy = settings.peer ? 1.2 : 2.5,
-.seconds_to_start = devices.share_variables ? 0.002 : 0.15,
+      .calls_per_copy = settings.peer ? 1.2 : 2.5,
+      .seconds_to_start = devices.share_variables ? 0.002 : 0.15,
   };
 }
 

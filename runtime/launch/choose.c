@@ -22,16 +22,12 @@ static const double seconds_to_compile = 0.05;
 // The reasons that need no look at the arguments.
 static const char *why_not_at_all(const launch_request *r) {
   const kernel *k = r->kernel;
-  if (devices.count == 1)
-    return "there is only one device";
-  if (settings.split == SPLIT_NEVER)
-    return "MGPU_SPLIT is never";
+  if (devices.count == 1) return "there is only one device";
+  if (settings.split == SPLIT_NEVER) return "MGPU_SPLIT is never";
   if (k->traits.why_whole || k->why_first)
     return k->traits.why_whole ? k->traits.why_whole : k->why_first;
-  if (r->cooperative)
-    return "it is launched cooperatively";
-  if (r->attribute_count)
-    return "it is launched with attributes";
+  if (r->cooperative) return "it is launched cooperatively";
+  if (r->attribute_count) return "it is launched with attributes";
   return r->grid[0] == 1 && r->grid[1] == 1 && r->grid[2] == 1 ? "it has only one block" : NULL;
 }
 
@@ -46,15 +42,13 @@ static bool fits(const plan *p) {
 
 static bool is_everything_on_device_0(void) {
   for (const allocation *a = allocation_from(0); a; a = allocation_after(a))
-    if (sets_union(&a->holders) & ~set_of(0))
-      return false;
+    if (sets_union(&a->holders) & ~set_of(0)) return false;
   return allocations_in_use() < devices.capacity[0] / 2;
 }
 
 // Asking makes the host wait, so a launch on one device asks only if that may spare it a move.
 static bool is_worth_asking(const survey *s, bool may_split) {
-  if (s->why_opaque)
-    return may_split || !is_everything_on_device_0();
+  if (s->why_opaque) return may_split || !is_everything_on_device_0();
   uint64_t tolerated = settings.split == SPLIT_ALWAYS ? 16 * KIB : 4 * MIB, missing_bytes = 0;
   bytemap missing = {0};
   LIST_EACH(use, s->plan.uses) {
@@ -73,8 +67,7 @@ static cudaError_t place_whole(const launch *l, survey *s) {
   if (s->why_opaque || devices.count == 1 || must_be_first(l->request, s) ||
       plan_is_in_place(&s->plan))
     return cudaSuccess;
-  if (plan_move(&s->plan, plan_best_device(&s->plan)))
-    return cudaSuccess;
+  if (plan_move(&s->plan, plan_best_device(&s->plan))) return cudaSuccess;
   s->epoch--; // so that it is made again
   return cudaErrorMemoryAllocation;
 }
@@ -82,8 +75,7 @@ static cudaError_t place_whole(const launch *l, survey *s) {
 static cudaError_t survey_whole(const launch *l, bool may_split, survey **out) {
   TRY(shape_whole(l->shape, l->request, false, out));
   TRY(place_whole(l, *out));
-  if (!(*out)->wanted_bounds || !is_worth_asking(*out, may_split))
-    return cudaSuccess;
+  if (!(*out)->wanted_bounds || !is_worth_asking(*out, may_split)) return cudaSuccess;
   TRY(shape_whole(l->shape, l->request, true, out));
   return place_whole(l, *out);
 }
@@ -92,16 +84,14 @@ static cudaError_t survey_whole(const launch *l, bool may_split, survey **out) {
 static void assign_blame(const plan *p) {
   LIST_EACH(use, p->uses) {
     allocation *a = use->allocation;
-    if (a->blame)
-      *a->blame += cost_of_mirroring_use(use).seconds;
+    if (a->blame) *a->blame += cost_of_mirroring_use(use).seconds;
     a->blame = NULL;
   }
 }
 
 static void assign_all_blame(void) {
   for (allocation *a = allocation_from(0); a; a = allocation_after(a)) {
-    if (a->blame)
-      *a->blame += (double)a->size / devices.speeds.link_bytes_per_second;
+    if (a->blame) *a->blame += (double)a->size / devices.speeds.link_bytes_per_second;
     a->blame = NULL;
   }
 }
@@ -119,8 +109,7 @@ static cudaError_t run_whole(const launch *l, const char *why_not, launch_choice
 }
 
 static kernel_form form_for(const kernel *k, const survey *s) {
-  if (s->needs_rebase)
-    return WITH_REBASE;
+  if (s->needs_rebase) return WITH_REBASE;
   return k->signature.has_part && !k->traits.raw_block_index ? AS_COMPILED : WITH_OFFSETS;
 }
 
@@ -133,8 +122,7 @@ static double score(const launch *l, const layout *cut, const plan *p) {
   move_cost moves = moves_added(cost_of_mirroring(p), cost_of_merging(p));
   moves.seconds += plan_replicated_bytes(p) / cut->width / devices.speeds.link_bytes_per_second / 4;
   double work = l->pace->slowness * cost_of_work(p);
-  if (settings.split == SPLIT_AUTO)
-    return cost_of_launch(p, work, moves) + (fits(p) ? 0 : 1e6);
+  if (settings.split == SPLIT_AUTO) return cost_of_launch(p, work, moves) + (fits(p) ? 0 : 1e6);
   return (moves.bytes + plan_replicated_bytes(p) / 4 + 64 * moves.calls + 1) *
              pow((double)devices.count / cut->width, 3) +
          (fits(p) ? 0 : 1e18);
@@ -153,13 +141,11 @@ static cudaError_t find_best_split(const launch *l, int width, split *out) {
   for (int axis = 2; axis >= 0; axis--) {
     layout cut = {axis, (int)lesser((uint64_t)width, l->request->grid[axis])};
     survey *s;
-    if (cut.width < 2)
-      continue;
+    if (cut.width < 2) continue;
     TRY(shape_split(l->shape, l->request, &cut, &s));
     const char *why_not = why_not_like_this(s);
     double cost = why_not ? INFINITY : score(l, &cut, &s->plan);
-    if (why_not && !out->survey)
-      out->why_not = why_not;
+    if (why_not && !out->survey) out->why_not = why_not;
     if (cost * 1.02 < best) {
       best = cost;
       *out = (split){cut, s, NULL};
@@ -169,7 +155,9 @@ static cudaError_t find_best_split(const launch *l, int width, split *out) {
   return out->survey ? shape_split(l->shape, l->request, &out->layout, &out->survey) : cudaSuccess;
 }
 
-static bool is_power_of_two_or_zero(uint64_t n) { return !has_several(n); }
+static bool is_power_of_two_or_zero(uint64_t n) {
+  return !has_several(n);
+}
 
 // Data that has settled keeps its layout the best, so the others are looked at ever more seldom.
 static cudaError_t find_split(const launch *l, int width, split *out) {
@@ -193,13 +181,11 @@ static cudaError_t run_split(const launch *l, split found, launch_choice *out) {
     why_not = kernel_try_form(k, form_for(k, found.survey), block[0] * block[1] * block[2]);
   if (!why_not && found.survey->plan.merges.count && !services_available())
     why_not = "the driver is too old for the kernels that merge";
-  if (why_not)
-    return run_whole(l, why_not, out);
+  if (why_not) return run_whole(l, why_not, out);
   *out = (launch_choice){.survey = found.survey, .form = form_for(k, found.survey)};
   l->pace->layout = found.layout;
   LIST_EACH(use, found.survey->plan.uses) {
-    if (use->owners.count && settings.split == SPLIT_AUTO)
-      use->allocation->blame = &l->pace->blame;
+    if (use->owners.count && settings.split == SPLIT_AUTO) use->allocation->blame = &l->pace->blame;
   }
   return cudaSuccess;
 }
@@ -220,7 +206,8 @@ static cudaError_t weigh(const launch *l, const char **why_not) {
     return cudaSuccess;
   }
   *why_not = would_not_pay;
-  option options[2] = {{&whole->plan, cost_of_work(&whole->plan), cost_of_mirroring(&whole->plan), 0}};
+  option options[2] = {
+      {&whole->plan, cost_of_work(&whole->plan), cost_of_mirroring(&whole->plan), 0}};
   double on_one = cost_of_launch(&whole->plan, l->pace->slowness * options[ON_ONE].work,
                                  options[ON_ONE].mirroring);
   bool must_split = !fits(&whole->plan);
@@ -252,8 +239,7 @@ static cudaError_t choose_by_pace(const launch *l, launch_choice *out) {
     TRY(find_split(l, devices.count, &found));
     TRY(run_split(l, found, out));
   }
-  if (out->survey)
-    out->stopwatch = pace_stopwatch(l->pace, &out->survey->plan);
+  if (out->survey) out->stopwatch = pace_stopwatch(l->pace, &out->survey->plan);
   return cudaSuccess;
 }
 

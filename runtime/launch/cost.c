@@ -9,7 +9,9 @@ static const double seconds_between_operations = 3e-6, seconds_per_row = 5e-9;
 
 double cost_of_work(const plan *p) {
   double instructions[MAX_DEVICES] = {0}, slowest = 0;
-  LIST_EACH(each, p->parts) { instructions[each->device] += each->instructions; }
+  LIST_EACH(each, p->parts) {
+    instructions[each->device] += each->instructions;
+  }
   EACH_DEVICE(device, p->devices) {
     double bytes = 0;
     LIST_EACH(use, p->uses) {
@@ -38,13 +40,12 @@ move_cost cost_of_mirroring_use(const plan_use *use) {
   const allocation *a = use->allocation;
   move_cost cost = {0};
   bytemap missing = {0}, sources = {0};
-  if (!is_mirrored(a))
-    return cost;
+  if (!is_mirrored(a)) return cost;
   if (!directory_missing(&missing, a, &use->wanted) ||
       (missing.count && a->fills.count && !bytemap_subtract(&missing, &missing, &a->fills))) {
     bytemap_free(&missing);
-    return (move_cost){2 * (double)a->size,
-                       2 * seconds_to_copy(rect_of((byte_range){0, a->size})), 2 * devices.count};
+    return (move_cost){2 * (double)a->size, 2 * seconds_to_copy(rect_of((byte_range){0, a->size})),
+                       2 * devices.count};
   }
   double sending[MAX_DEVICES] = {0};
   uint64_t receivers = sets_union(&missing);
@@ -55,8 +56,8 @@ move_cost cost_of_mirroring_use(const plan_use *use) {
       double seconds = seconds_to_copy(at.rect);
       cost.bytes += (double)rect_bytes(at.rect);
       cost.calls += devices.speeds.calls_per_copy;
-      cost.seconds = fmax(cost.seconds, fmax(receiving += seconds,
-                                             sending[lowest_of(at.value)] += seconds));
+      cost.seconds =
+          fmax(cost.seconds, fmax(receiving += seconds, sending[lowest_of(at.value)] += seconds));
     }
   }
   bytemap_free(&missing);
@@ -66,7 +67,9 @@ move_cost cost_of_mirroring_use(const plan_use *use) {
 
 move_cost cost_of_mirroring(const plan *p) {
   move_cost cost = {0};
-  LIST_EACH(use, p->uses) { cost = moves_added(cost, cost_of_mirroring_use(use)); }
+  LIST_EACH(use, p->uses) {
+    cost = moves_added(cost, cost_of_mirroring_use(use));
+  }
   return cost;
 }
 
@@ -102,8 +105,9 @@ bool plan_is_in_place(const plan *p) {
   bytemap missing = {0};
   bool in_place = true;
   LIST_EACH(use, p->uses) {
-    in_place = in_place && (!is_mirrored(use->allocation) ||
-                            (directory_missing(&missing, use->allocation, &use->wanted) && !missing.count));
+    in_place = in_place &&
+               (!is_mirrored(use->allocation) ||
+                (directory_missing(&missing, use->allocation, &use->wanted) && !missing.count));
   }
   bytemap_free(&missing);
   return in_place;
@@ -113,15 +117,14 @@ int plan_best_device(const plan *p) {
   uint64_t held[MAX_DEVICES] = {0};
   bytemap holders = {0};
   LIST_EACH(use, p->uses) {
-    if (!bytemap_intersect(&holders, &use->allocation->holders, &use->wanted))
-      continue;
-    for (bytemap_cursor at = {.map = &holders}; bytemap_next(&at);)
-      EACH_DEVICE(device, at.value) { held[device] += rect_bytes(at.rect); }
+    if (!bytemap_intersect(&holders, &use->allocation->holders, &use->wanted)) continue;
+    for (bytemap_cursor at = {.map = &holders}; bytemap_next(&at);) EACH_DEVICE(device, at.value) {
+        held[device] += rect_bytes(at.rect);
+      }
   }
   bytemap_free(&holders);
   int best = 0;
   for (int device = 1; device < devices.count; device++)
-    if (held[device] > held[best])
-      best = device;
+    if (held[device] > held[best]) best = device;
   return best;
 }

@@ -18,12 +18,10 @@ struct kernel_history {
 enum { GEOMETRY_BYTES = 6 * sizeof(uint32_t) };
 
 static struct kernel_history *history_of(kernel *k) {
-  if (k->history)
-    return k->history;
+  if (k->history) return k->history;
   size_t words = (GEOMETRY_BYTES + k->signature.bytes + 7) / 8;
   struct kernel_history *h = calloc(1, sizeof *h + 2 * words * sizeof(uint64_t));
-  if (!h)
-    return NULL;
+  if (!h) return NULL;
   h->key_words = words;
   h->mask = h->words;
   h->key = h->words + words;
@@ -48,20 +46,19 @@ static uint64_t make_key(struct kernel_history *h, const launch_request *r) {
 }
 
 static void discard(survey **s) {
-  if (*s)
-    survey_free(*s);
+  if (*s) survey_free(*s);
   free(*s);
   *s = NULL;
 }
 
 static void forget(struct kernel_history *h, shape **slot) {
   shape *s = *slot;
-  if (!s)
-    return;
-  if (table_get(&h->by_hash, s->hash) == s)
-    table_take(&h->by_hash, s->hash);
+  if (!s) return;
+  if (table_get(&h->by_hash, s->hash) == s) table_take(&h->by_hash, s->hash);
   discard(&s->whole);
-  LIST_EACH(split, s->splits) { discard(&split->survey); }
+  LIST_EACH(split, s->splits) {
+    discard(&split->survey);
+  }
   LIST_FREE(s->splits);
   free(s);
   *slot = NULL;
@@ -69,18 +66,15 @@ static void forget(struct kernel_history *h, shape **slot) {
 
 shape *history_shape(const launch_request *request) {
   struct kernel_history *h = history_of(request->kernel);
-  if (!h)
-    return NULL;
+  if (!h) return NULL;
   size_t key_bytes = h->key_words * sizeof(uint64_t);
   uint64_t hash = make_key(h, request);
   shape *s = table_get(&h->by_hash, hash);
-  if (s && memcmp(s->key, h->key, key_bytes) == 0)
-    return s;
+  if (s && memcmp(s->key, h->key, key_bytes) == 0) return s;
   shape **slot = &h->shapes[h->next++ % SHAPES_KEPT];
   forget(h, slot);
   s = *slot = calloc(1, sizeof *s + key_bytes);
-  if (!s)
-    return NULL;
+  if (!s) return NULL;
   s->hash = hash;
   memcpy(s->key, h->key, key_bytes);
   return table_put(&h->by_hash, hash, s) ? s : NULL;
@@ -88,13 +82,11 @@ shape *history_shape(const launch_request *request) {
 
 pace *history_pace(const launch_request *r) {
   struct kernel_history *h = history_of(r->kernel);
-  if (!h)
-    return NULL;
+  if (!h) return NULL;
   uint64_t blocks = (uint64_t)r->grid[0] * r->grid[1] * r->grid[2];
   uint64_t threads = lesser(blocks, UINT64_MAX >> 10) * r->block[0] * r->block[1] * r->block[2];
   pace **p = &h->paces[63 - __builtin_clzll(threads)];
-  if (!*p)
-    *p = pace_new();
+  if (!*p) *p = pace_new();
   return *p;
 }
 
@@ -104,8 +96,7 @@ static cudaError_t renew(survey **s, const launch_request *request, const part *
   *s = malloc(sizeof **s);
   TRY(allocated(*s));
   cudaError_t status = survey_make(request, parts, count, may_ask, *s);
-  if (status != cudaSuccess)
-    discard(s);
+  if (status != cudaSuccess) discard(s);
   return status;
 }
 
@@ -120,8 +111,7 @@ cudaError_t shape_whole(shape *s, const launch_request *request, bool must_ask, 
 
 static split_survey *slot_for(shape *s, const layout *l) {
   LIST_EACH(split, s->splits) {
-    if (layout_same(&split->layout, l))
-      return split;
+    if (layout_same(&split->layout, l)) return split;
   }
   if (s->splits.count == SPLITS_KEPT) {
     discard(&s->splits.items[0].survey);
@@ -144,12 +134,9 @@ cudaError_t shape_split(shape *s, const launch_request *request, const layout *l
 
 void history_close(kernel *k) {
   struct kernel_history *h = k->history;
-  if (!h)
-    return;
-  for (size_t i = 0; i < SHAPES_KEPT; i++)
-    forget(h, &h->shapes[i]);
-  for (size_t i = 0; i < SIZE_CLASSES; i++)
-    pace_free(h->paces[i]);
+  if (!h) return;
+  for (size_t i = 0; i < SHAPES_KEPT; i++) forget(h, &h->shapes[i]);
+  for (size_t i = 0; i < SIZE_CLASSES; i++) pace_free(h->paces[i]);
   table_clear(&h->by_hash, NULL);
   free(h);
   k->history = NULL;

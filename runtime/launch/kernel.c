@@ -32,10 +32,14 @@ kernel *kernel_find(const void *symbol) {
   return k && !k->module->gone ? k : NULL;
 }
 
-const char *kernel_name(const kernel *k) { return k->name; }
+const char *kernel_name(const kernel *k) {
+  return k->name;
+}
 
 void kernels_each(void (*visit)(kernel *k)) {
-  LIST_EACH(k, kernels) { visit(*k); }
+  LIST_EACH(k, kernels) {
+    visit(*k);
+  }
 }
 
 static cudaError_t load_function(kernel *k, kernel_form form, int device) {
@@ -45,10 +49,10 @@ static cudaError_t load_function(kernel *k, kernel_form form, int device) {
     TRY(module_on(k->module, device, &loaded));
   else if (!loaded)
     TRY(devices.backend->load(device, &(device_code){.text = code->variant.text}, &loaded));
-  if (form != AS_COMPILED)
-    code->loaded[device] = loaded;
+  if (form != AS_COMPILED) code->loaded[device] = loaded;
   device_function *function;
-  TRY(devices.backend->function(loaded, k->name, form == AS_COMPILED ? k->symbol : NULL, &function));
+  TRY(devices.backend->function(loaded, k->name, form == AS_COMPILED ? k->symbol : NULL,
+                                &function));
   LIST_EACH(a, k->attributes) {
     TRY(devices.backend->set_attribute(function, a->attribute, a->value));
   }
@@ -58,15 +62,13 @@ static cudaError_t load_function(kernel *k, kernel_form form, int device) {
 }
 
 static kernel_code *code_of(kernel *k, kernel_form form) {
-  if (!k->code[form])
-    k->code[form] = calloc(1, sizeof(kernel_code));
+  if (!k->code[form]) k->code[form] = calloc(1, sizeof(kernel_code));
   return k->code[form];
 }
 
 cudaError_t kernel_function(kernel *k, kernel_form form, int device, device_function **out) {
   TRY(allocated(code_of(k, form)));
-  if (!k->code[form]->functions[device])
-    TRY(load_function(k, form, device));
+  if (!k->code[form]->functions[device]) TRY(load_function(k, form, device));
   *out = k->code[form]->functions[device];
   return cudaSuccess;
 }
@@ -102,8 +104,7 @@ cudaError_t kernel_set_attribute(kernel *k, enum cudaFuncAttribute attribute, in
 
 static module_ptx *running_ptx(kernel *k) {
   device_limits limits = {PTX_ANY_ARCHITECTURE, 0, 0};
-  if (devices.backend && !devices.strict && kernel_limits(k, &limits) != cudaSuccess)
-    return NULL;
+  if (devices.backend && !devices.strict && kernel_limits(k, &limits) != cudaSuccess) return NULL;
   return module_read(k->module, limits.architecture);
 }
 
@@ -118,8 +119,7 @@ static bool signature_from_driver(kernel *k) {
   ptx_parameter p = {0, 0};
   for (k->driver_parameters.count = 0;
        devices.backend->parameter(function, k->driver_parameters.count, &p) == cudaSuccess;)
-    if (!LIST_ADD(k->driver_parameters, p))
-      return false;
+    if (!LIST_ADD(k->driver_parameters, p)) return false;
   k->signature = (ptx_signature){k->driver_parameters.items, k->driver_parameters.count,
                                  p.offset + p.size, false};
   return true;
@@ -135,8 +135,7 @@ bool kernel_signature(kernel *k, ptx_signature *out) {
 }
 
 static const char *why_first(const kernel *k) {
-  if (k->traits.prints)
-    return "it calls printf";
+  if (k->traits.prints) return "it calls printf";
   for (size_t i = 0; i < k->traits.variable_count; i++)
     if (ptx_variable_at(k->program, k->traits.variables[i]).holds_address)
       return "it uses a variable that is initialised with an address";
@@ -144,8 +143,7 @@ static const char *why_first(const kernel *k) {
 }
 
 cudaError_t kernel_study(kernel *k) {
-  if (k->studied)
-    return cudaSuccess;
+  if (k->studied) return cudaSuccess;
   const module_ptx *ptx = running_ptx(k);
   ptx_error error = ptx ? ptx->error : (ptx_error){"the kernel cannot be loaded"};
   k->program = ptx ? ptx->program : NULL;
@@ -198,15 +196,11 @@ static void make_variant(kernel *k, kernel_form form, kernel_code *code) {
 }
 
 const char *kernel_try_form(kernel *k, kernel_form form, uint32_t threads) {
-  if (form == AS_COMPILED)
-    return NULL;
+  if (form == AS_COMPILED) return NULL;
   kernel_code *code = code_of(k, form);
-  if (!code)
-    return "the host is out of memory";
-  if (!code->tried)
-    make_variant(k, form, code);
-  if (!code->variant.text)
-    return code->error.text;
+  if (!code) return "the host is out of memory";
+  if (!code->tried) make_variant(k, form, code);
+  if (!code->variant.text) return code->error.text;
   return threads > code->limits.max_threads ? "rewritten, it needs too many registers" : NULL;
 }
 
@@ -216,8 +210,7 @@ static bool may_need_one_device(kernel *k) {
   ptx_program *program = module_read(k->module, PTX_ANY_ARCHITECTURE)->program;
   const ptx_function *ptx = program ? ptx_kernel(program, k->name, &error) : NULL;
   kernel_analysis *analysis = ptx ? analysis_new(program, ptx) : NULL;
-  if (!analysis)
-    return true;
+  if (!analysis) return true;
   bool may = analysis_traits(analysis)->why_opaque || analysis_traits(analysis)->why_whole;
   analysis_free(analysis);
   return may;
@@ -235,10 +228,8 @@ void kernel_close(kernel *k) {
   for (kernel_form form = AS_COMPILED; form < KERNEL_FORMS; form++) {
     kernel_code *code = k->code[form];
     for (int device = 0; code && device < devices.count; device++)
-      if (code->loaded[device])
-        devices.backend->unload(code->loaded[device]);
-    if (code && code->variant.text)
-      ptx_variant_free(&code->variant);
+      if (code->loaded[device]) devices.backend->unload(code->loaded[device]);
+    if (code && code->variant.text) ptx_variant_free(&code->variant);
     free(code);
     k->code[form] = NULL;
   }

@@ -21,18 +21,15 @@ static cudaError_t validate(const launch_request *r) {
     if (r->grid[axis] - 1 >= largest_grid[axis] || r->block[axis] - 1 >= largest_block[axis])
       return BAD_CONFIGURATION;
   uint32_t threads = r->block[0] * r->block[1] * r->block[2];
-  if (threads > 1024)
-    return BAD_CONFIGURATION;
+  if (threads > 1024) return BAD_CONFIGURATION;
   device_limits limits;
   TRY(kernel_limits(r->kernel, &limits));
-  if (threads > limits.max_threads)
-    return cudaErrorLaunchOutOfResources;
+  if (threads > limits.max_threads) return cudaErrorLaunchOutOfResources;
   return r->shared_bytes > limits.max_dynamic_shared_bytes ? cudaErrorInvalidValue : cudaSuccess;
 }
 
 static report_row *row_of(kernel *k) {
-  if (!k->row)
-    k->row = report_add(k->name);
+  if (!k->row) k->row = report_add(k->name);
   return k->row;
 }
 
@@ -42,8 +39,7 @@ cudaError_t launch_kernel(stream *s, const launch_request *request) {
   launch_choice choice;
   TRY(queues_fault());
   TRY(validate(request));
-  if (!kernel_signature(k, &signature))
-    return cudaErrorInvalidDeviceFunction;
+  if (!kernel_signature(k, &signature)) return cudaErrorInvalidDeviceFunction;
   TRY(kernel_study(k));
   TRY(allocated(row_of(k)));
   TRY(choose_launch(request, &choice));
@@ -52,8 +48,7 @@ cudaError_t launch_kernel(stream *s, const launch_request *request) {
 }
 
 void launch_count_direct(kernel *k, const char *file, int line, const char *why) {
-  if (row_of(k))
-    report_count(k->row, why, file, line);
+  if (row_of(k)) report_count(k->row, why, file, line);
 }
 
 void launch_close_all(void) {

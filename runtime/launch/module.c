@@ -35,8 +35,7 @@ void module_unregister(module *m) {
   m->gone = true;
   LIST_EACH(each, m->variables) {
     variable *v = *each;
-    if (v->allocation)
-      allocation_free(v->allocation);
+    if (v->allocation) allocation_free(v->allocation);
     v->allocation = NULL;
     if (table_get(&variables_by_symbol, (uintptr_t)v->symbol) == v)
       table_take(&variables_by_symbol, (uintptr_t)v->symbol);
@@ -53,8 +52,7 @@ module_ptx *module_read(module *m, int architecture) {
 
 static variable *named(const module *m, const char *name) {
   LIST_EACH(v, m->variables) {
-    if (strcmp((*v)->name, name) == 0)
-      return *v;
+    if (strcmp((*v)->name, name) == 0) return *v;
   }
   return NULL;
 }
@@ -73,20 +71,16 @@ static variable *add_variable(module *m, const char *name, uint64_t size) {
 
 bool variable_register(module *m, const void *symbol, const char *name, uint64_t size) {
   variable *v = add_variable(m, name, size);
-  if (v)
-    v->symbol = symbol;
+  if (v) v->symbol = symbol;
   return v && table_put(&variables_by_symbol, (uintptr_t)symbol, v);
 }
 
 static cudaError_t place_for_interpreter(module *m, const char *name, void *storage) {
   ptx_program *program = module_read(m, PTX_ANY_ARCHITECTURE)->program;
   size_t count = program ? ptx_variable_count(program) : 0, index = 0;
-  while (index < count && strcmp(ptx_variable_at(program, index).name, name) != 0)
-    index++;
-  if (index == count)
-    return cudaSuccess; // no kernel uses it
-  if (!m->managed)
-    m->managed = calloc(count, sizeof *m->managed);
+  while (index < count && strcmp(ptx_variable_at(program, index).name, name) != 0) index++;
+  if (index == count) return cudaSuccess; // no kernel uses it
+  if (!m->managed) m->managed = calloc(count, sizeof *m->managed);
   interpreter_module *initial = m->managed ? interpreter_load(program, NULL) : NULL;
   TRY(allocated(initial));
   memcpy(storage, interpreter_variable(initial, index), ptx_variable_at(program, index).size);
@@ -105,8 +99,7 @@ cudaError_t variable_place_managed(module *m, const char *name, void *storage) {
 cudaError_t module_on(module *m, int device, device_module **out) {
   if (!m->loaded[device]) {
     device_code code = {.managed = m->managed};
-    if (devices.strict)
-      code.program = module_read(m, PTX_ANY_ARCHITECTURE)->program;
+    if (devices.strict) code.program = module_read(m, PTX_ANY_ARCHITECTURE)->program;
     TRY(devices.backend->load(device, &code, &m->loaded[device]));
   }
   *out = m->loaded[device];
@@ -130,13 +123,16 @@ static cudaError_t locate(const allocation *a, int device, uint64_t *address) {
 static bool is_literal(const variable *v) {
   static const char *const prefixes[] = {"$str", "__cudart_", "__const_", "__unnamed_"};
   for (size_t i = 0; !v->symbol && i < sizeof prefixes / sizeof *prefixes; i++)
-    if (strncmp(v->name, prefixes[i], strlen(prefixes[i])) == 0)
-      return true;
+    if (strncmp(v->name, prefixes[i], strlen(prefixes[i])) == 0) return true;
   return false;
 }
 
-bool variable_is_literal(const allocation *a) { return a->locate && is_literal(a->owner); }
-bool variable_is_phantom(const allocation *a) { return a->base >= FIRST_PHANTOM; }
+bool variable_is_literal(const allocation *a) {
+  return a->locate && is_literal(a->owner);
+}
+bool variable_is_phantom(const allocation *a) {
+  return a->base >= FIRST_PHANTOM;
+}
 
 static cudaError_t track(variable *v, allocation **out) {
   if (v->managed) {
@@ -166,17 +162,13 @@ cudaError_t variable_find(const void *symbol, allocation **out) {
 }
 
 cudaError_t module_variable(module *m, const ptx_program *program, size_t index, allocation **out) {
-  if (!m->numbered)
-    m->numbered = calloc(ptx_variable_count(program), sizeof *m->numbered);
+  if (!m->numbered) m->numbered = calloc(ptx_variable_count(program), sizeof *m->numbered);
   TRY(allocated(m->numbered));
   ptx_variable_info info = ptx_variable_at(program, index);
-  if (!m->numbered[index])
-    m->numbered[index] = named(m, info.name);
-  if (!m->numbered[index])
-    m->numbered[index] = add_variable(m, info.name, info.size);
+  if (!m->numbered[index]) m->numbered[index] = named(m, info.name);
+  if (!m->numbered[index]) m->numbered[index] = add_variable(m, info.name, info.size);
   TRY(allocated(m->numbered[index]));
-  if (info.managed && !m->numbered[index]->managed)
-    return cudaErrorInvalidSymbol;
+  if (info.managed && !m->numbered[index]->managed) return cudaErrorInvalidSymbol;
   return track(m->numbered[index], out);
 }
 
@@ -189,8 +181,7 @@ void modules_close(void) {
       memset((*v)->addresses, 0, sizeof(*v)->addresses);
     }
     for (int device = 0; device < devices.count; device++)
-      if (m->loaded[device])
-        devices.backend->unload(m->loaded[device]);
+      if (m->loaded[device]) devices.backend->unload(m->loaded[device]);
     memset(m->loaded, 0, sizeof m->loaded);
     free(m->managed);
     m->managed = NULL;

@@ -10,8 +10,7 @@ enum { MAX_MERGES_OF_A_USE = 256, WIDEST_STORE = 16 };
 
 bool any_overlap(const bytemap *sets) {
   for (bytemap_cursor at = {.map = sets}; bytemap_next(&at);)
-    if (has_several(at.value))
-      return true;
+    if (has_several(at.value)) return true;
   return false;
 }
 
@@ -21,15 +20,13 @@ static outcome refuse(plan *p, const char *why) {
 }
 
 static bool add_shared_out(plan *p, merge m) {
-  if (m.bytes.rows > 1 || m.bytes.width < SHARED_MERGE_BYTES)
-    return LIST_ADD(p->merges, m);
+  if (m.bytes.rows > 1 || m.bytes.width < SHARED_MERGE_BYTES) return LIST_ADD(p->merges, m);
   uint64_t end = m.bytes.offset + m.bytes.width;
   uint64_t share = round_up(m.bytes.width / (uint64_t)size_of(m.writers) + 1, 256);
   EACH_DEVICE(root, m.writers) {
     m.root = root;
     m.bytes = rect_of((byte_range){m.bytes.offset, lesser(m.bytes.offset + share, end)});
-    if (!LIST_ADD(p->merges, m))
-      return false;
+    if (!LIST_ADD(p->merges, m)) return false;
     m.bytes.offset += m.bytes.width;
   }
   return true;
@@ -38,8 +35,7 @@ static bool add_shared_out(plan *p, merge m) {
 static outcome add_merges(plan *p, const bytemap *writers, merge kind) {
   int count = 0;
   for (bytemap_cursor at = {.map = writers}; bytemap_next(&at);) {
-    if (!has_several(at.value))
-      continue;
+    if (!has_several(at.value)) continue;
     if (kind.unit > WIDEST_STORE || has_several(kind.unit))
       return refuse(p, "its blocks may write the same bytes with stores of different sizes");
     kind.bytes = at.rect;
@@ -47,8 +43,7 @@ static outcome add_merges(plan *p, const bytemap *writers, merge kind) {
     kind.root = lowest_of(at.value);
     if (((kind.allocation->base + at.rect.offset) | at.rect.width | at.rect.pitch) % kind.unit)
       return refuse(p, "its blocks may write the same bytes, at addresses that are not aligned");
-    if (++count > MAX_MERGES_OF_A_USE || !add_shared_out(p, kind))
-      return TOO_INTRICATE;
+    if (++count > MAX_MERGES_OF_A_USE || !add_shared_out(p, kind)) return TOO_INTRICATE;
   }
   return RESOLVED;
 }
@@ -66,14 +61,11 @@ static outcome add_reduction(plan *p, const plan_use *use, const footprint_reduc
                bytemap_unite(others, others, &r->bytes);
   bool does_clash = clashes.count;
   bytemap_free(&clashes);
-  if (!known)
-    return TOO_INTRICATE;
-  if (use->allocation->kind == SHARED)
-    return RESOLVED;
+  if (!known) return TOO_INTRICATE;
+  if (use->allocation->kind == SHARED) return RESOLVED;
   if (use->allocation->kind == ON_HOST)
     return refuse(p, "it uses atomics on managed or mapped memory");
-  if (does_clash)
-    return refuse(p, "its blocks may use the target of an atomic in other ways too");
+  if (does_clash) return refuse(p, "its blocks may use the target of an atomic in other ways too");
   bool narrow = r->type == REDUCE_U32 || r->type == REDUCE_S32 || r->type == REDUCE_F32;
   return add_merges(p, &r->bytes,
                     (merge){use->allocation, .unit = narrow ? 4 : 8, .reduces = true, .op = r->op,
@@ -110,8 +102,7 @@ static outcome resolve(plan *p, plan_use *use, const bytemap *readers, const byt
   if (is_mirrored(use->allocation))
     result = add_merges(p, writers, (merge){use->allocation, .unit = use->write_widths});
   LIST_EACH(r, use->reductions) {
-    if (result == RESOLVED)
-      result = add_reduction(p, use, r, &use->users);
+    if (result == RESOLVED) result = add_reduction(p, use, r, &use->users);
     if (result == RESOLVED && !bytemap_unite(&use->owners, &use->owners, &r->bytes))
       result = TOO_INTRICATE;
   }
@@ -125,7 +116,6 @@ static outcome resolve(plan *p, plan_use *use, const bytemap *readers, const byt
 outcome resolve_overlaps(plan *p, plan_use *use, const bytemap *readers, const bytemap *writers) {
   size_t merges = p->merges.count;
   outcome result = resolve(p, use, readers, writers);
-  if (result != RESOLVED)
-    p->merges.count = merges;
+  if (result != RESOLVED) p->merges.count = merges;
   return result;
 }

@@ -12,14 +12,12 @@ static const double margin = 1.05;
 
 pace *pace_new(void) {
   pace *p = calloc(1, sizeof *p);
-  if (p)
-    p->slowness = 1;
+  if (p) p->slowness = 1;
   return p;
 }
 
 void pace_free(pace *p) {
-  if (p)
-    stopwatch_free(&p->stopwatch);
+  if (p) stopwatch_free(&p->stopwatch);
   free(p);
 }
 
@@ -29,20 +27,16 @@ bool pace_is_due(const pace *p) {
 
 static void read_stopwatch(pace *p) {
   double seconds[MAX_DEVICES], slowest = 0;
-  if (!stopwatch_read(&p->stopwatch, seconds))
-    return;
-  for (int device = 0; device < devices.count; device++)
-    slowest = fmax(slowest, seconds[device]);
+  if (!stopwatch_read(&p->stopwatch, seconds)) return;
+  for (int device = 0; device < devices.count; device++) slowest = fmax(slowest, seconds[device]);
   if (slowest > shortest_time || p->timed_estimate > shortest_time)
     p->slowness = fmax(slowest - shortest_time / 2, 1e-6) / fmax(p->timed_estimate, 1e-9);
 }
 
 stopwatch *pace_stopwatch(pace *p, const plan *chosen) {
   uint64_t launch = p->launches - p->way_since;
-  if (pace_is_due(p))
-    read_stopwatch(p);
-  if (p->stopwatch.running || (has_several(launch) && launch % TIMED_EVERY))
-    return NULL;
+  if (pace_is_due(p)) read_stopwatch(p);
+  if (p->stopwatch.running || (has_several(launch) && launch % TIMED_EVERY)) return NULL;
   p->timed_estimate = cost_of_work(chosen);
   return &p->stopwatch;
 }
@@ -60,8 +54,7 @@ static double seconds_for(const pace *p, way w, const option *o, move_cost mirro
 }
 
 void pace_settle(pace *p, way w) {
-  if (w != p->way)
-    p->way_since = p->launches;
+  if (w != p->way) p->way_since = p->launches;
   p->way = w;
   p->weighed_at = p->launches;
   p->regret = 0;
@@ -81,8 +74,8 @@ void pace_weigh(pace *p, const option options[2]) {
   p->weighed_at = p->launches;
 
   double staying = seconds_for(p, now, &options[now], options[now].mirroring);
-  double changing = seconds_for(p, other, &options[other], options[other].mirroring) +
-                    options[other].preparation;
+  double changing =
+      seconds_for(p, other, &options[other], options[other].mirroring) + options[other].preparation;
   double once_changed = seconds_for(p, other, &options[other], p->recurring[other]);
   p->regret = fmax(0, p->regret + launches * (staying - once_changed));
   if (changing < staying || (once_changed < staying && p->regret > changing - once_changed))

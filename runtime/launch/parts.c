@@ -85,16 +85,12 @@ static cudaError_t make_arguments(const context *c, const part *p, queue *q, dev
   bool is_variant = c->choice->form != AS_COMPILED;
   out->arguments = c->request->arguments;
   out->argument_bytes = is_variant ? k->code[c->choice->form]->variant.bytes : signature->bytes;
-  if (c->choice->why_not && p->device == 0)
-    return cudaSuccess;
-  if (out->argument_bytes > sizeof arguments)
-    return cudaErrorInvalidValue;
+  if (c->choice->why_not && p->device == 0) return cudaSuccess;
+  if (out->argument_bytes > sizeof arguments) return cudaErrorInvalidValue;
   out->arguments = arguments;
-  if (signature->bytes)
-    memcpy(arguments, c->request->arguments, signature->bytes);
+  if (signature->bytes) memcpy(arguments, c->request->arguments, signature->bytes);
   TRY(translate_words(c, q, arguments));
-  if (is_variant)
-    return complete_variant(c, p, arguments);
+  if (is_variant) return complete_variant(c, p, arguments);
   if (signature->has_part)
     write_part(arguments + signature->parameters[signature->count - 1].offset, p, c->request->grid);
   return cudaSuccess;
@@ -113,13 +109,12 @@ static cudaError_t launch_part(void *data, const part *p, queue *q) {
   TRY(make_arguments(c, p, q, &launch));
   permit_list permits = {0};
   const plan *planned = c->choice->survey ? &c->choice->survey->plan : NULL;
-  cudaError_t status = devices.strict ? permits_make(&permits, r->kernel, planned, p->device)
-                                      : cudaSuccess;
+  cudaError_t status =
+      devices.strict ? permits_make(&permits, r->kernel, planned, p->device) : cudaSuccess;
   launch.permits = permits.items;
   launch.permit_count = permits.count;
   stopwatch_start(c->choice->stopwatch, q);
-  if (status == cudaSuccess)
-    status = devices.backend->launch(q->handle, &launch);
+  if (status == cudaSuccess) status = devices.backend->launch(q->handle, &launch);
   stopwatch_stop(c->choice->stopwatch, q);
   permits_free(&permits);
   return status;

@@ -5,7 +5,7 @@
 typedef struct {
   survey *survey; // NULL for a launch that may touch anything
   kernel_form form;
-  const char *why_not; // it is not split; NULL if it is
+  const char *why_not;         // it is not split; NULL if it is
   struct stopwatch *stopwatch; // NULL unless this launch is to be timed
 } launch_choice;
 

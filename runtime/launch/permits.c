@@ -25,8 +25,7 @@ static cudaError_t permit_everything(permit_list *permits, kernel *k) {
   allocation *a;
   for (size_t i = 0; k->program && i < ptx_variable_count(k->program); i++)
     module_variable(k->module, k->program, i, &a); // so that it is among the allocations
-  for (a = allocation_from(0); a; a = allocation_after(a))
-    TRY(permit_whole(permits, a, true));
+  for (a = allocation_from(0); a; a = allocation_after(a)) TRY(permit_whole(permits, a, true));
   return cudaSuccess;
 }
 
@@ -34,12 +33,12 @@ static cudaError_t permit_everything(permit_list *permits, kernel *k) {
 static cudaError_t permit_strings(permit_list *permits, kernel *k, const plan *p, int device) {
   for (size_t i = 0; i < k->traits.variable_count; i++) {
     allocation *a;
-    if (module_variable(k->module, k->program, k->traits.variables[i], &a) != cudaSuccess)
-      continue;
+    if (module_variable(k->module, k->program, k->traits.variables[i], &a) != cudaSuccess) continue;
     bool planned = false;
-    LIST_EACH(use, p->uses) { planned |= use->allocation == a; }
-    if (planned || !variable_is_literal(a))
-      continue;
+    LIST_EACH(use, p->uses) {
+      planned |= use->allocation == a;
+    }
+    if (planned || !variable_is_literal(a)) continue;
     TRY(permit_whole(permits, a, false));
     TRY(allocation_address(a, device, &permits->items[permits->count - 1].address));
   }
@@ -47,8 +46,7 @@ static cudaError_t permit_strings(permit_list *permits, kernel *k, const plan *p
 }
 
 cudaError_t permits_make(permit_list *out, kernel *k, const plan *p, int device) {
-  if (!p)
-    return permit_everything(out, k);
+  if (!p) return permit_everything(out, k);
   LIST_EACH(use, p->uses) {
     const device_use *d = &use->by_device[device];
     TRY(permit(out, use->allocation, device, &d->reads, &d->writes));

@@ -6,12 +6,11 @@
 
 plan_use *plan_use_of(plan *p, allocation *a) {
   LIST_EACH(use, p->uses) {
-    if (use->allocation == a)
-      return use;
+    if (use->allocation == a) return use;
   }
-  plan_use added = {.allocation = a, .by_device = calloc((size_t)devices.count, sizeof(device_use))};
-  if (added.by_device && LIST_ADD(p->uses, added))
-    return &p->uses.items[p->uses.count - 1];
+  plan_use added = {.allocation = a,
+                    .by_device = calloc((size_t)devices.count, sizeof(device_use))};
+  if (added.by_device && LIST_ADD(p->uses, added)) return &p->uses.items[p->uses.count - 1];
   free(added.by_device);
   return NULL;
 }
@@ -22,8 +21,7 @@ bool plan_add_part(plan *p, part added) {
 }
 
 static byte_range joined(byte_range a, byte_range b) {
-  if (a.begin == a.end || b.begin == b.end)
-    return a.begin == a.end ? b : a;
+  if (a.begin == a.end || b.begin == b.end) return a.begin == a.end ? b : a;
   return (byte_range){lesser(a.begin, b.begin), greater(a.end, b.end)};
 }
 
@@ -35,16 +33,15 @@ static bool widen(bytemap *set, const bytemap *more) {
 
 static bool add_labelled(bytemap *sets, const bytemap *bytes, int device) {
   bytemap labelled = {0};
-  bool done = !bytes->count ||
-              (sets_label(&labelled, bytes, set_of(device)) && bytemap_unite(sets, sets, &labelled));
+  bool done = !bytes->count || (sets_label(&labelled, bytes, set_of(device)) &&
+                                bytemap_unite(sets, sets, &labelled));
   bytemap_free(&labelled);
   return done;
 }
 
 static footprint_reduction *reduction_like(plan_use *use, const footprint_reduction *r) {
   LIST_EACH(known, use->reductions) {
-    if (known->op == r->op && known->type == r->type)
-      return known;
+    if (known->op == r->op && known->type == r->type) return known;
   }
   return LIST_ADD(use->reductions, (footprint_reduction){.op = r->op, .type = r->type})
              ? &use->reductions.items[use->reductions.count - 1]
@@ -59,8 +56,7 @@ bool plan_add_use(plan *p, int device, const footprint_use *added) {
   use->write_widths |= added->write_widths;
   for (size_t i = 0; i < added->reduction_count; i++) {
     footprint_reduction *r = reduction_like(use, &added->reductions[i]);
-    if (!r)
-      return false;
+    if (!r) return false;
     if (!add_labelled(&r->bytes, &added->reductions[i].bytes, device))
       p->refusal = "the pattern of its atomics is too intricate";
   }
@@ -71,8 +67,7 @@ bool plan_add_use(plan *p, int device, const footprint_use *added) {
 typedef enum { WITHOUT_GAPS, EXACT, HULLS } closeness;
 
 static bool add_closely(bytemap *sets, const bytemap *bytes, int device, closeness how) {
-  if (!bytes->count || how == EXACT)
-    return add_labelled(sets, bytes, device);
+  if (!bytes->count || how == EXACT) return add_labelled(sets, bytes, device);
   bytemap wider = {0};
   bool done = how == HULLS ? bytemap_from_rect(&wider, rect_of(bytemap_hull(bytes)), 1)
                            : fill_gaps(&wider, bytes);
@@ -113,8 +108,7 @@ static bool settle_use(plan *p, plan_use *use) {
                                           {HULLS, HULLS}};
   size_t first = use->reductions.count ? 2 : use->asked.count ? 1 : 0;
   for (size_t i = first; i < sizeof attempts / sizeof *attempts; i++)
-    if (try_closely(p, use, attempts[i][0], attempts[i][1]) != TOO_INTRICATE)
-      return true;
+    if (try_closely(p, use, attempts[i][0], attempts[i][1]) != TOO_INTRICATE) return true;
   return false;
 }
 
@@ -156,27 +150,24 @@ static bool writes_what_it_rests_on(const plan *p, const plan_use *use) {
 
 bool plan_finish(plan *p) {
   LIST_EACH(use, p->uses) {
-    if (!has_several(p->devices) && !fold_reductions(p, use))
-      return false;
-    if (!settle_use(p, use))
-      p->refusal = "the pattern of its accesses is too intricate";
-    if (!fold_reductions(p, use))
-      return false;
+    if (!has_several(p->devices) && !fold_reductions(p, use)) return false;
+    if (!settle_use(p, use)) p->refusal = "the pattern of its accesses is too intricate";
+    if (!fold_reductions(p, use)) return false;
     take_hulls(p, use);
     p->self_defeating |= writes_what_it_rests_on(p, use);
   }
-  if (p->self_defeating)
-    p->refusal = "it writes values that its addresses are made from";
+  if (p->self_defeating) p->refusal = "it writes values that its addresses are made from";
   return true;
 }
 
 bool plan_move(plan *p, int device) {
   int from = lowest_of(p->devices);
-  if (from == device)
-    return true;
+  if (from == device) return true;
   p->devices = set_of(device);
   p->backed_at = 0;
-  LIST_EACH(each, p->parts) { each->device = device; }
+  LIST_EACH(each, p->parts) {
+    each->device = device;
+  }
   bool done = true;
   LIST_EACH(use, p->uses) {
     use->by_device[device] = use->by_device[from];
@@ -195,7 +186,9 @@ void plan_free(plan *p) {
       bytemap_free(&use->by_device[device].writes);
     }
     free(use->by_device);
-    LIST_EACH(r, use->reductions) { bytemap_free(&r->bytes); }
+    LIST_EACH(r, use->reductions) {
+      bytemap_free(&r->bytes);
+    }
     LIST_FREE(use->reductions);
     bytemap_free(&use->wanted);
     bytemap_free(&use->users);

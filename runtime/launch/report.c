@@ -15,16 +15,14 @@ static LIST(report_row *) rows;
 
 static void remove_text(char *name, const char *text, size_t kept) {
   char *at = strstr(name, text);
-  if (at)
-    memmove(at + kept, at + strlen(text) - 1, strlen(at + strlen(text) - 1) + 1);
+  if (at) memmove(at + kept, at + strlen(text) - 1, strlen(at + strlen(text) - 1) + 1);
 }
 
 // Without the parameter that the translator added.
 static char *readable_name(const char *name) {
   int status;
   char *readable = strncmp(name, "_Z", 2) == 0 ? __cxa_demangle(name, NULL, NULL, &status) : NULL;
-  if (!readable)
-    return strdup(name);
+  if (!readable) return strdup(name);
   remove_text(readable, ", mgpu_part)", 0);
   remove_text(readable, "(mgpu_part)", 1);
   return readable;
@@ -57,8 +55,7 @@ void report_count(report_row *row, const char *why_not, const char *file, int li
 static int utf8_length(const unsigned char *text) {
   int length = *text >= 0xF5 ? 0 : *text >= 0xF0 ? 4 : *text >= 0xE0 ? 3 : *text >= 0xC2 ? 2 : 0;
   for (int i = 1; i < length; i++)
-    if ((text[i] & 0xC0) != 0x80)
-      return 0;
+    if ((text[i] & 0xC0) != 0x80) return 0;
   return length;
 }
 
@@ -124,8 +121,7 @@ static void write_table(FILE *out, int device_count) {
   LIST_EACH(each, rows) {
     const report_row *row = *each;
     fprintf(out, "%10" PRIu64 " %10" PRIu64 "  %s\n", row->launches, row->split, row->name);
-    if (row->why_not[0])
-      fprintf(out, "%23s  not split: %s\n", "", row->why_not);
+    if (row->why_not[0]) fprintf(out, "%23s  not split: %s\n", "", row->why_not);
   }
   traffic moved = move_totals();
   fprintf(out, "moved: %.2f MiB to devices, %.2f MiB to the host, %.2f MiB between devices\n",
@@ -138,13 +134,10 @@ static void write_table(FILE *out, int device_count) {
 }
 
 void report_write(int device_count) {
-  if (settings.report_table)
-    write_table(stderr, device_count);
-  if (!settings.report_path)
-    return;
+  if (settings.report_table) write_table(stderr, device_count);
+  if (!settings.report_path) return;
   FILE *out = fopen(settings.report_path, "w");
-  if (out)
-    write_json(out, device_count);
+  if (out) write_json(out, device_count);
   if (!out || fclose(out) != 0)
     notice("cannot write MGPU_REPORT's file %s: %s", settings.report_path, strerror(errno));
 }

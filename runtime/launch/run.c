@@ -9,7 +9,9 @@
 
 uint64_t plan_memory(const plan *p, int device) {
   uint64_t bytes = 0;
-  LIST_EACH(use, p->uses) { bytes += room_needed(use->allocation, &use->users, device); }
+  LIST_EACH(use, p->uses) {
+    bytes += room_needed(use->allocation, &use->users, device);
+  }
   return bytes;
 }
 
@@ -35,16 +37,18 @@ static int neediest_device(const plan *p, const merge_scratch *scratch) {
 }
 
 static cudaError_t back(operation *op, plan *p, merge_scratch *scratch) {
-  if (p->merges.count)
-    TRY(merge_scratch_new(&p->merges, scratch));
+  if (p->merges.count) TRY(merge_scratch_new(&p->merges, scratch));
   room_claim();
-  LIST_EACH(use, p->uses) { room_keep(use->allocation, &use->users); }
+  LIST_EACH(use, p->uses) {
+    room_keep(use->allocation, &use->users);
+  }
   if (scratch->allocation) {
     room_keep(scratch->allocation, &scratch->users);
     TRY(room_back(op, scratch->allocation, &scratch->users));
   }
-  if (p->backed_at != 1 + windows_epoch())
-    LIST_EACH(use, p->uses) { TRY(room_back(op, use->allocation, &use->users)); }
+  if (p->backed_at != 1 + windows_epoch()) LIST_EACH(use, p->uses) {
+      TRY(room_back(op, use->allocation, &use->users));
+    }
   p->backed_at = 1 + windows_epoch();
   return cudaSuccess;
 }
@@ -74,8 +78,7 @@ static cudaError_t run_parts(operation *op, const plan *p, const work *w) {
   queue *queues[MAX_DEVICES];
   EACH_DEVICE(device, p->devices) {
     TRY(operation_queue(op, device, &queues[device]));
-    if (w->prepare)
-      TRY(w->prepare(w->context, queues[device]));
+    if (w->prepare) TRY(w->prepare(w->context, queues[device]));
     TRY(await_hazards(p, queues[device]));
   }
   LIST_EACH(each, p->parts) {
@@ -89,25 +92,29 @@ static cudaError_t run_parts(operation *op, const plan *p, const work *w) {
 }
 
 static cudaError_t carry_out(operation *op, plan *p, const work *w, merge_scratch *scratch) {
-  EACH_DEVICE(device, w->load ? p->devices : 0) { TRY(w->load(w->context, device)); }
+  EACH_DEVICE(device, w->load ? p->devices : 0) {
+    TRY(w->load(w->context, device));
+  }
   cudaError_t status = back(op, p, scratch);
   if (status == cudaErrorMemoryAllocation) {
     int device = neediest_device(p, scratch);
     explain_no_room(w, device, memory_with_scratch(p, scratch, device));
   }
   TRY(status);
-  LIST_EACH(use, p->uses) { TRY(mirror(op, use->allocation, &use->wanted, &use->owners)); }
-  if (p->merges.count)
-    TRY(merges_prepare(op, &p->merges, scratch));
+  LIST_EACH(use, p->uses) {
+    TRY(mirror(op, use->allocation, &use->wanted, &use->owners));
+  }
+  if (p->merges.count) TRY(merges_prepare(op, &p->merges, scratch));
   TRY(run_parts(op, p, w));
-  LIST_EACH(use, p->uses) { audit_write(use->allocation, &use->owners); }
+  LIST_EACH(use, p->uses) {
+    audit_write(use->allocation, &use->owners);
+  }
   return p->merges.count ? merges_finish(op, &p->merges, scratch) : cudaSuccess;
 }
 
 static bool uses_host_memory(const plan *p) {
   LIST_EACH(use, p->uses) {
-    if (use->allocation->kind == ON_HOST)
-      return true;
+    if (use->allocation->kind == ON_HOST) return true;
   }
   return false;
 }
@@ -123,11 +130,9 @@ cudaError_t run_plan(stream *s, plan *p, const work *w) {
 
 static cudaError_t gather_and_run(operation *op, const part *whole, const work *w) {
   queue *q;
-  if (w->load)
-    TRY(w->load(w->context, 0));
+  if (w->load) TRY(w->load(w->context, 0));
   cudaError_t status = mirror_gather_all(op);
-  if (status == cudaErrorMemoryAllocation)
-    explain_no_room(w, 0, allocations_in_use());
+  if (status == cudaErrorMemoryAllocation) explain_no_room(w, 0, allocations_in_use());
   TRY(status);
   TRY(operation_queue(op, 0, &q));
   TRY(textures_prepare_all(q));

@@ -11,23 +11,20 @@ void stopwatch_start(stopwatch *w, queue *q) {
 }
 
 void stopwatch_stop(stopwatch *w, queue *q) {
-  if (w && !record(&w->stops[q->device], q))
-    w->running &= ~set_of(q->device);
+  if (w && !record(&w->stops[q->device], q)) w->running &= ~set_of(q->device);
 }
 
 bool stopwatch_read(stopwatch *w, double seconds[MAX_DEVICES]) {
-  if (!w->running)
-    return false;
+  if (!w->running) return false;
   EACH_DEVICE(device, w->running) {
-    if (devices.backend->query(w->stops[device]) != cudaSuccess)
-      return false;
+    if (devices.backend->query(w->stops[device]) != cudaSuccess) return false;
   }
   memset(seconds, 0, MAX_DEVICES * sizeof *seconds);
   bool known = true;
   EACH_DEVICE(device, w->running) {
     float milliseconds = 0;
-    known &= devices.backend->elapsed(w->starts[device], w->stops[device], &milliseconds) ==
-             cudaSuccess;
+    known &=
+        devices.backend->elapsed(w->starts[device], w->stops[device], &milliseconds) == cudaSuccess;
     seconds[device] = 1e-3 * milliseconds;
   }
   w->running = 0;
@@ -36,10 +33,8 @@ bool stopwatch_read(stopwatch *w, double seconds[MAX_DEVICES]) {
 
 void stopwatch_free(stopwatch *w) {
   for (int device = 0; device < MAX_DEVICES; device++) {
-    if (w->starts[device])
-      devices.backend->event_free(w->starts[device]);
-    if (w->stops[device])
-      devices.backend->event_free(w->stops[device]);
+    if (w->starts[device]) devices.backend->event_free(w->starts[device]);
+    if (w->stops[device]) devices.backend->event_free(w->stops[device]);
   }
   *w = (stopwatch){0};
 }

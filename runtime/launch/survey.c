@@ -49,8 +49,7 @@ static bool bounds(void *data, const footprint_target *target, const bytemap *by
   if (are_pointers && ((uint64_t)*least < window.begin || (uint64_t)*greatest >= window.end))
     return false;
   plan_use *use = plan_use_of(&c->survey->plan, a);
-  if (!use)
-    return false;
+  if (!use) return false;
   use->bounds_version = a->bounds_version;
   return bytemap_unite(&use->asked, &use->asked, bytes);
 }
@@ -71,8 +70,7 @@ static bool add_texture(survey *s, int device, uint64_t handle) {
 
 static bool has_word_at(const survey *s, uint32_t offset) {
   LIST_EACH(word, s->words) {
-    if (word->offset == offset)
-      return true;
+    if (word->offset == offset) return true;
   }
   return false;
 }
@@ -89,15 +87,13 @@ static bool add_words(survey *s, int device, const footprint *print, const uint8
 }
 
 static bool add_footprint(survey *s, part p, const footprint *print, const uint8_t *arguments) {
-  if ((s->why_opaque = print->why_opaque))
-    return true;
+  if ((s->why_opaque = print->why_opaque)) return true;
   if (print->leaks_variable && !devices.share_variables)
     s->why_first = "the address of a variable may reach memory";
   s->needs_rebase |= print->why_unmovable != NULL;
   p.instructions = print->instructions;
   for (size_t i = 0; i < print->use_count; i++)
-    if (!plan_add_use(&s->plan, p.device, &print->uses[i]))
-      return false;
+    if (!plan_add_use(&s->plan, p.device, &print->uses[i])) return false;
   return plan_add_part(&s->plan, p) && add_words(s, p.device, print, arguments);
 }
 
@@ -120,12 +116,10 @@ static bool evaluate(const launch_request *request, const part *parts, size_t co
     footprint print;
     memcpy(query.first, parts[i].first, sizeof query.first);
     memcpy(query.count, parts[i].count, sizeof query.count);
-    if (!footprint_evaluate(c->kernel->analysis, &query, &memory, &print))
-      return false;
+    if (!footprint_evaluate(c->kernel->analysis, &query, &memory, &print)) return false;
     bool added = add_footprint(s, parts[i], &print, request->arguments);
     footprint_free(&print);
-    if (!added)
-      return false;
+    if (!added) return false;
   }
   if (s->needs_rebase && points_at_a_variable(s))
     s->why_first = "it computes with the address of a variable";
@@ -141,8 +135,7 @@ cudaError_t survey_make(const launch_request *request, const part *parts, size_t
   }
   // Asking may have made room by releasing freed allocations, none of which a plan names.
   out->epoch = allocations_epoch();
-  if (!out->plan.self_defeating)
-    return cudaSuccess;
+  if (!out->plan.self_defeating) return cudaSuccess;
   survey_free(out);
   TRY(survey_make(request, parts, count, false, out));
   out->wanted_bounds = false;
@@ -150,12 +143,10 @@ cudaError_t survey_make(const launch_request *request, const part *parts, size_t
 }
 
 bool survey_holds(const survey *s) {
-  if (s->epoch != allocations_epoch())
-    return false;
+  if (s->epoch != allocations_epoch()) return false;
   LIST_EACH(use, s->plan.uses) {
     const allocation *a = use->allocation;
-    if (!a->live || (use->asked.count && use->bounds_version != a->bounds_version))
-      return false;
+    if (!a->live || (use->asked.count && use->bounds_version != a->bounds_version)) return false;
   }
   LIST_EACH(sampled, s->textures) {
     const texture *t = texture_find(sampled->handle);

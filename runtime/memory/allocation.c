@@ -25,7 +25,9 @@ static byte_range extent_of(const allocation *a) {
   return (byte_range){a->base - margin, a->base + a->size + margin};
 }
 
-uint64_t allocation_guard(const allocation *a) { return lesser(margin_for(a->size), LARGE_GUARD); }
+uint64_t allocation_guard(const allocation *a) {
+  return lesser(margin_for(a->size), LARGE_GUARD);
+}
 
 static size_t first_ending_above(uint64_t address) {
   size_t low = 0, high = all.count;
@@ -63,8 +65,7 @@ allocation *allocation_from(uint64_t address) {
 }
 
 cudaError_t allocation_address(const allocation *a, int device, uint64_t *address) {
-  if (a->kind == VARIABLE && device > 0)
-    return a->locate(a, device, address);
+  if (a->kind == VARIABLE && device > 0) return a->locate(a, device, address);
   *address = a->base + (a->kind == IN_WINDOW ? window_shift(device) : 0);
   return cudaSuccess;
 }
@@ -73,13 +74,16 @@ hazards *allocation_hazards(allocation *a, int device) {
   return a->kind == ON_HOST ? NULL : &a->hazards[a->kind == SHARED ? 0 : device];
 }
 
-uint64_t allocations_epoch(void) { return epoch; }
-uint64_t allocations_in_use(void) { return in_use; }
+uint64_t allocations_epoch(void) {
+  return epoch;
+}
+uint64_t allocations_in_use(void) {
+  return in_use;
+}
 
 uint64_t allocations_capacity(void) {
   uint64_t total = 0;
-  for (int device = 0; device < devices.count; device++)
-    total += devices.capacity[device];
+  for (int device = 0; device < devices.count; device++) total += devices.capacity[device];
   return total;
 }
 
@@ -113,8 +117,7 @@ static cudaError_t insert(allocation_kind kind, uint64_t base, uint64_t size, al
 static void destroy(allocation *a) {
   directory_free(a);
   bounds_forget(a);
-  for (int device = 0; device < devices.count; device++)
-    LIST_FREE(a->hazards[device]);
+  for (int device = 0; device < devices.count; device++) LIST_FREE(a->hazards[device]);
   free(a);
 }
 
@@ -132,8 +135,7 @@ static void unmap_unused_chunks(int device, byte_range range) {
 }
 
 static void finish_uses(const allocation *a) {
-  for (int device = 0; device < devices.count; device++)
-    LIST_EACH(h, a->hazards[device]) {
+  for (int device = 0; device < devices.count; device++) LIST_EACH(h, a->hazards[device]) {
       ticket t = h->ticket;
       tickets_finish(&(ticket_set){&t, 1, 1}, BLOCK_LOCKED); // a fault ends them too
     }
@@ -141,8 +143,7 @@ static void finish_uses(const allocation *a) {
 
 static void release(allocation *a) {
   size_t index = first_ending_above(a->base);
-  while (all.items[index] != a)
-    index++;
+  while (all.items[index] != a) index++;
   LIST_REMOVE(all, index);
   epoch++;
   if (a->kind == IN_WINDOW) {
@@ -150,8 +151,7 @@ static void release(allocation *a) {
     bool large = a->size >= LARGE;
     search_from[large] = lesser(search_from[large], extent.begin);
     finish_uses(a);
-    for (int device = 0; device < devices.count; device++)
-      unmap_unused_chunks(device, extent);
+    for (int device = 0; device < devices.count; device++) unmap_unused_chunks(device, extent);
   }
   destroy(a);
 }
@@ -163,8 +163,7 @@ static allocation *take_spare(size_t index) {
 }
 
 cudaError_t allocations_trim(void) {
-  while (spares.count)
-    release(take_spare(0));
+  while (spares.count) release(take_spare(0));
   return cudaSuccess;
 }
 
@@ -222,30 +221,30 @@ cudaError_t allocation_adopt(allocation_kind kind, uint64_t base, uint64_t size,
     return cudaErrorInvalidValue;
   TRY(insert(kind, base, size, out));
   cudaError_t status = allocated(directory_start(*out));
-  if (status == cudaSuccess && kind != ON_HOST)
-    status = follow_all_work(*out);
-  if (status != cudaSuccess)
-    release(*out);
+  if (status == cudaSuccess && kind != ON_HOST) status = follow_all_work(*out);
+  if (status != cudaSuccess) release(*out);
   return status;
 }
 
 static bool too_many_spares(void) {
   uint64_t bytes = 0;
-  LIST_EACH(a, spares) { bytes += (*a)->size; }
+  LIST_EACH(a, spares) {
+    bytes += (*a)->size;
+  }
   return spares.count > SPARES_KEPT || bytes > allocations_capacity() / 8;
 }
 
 void allocation_free(allocation *a) {
   in_use -= a->kind == IN_WINDOW && !a->internal ? a->size : 0;
   a->live = false;
-  if (a->kind != IN_WINDOW || !LIST_ADD(spares, a))
-    release(a);
-  while (too_many_spares())
-    release(take_spare(0));
+  if (a->kind != IN_WINDOW || !LIST_ADD(spares, a)) release(a);
+  while (too_many_spares()) release(take_spare(0));
 }
 
 void allocations_close(void) {
-  LIST_EACH(a, all) { destroy(*a); }
+  LIST_EACH(a, all) {
+    destroy(*a);
+  }
   LIST_FREE(all);
   LIST_FREE(spares);
   windows_close();

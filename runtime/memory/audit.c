@@ -2,7 +2,9 @@
 
 #include "runtime/memory/directory.h"
 
-static bool is_audited(const allocation *a) { return devices.strict && is_mirrored(a); }
+static bool is_audited(const allocation *a) {
+  return devices.strict && is_mirrored(a);
+}
 
 // When the account grows too intricate to keep, it starts again by trusting every replica.
 static void trust_all(allocation *a) {
@@ -23,13 +25,11 @@ static uint64_t only_owners(uint64_t fresh, uint64_t owners, uint64_t unused) {
 }
 
 void audit_write(allocation *a, const bytemap *owners) {
-  if (is_audited(a) && !bytemap_combine(&a->fresh, &a->fresh, owners, only_owners, 0))
-    trust_all(a);
+  if (is_audited(a) && !bytemap_combine(&a->fresh, &a->fresh, owners, only_owners, 0)) trust_all(a);
 }
 
 void audit_fill(allocation *a, const bytemap *bytes) {
-  if (is_audited(a) && !bytemap_subtract(&a->fresh, &a->fresh, bytes))
-    trust_all(a);
+  if (is_audited(a) && !bytemap_subtract(&a->fresh, &a->fresh, bytes)) trust_all(a);
 }
 
 static uint64_t if_fresh(uint64_t bytes, uint64_t fresh, uint64_t device) {
@@ -37,6 +37,5 @@ static uint64_t if_fresh(uint64_t bytes, uint64_t fresh, uint64_t device) {
 }
 
 void audit_restrict(const allocation *a, int device, bytemap *bytes) {
-  if (is_audited(a))
-    bytemap_combine(bytes, bytes, &a->fresh, if_fresh, set_of(device));
+  if (is_audited(a)) bytemap_combine(bytes, bytes, &a->fresh, if_fresh, set_of(device));
 }

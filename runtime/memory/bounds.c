@@ -23,9 +23,10 @@ static stream *asking;
 static int64_t (*results)[2];
 
 void bounds_forget(allocation *a) {
-  if (!a->bounds)
-    return;
-  LIST_EACH(known, a->bounds->answers) { bytemap_free(&known->bytes); }
+  if (!a->bounds) return;
+  LIST_EACH(known, a->bounds->answers) {
+    bytemap_free(&known->bytes);
+  }
   LIST_FREE(a->bounds->answers);
   bytemap_free(&a->bounds->watched);
   free(a->bounds);
@@ -41,8 +42,7 @@ void bounds_outdate(allocation *a, const bytemap *written) {
 }
 
 static cudaError_t scan(operation *op, allocation *a, int device, byte_rect r, answer *out) {
-  if ((r.offset | r.width | r.pitch) % out->kind.width)
-    return cudaErrorMisalignedAddress;
+  if ((r.offset | r.width | r.pitch) % out->kind.width) return cudaErrorMisalignedAddress;
   queue *q;
   uint64_t base;
   TRY(operation_queue(op, device, &q));
@@ -51,8 +51,7 @@ static cudaError_t scan(operation *op, allocation *a, int device, byte_rect r, a
                                 (uintptr_t)results,
                                 out->kind.is_signed,
                                 out->kind.skips_zeros};
-  if (base % out->kind.width)
-    return cudaErrorMisalignedAddress;
+  if (base % out->kind.width) return cudaErrorMisalignedAddress;
   TRY(hazards_await(allocation_hazards(a, device), q, rect_hull(r), false));
   TRY(service_launch(q, FIND_BOUNDS, &arguments, sizeof arguments));
   ticket done = queue_issue(q);
@@ -69,19 +68,16 @@ static cudaError_t scan_holders(operation *op, allocation *a, bytemap *sources, 
   TRY(mirror_sources(op, a, &out->bytes, sources));
   int count = 0;
   for (bytemap_cursor at = {.map = sources}; bytemap_next(&at);)
-    if (++count > MAX_RECTS)
-      return cudaErrorNotSupported;
+    if (++count > MAX_RECTS) return cudaErrorNotSupported;
   for (bytemap_cursor at = {.map = sources}; bytemap_next(&at);)
     TRY(scan(op, a, lowest_of(at.value), at.rect, out));
   return cudaSuccess;
 }
 
 static cudaError_t measure(allocation *a, answer *out) {
-  if (!asking)
-    asking = stream_new(false, 0);
+  if (!asking) asking = stream_new(false, 0);
   TRY(allocated(asking));
-  if (!results)
-    TRY(devices.backend->pin(SERVICE_MAX_BLOCKS * sizeof *results, (void **)&results));
+  if (!results) TRY(devices.backend->pin(SERVICE_MAX_BLOCKS * sizeof *results, (void **)&results));
   operation op;
   bytemap sources = {0};
   TRY(operation_begin(&op, asking, false));
@@ -91,8 +87,7 @@ static cudaError_t measure(allocation *a, answer *out) {
 }
 
 static bool remember(allocation *a, answer found) {
-  if (!a->bounds)
-    a->bounds = calloc(1, sizeof *a->bounds);
+  if (!a->bounds) a->bounds = calloc(1, sizeof *a->bounds);
   struct known_bounds *known = a->bounds;
   if (known && known->answers.count == ANSWERS_KEPT) {
     bytemap_free(&known->answers.items[0].bytes);
@@ -103,8 +98,7 @@ static bool remember(allocation *a, answer found) {
 }
 
 static const answer *recall(const allocation *a, const bytemap *bytes, integer_kind kind) {
-  if (a->bounds)
-    LIST_EACH(known, a->bounds->answers) {
+  if (a->bounds) LIST_EACH(known, a->bounds->answers) {
       if (known->kind.width == kind.width && known->kind.is_signed == kind.is_signed &&
           known->kind.skips_zeros == kind.skips_zeros && bytemap_same(&known->bytes, bytes))
         return known;
@@ -115,8 +109,7 @@ static const answer *recall(const allocation *a, const bytemap *bytes, integer_k
 bool bounds_of(allocation *a, const bytemap *bytes, integer_kind kind, int64_t *least,
                int64_t *greatest) {
   // The host may write its own memory at any time.
-  if (a->kind == ON_HOST || kind.width > 8 || !services_available())
-    return false;
+  if (a->kind == ON_HOST || kind.width > 8 || !services_available()) return false;
   const answer *known = recall(a, bytes, kind);
   answer found = {.kind = kind, .least = INT64_MAX, .greatest = INT64_MIN};
   if (known) {
@@ -132,10 +125,8 @@ bool bounds_of(allocation *a, const bytemap *bytes, integer_kind kind, int64_t *
 }
 
 void bounds_close(void) {
-  if (asking)
-    stream_free(asking);
-  if (results)
-    devices.backend->unpin(results);
+  if (asking) stream_free(asking);
+  if (results) devices.backend->unpin(results);
   asking = NULL;
   results = NULL;
 }

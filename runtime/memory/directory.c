@@ -4,8 +4,12 @@
 
 static const bytemap nothing;
 
-static uint64_t label(uint64_t a, uint64_t b, uint64_t set) { return a | b ? set : 0; }
-static uint64_t masked(uint64_t a, uint64_t b, uint64_t allowed) { return (a | b) & allowed; }
+static uint64_t label(uint64_t a, uint64_t b, uint64_t set) {
+  return a | b ? set : 0;
+}
+static uint64_t masked(uint64_t a, uint64_t b, uint64_t allowed) {
+  return (a | b) & allowed;
+}
 
 static uint64_t lowest(uint64_t a, uint64_t b, uint64_t unused) {
   (void)b, (void)unused;
@@ -40,8 +44,7 @@ bool sets_override(bytemap *out, const bytemap *sets, const bytemap *newer) {
 
 uint64_t sets_union(const bytemap *sets) {
   uint64_t all = 0;
-  for (bytemap_cursor at = {.map = sets}; bytemap_next(&at);)
-    all |= at.value;
+  for (bytemap_cursor at = {.map = sets}; bytemap_next(&at);) all |= at.value;
   return all;
 }
 
@@ -60,8 +63,7 @@ bool directory_start(allocation *a) {
   byte_rect all = rect_of((byte_range){0, a->size});
   directory_free(a);
   note_new_values(a);
-  if (a->kind == IN_WINDOW)
-    return bytemap_from_rect(&a->fills, all, 1);
+  if (a->kind == IN_WINDOW) return bytemap_from_rect(&a->fills, all, 1);
   return a->kind != VARIABLE || (bytemap_from_rect(&a->holders, all, set_of(0)) &&
                                  bytemap_from_rect(&a->fresh, all, set_of(0)));
 }
@@ -85,8 +87,7 @@ bool directory_drop_holder(allocation *a, byte_range range, int device) {
 }
 
 bool directory_write(allocation *a, const bytemap *owners) {
-  if (!owners->count)
-    return true;
+  if (!owners->count) return true;
   bytemap fills = {0};
   if (is_mirrored(a) && ((a->fills.count && !bytemap_subtract(&fills, &a->fills, owners)) ||
                          !sets_override(&a->holders, &a->holders, owners))) {
@@ -101,8 +102,7 @@ bool directory_write(allocation *a, const bytemap *owners) {
 }
 
 bool directory_fill(allocation *a, const bytemap *fills, bytemap *owners) {
-  if (!is_mirrored(a))
-    return sets_label(owners, fills, set_of(0)) && directory_write(a, owners);
+  if (!is_mirrored(a)) return sets_label(owners, fills, set_of(0)) && directory_write(a, owners);
   bytemap all_fills = {0};
   if (!bytemap_intersect(owners, &a->holders, fills) || !sets_lowest(owners, owners) ||
       !sets_override(&all_fills, &a->fills, fills) ||

@@ -32,7 +32,9 @@ bool sets_lowest(bytemap *out, const bytemap *sets);                   // each k
 bool sets_override(bytemap *out, const bytemap *sets, const bytemap *newer);
 uint64_t sets_union(const bytemap *sets);
 
-static inline uint64_t rect_bytes(byte_rect r) { return r.width * r.rows; }
+static inline uint64_t rect_bytes(byte_rect r) {
+  return r.width * r.rows;
+}
 
 static inline byte_range rect_hull(byte_rect r) {
   return (byte_range){r.offset, r.offset + (r.rows - 1) * r.pitch + r.width};

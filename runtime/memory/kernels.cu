@@ -16,54 +16,43 @@ template <class Unit> __device__ Unit packed(uint64_t address, uint64_t index) {
   return reinterpret_cast<const Unit *>(address)[index];
 }
 
-__device__ bool operator!=(ulonglong2 a, ulonglong2 b) { return a.x != b.x || a.y != b.y; }
+__device__ bool operator!=(ulonglong2 a, ulonglong2 b) {
+  return a.x != b.x || a.y != b.y;
+}
 
 template <class Unit> __device__ void keep_changes(const merge_arguments &m) {
   each_unit<Unit>(m.region, [&](Unit &mine, uint64_t i) {
     Unit before = packed<Unit>(m.before, i);
     for (uint64_t other = 0; other < m.count; other++) {
       Unit theirs = packed<Unit>(m.others + other * m.stride, i);
-      if (theirs != before)
-        mine = theirs;
+      if (theirs != before) mine = theirs;
     }
   });
 }
 
 extern "C" __global__ void merge_changes(merge_arguments m) {
   switch (m.region.unit) {
-  case 1:
-    return keep_changes<uint8_t>(m);
-  case 2:
-    return keep_changes<uint16_t>(m);
-  case 4:
-    return keep_changes<uint32_t>(m);
-  case 8:
-    return keep_changes<uint64_t>(m);
-  default:
-    return keep_changes<ulonglong2>(m);
+  case 1: return keep_changes<uint8_t>(m);
+  case 2: return keep_changes<uint16_t>(m);
+  case 4: return keep_changes<uint32_t>(m);
+  case 8: return keep_changes<uint64_t>(m);
+  default: return keep_changes<ulonglong2>(m);
   }
 }
 
 template <class Integer> __device__ Integer reduce(uint32_t op, Integer a, Integer b) {
   switch (op) {
-  case REDUCE_ADD:
-    return a + b;
-  case REDUCE_MIN:
-    return a < b ? a : b;
-  case REDUCE_MAX:
-    return a > b ? a : b;
-  case REDUCE_AND:
-    return a & b;
-  case REDUCE_OR:
-    return a | b;
-  default:
-    return a ^ b;
+  case REDUCE_ADD: return a + b;
+  case REDUCE_MIN: return a < b ? a : b;
+  case REDUCE_MAX: return a > b ? a : b;
+  case REDUCE_AND: return a & b;
+  case REDUCE_OR: return a | b;
+  default: return a ^ b;
   }
 }
 
 __device__ uint32_t reduce_bits(const merge_arguments &m, uint32_t a, uint32_t b) {
-  if (m.type == REDUCE_F32)
-    return __float_as_uint(__uint_as_float(a) + __uint_as_float(b));
+  if (m.type == REDUCE_F32) return __float_as_uint(__uint_as_float(a) + __uint_as_float(b));
   return m.type == REDUCE_S32 ? reduce<int32_t>(m.op, a, b) : reduce(m.op, a, b);
 }
 
@@ -79,8 +68,7 @@ template <class Unit> __device__ void reduce_replicas(const merge_arguments &m) 
     Unit total = mine;
     for (uint64_t other = 0; other < m.count; other++) {
       Unit theirs = packed<Unit>(m.others + other * m.stride, i);
-      if (theirs != Unit(m.identity))
-        total = reduce_bits(m, total, theirs);
+      if (theirs != Unit(m.identity)) total = reduce_bits(m, total, theirs);
     }
     mine = total;
   });

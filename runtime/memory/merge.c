@@ -25,13 +25,17 @@ static uint64_t before_bytes(const merge *m) {
 
 static void size_inboxes(const merge_list *merges, uint64_t ends[MAX_DEVICES]) {
   memset(ends, 0, MAX_DEVICES * sizeof *ends);
-  LIST_EACH(m, *merges) { ends[m->root] = greater(ends[m->root], inbox_bytes(m)); }
+  LIST_EACH(m, *merges) {
+    ends[m->root] = greater(ends[m->root], inbox_bytes(m));
+  }
 }
 
 cudaError_t merge_scratch_new(const merge_list *merges, merge_scratch *out) {
   uint64_t ends[MAX_DEVICES], size = 0;
   size_inboxes(merges, ends);
-  LIST_EACH(m, *merges) { size = greater(size, ends[m->root] += before_bytes(m)); }
+  LIST_EACH(m, *merges) {
+    size = greater(size, ends[m->root] += before_bytes(m));
+  }
   bytemap one = {0};
   bool done = true;
   for (int device = 0; done && device < devices.count; device++)
@@ -44,8 +48,7 @@ cudaError_t merge_scratch_new(const merge_list *merges, merge_scratch *out) {
 }
 
 void merge_scratch_free(merge_scratch *scratch) {
-  if (scratch->allocation)
-    allocation_free(scratch->allocation);
+  if (scratch->allocation) allocation_free(scratch->allocation);
   bytemap_free(&scratch->users);
 }
 
@@ -54,10 +57,8 @@ static uint64_t identity_of(const merge *m) {
   bool is_signed = m->type == REDUCE_S32 || m->type == REDUCE_S64;
   if (m->type == REDUCE_F32 || m->type == REDUCE_F64)
     return sign; // -0, since +0 would turn a sum of -0 into +0
-  if (m->op == REDUCE_MIN)
-    return is_signed ? sign - 1 : ones;
-  if (m->op == REDUCE_MAX)
-    return is_signed ? sign : 0;
+  if (m->op == REDUCE_MIN) return is_signed ? sign - 1 : ones;
+  if (m->op == REDUCE_MAX) return is_signed ? sign : 0;
   return m->op == REDUCE_AND ? ones : 0;
 }
 
@@ -71,7 +72,8 @@ static cudaError_t run_on(operation *op, int device, service_kernel which, const
   hazards *of_target = allocation_hazards(m->allocation, device);
   hazards *of_scratch = scratch ? allocation_hazards(scratch, device) : NULL;
   byte_range all = {0, scratch ? scratch->size : 0};
-  arguments.region = (kernel_region){base + bytes.offset, bytes.width, bytes.pitch, bytes.rows, m->unit};
+  arguments.region =
+      (kernel_region){base + bytes.offset, bytes.width, bytes.pitch, bytes.rows, m->unit};
   arguments.identity = m->reduces ? identity_of(m) : 0;
   arguments.op = m->op;
   arguments.type = m->type;
@@ -91,14 +93,15 @@ static cudaError_t pack(operation *op, const merge *m, int from, byte_rect bytes
                    false);
 }
 
-static uint64_t others_of(const merge *m) { return m->writers & ~set_of(m->root); }
+static uint64_t others_of(const merge *m) {
+  return m->writers & ~set_of(m->root);
+}
 
 cudaError_t merges_prepare(operation *op, const merge_list *merges, const merge_scratch *scratch) {
   uint64_t next[MAX_DEVICES];
   size_inboxes(merges, next);
   LIST_EACH(m, *merges) {
-    if (!m->reduces)
-      TRY(pack(op, m, m->root, m->bytes, scratch->allocation, next[m->root]));
+    if (!m->reduces) TRY(pack(op, m, m->root, m->bytes, scratch->allocation, next[m->root]));
     for (uint64_t left = m->reduces ? others_of(m) : 0; left; left &= left - 1)
       TRY(run_on(op, lowest_of(left), FILL_IDENTITY, m, m->bytes, (merge_arguments){0}, NULL));
     next[m->root] += before_bytes(m);

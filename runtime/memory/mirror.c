@@ -40,13 +40,12 @@ static uint64_t fill_for(uint64_t fill, uint64_t missing, uint64_t device) {
 
 static cudaError_t bring(operation *op, allocation *a, int device, const bytemap *missing) {
   bytemap sources = {0}, fills = {0};
-  bool known = bytemap_combine(&sources, &a->holders, missing, source_for, set_of(device)) &&
-               (!a->fills.count ||
-                (bytemap_combine(&fills, &a->fills, missing, fill_for, set_of(device)) &&
-                 bytemap_subtract(&sources, &sources, &fills)));
+  bool known =
+      bytemap_combine(&sources, &a->holders, missing, source_for, set_of(device)) &&
+      (!a->fills.count || (bytemap_combine(&fills, &a->fills, missing, fill_for, set_of(device)) &&
+                           bytemap_subtract(&sources, &sources, &fills)));
   cudaError_t status = known ? realise_fills(op, a, device, &fills) : TOO_INTRICATE;
-  if (status == cudaSuccess)
-    status = fetch(op, a, device, &sources);
+  if (status == cudaSuccess) status = fetch(op, a, device, &sources);
   bytemap_free(&sources);
   bytemap_free(&fills);
   return status;
@@ -65,15 +64,13 @@ static cudaError_t bring_all(operation *op, allocation *a, const bytemap *wanted
 
 static cudaError_t try_mirror(operation *op, allocation *a, const bytemap *wanted,
                               const bytemap *owners) {
-  if (is_mirrored(a) && wanted->count)
-    TRY(bring_all(op, a, wanted));
+  if (is_mirrored(a) && wanted->count) TRY(bring_all(op, a, wanted));
   return directory_write(a, owners) ? cudaSuccess : TOO_INTRICATE;
 }
 
 cudaError_t mirror(operation *op, allocation *a, const bytemap *wanted, const bytemap *owners) {
   cudaError_t status = try_mirror(op, a, wanted, owners);
-  if (status != TOO_INTRICATE)
-    return status;
+  if (status != TOO_INTRICATE) return status;
   TRY(mirror_gather(op, a, 0));
   status = try_mirror(op, a, wanted, owners);
   return status == TOO_INTRICATE ? cudaErrorMemoryAllocation : status;
@@ -86,14 +83,10 @@ cudaError_t mirror_gather(operation *op, allocation *a, int device) {
   bytemap all = {0};
   TRY(allocated(bytemap_from_rect(&all, rect_of((byte_range){0, a->size}), set_of(device))));
   cudaError_t status = room_back(op, a, &all);
-  if (status == cudaSuccess)
-    status = realise_fills(op, a, device, &a->fills);
-  if (status == cudaSuccess)
-    status = fetch(op, a, device, &a->holders);
-  if (status == cudaSuccess)
-    status = allocated(directory_give_all_to(a, device));
-  if (status == cudaSuccess)
-    audit_write(a, &all);
+  if (status == cudaSuccess) status = realise_fills(op, a, device, &a->fills);
+  if (status == cudaSuccess) status = fetch(op, a, device, &a->holders);
+  if (status == cudaSuccess) status = allocated(directory_give_all_to(a, device));
+  if (status == cudaSuccess) audit_write(a, &all);
   bytemap_free(&all);
   return status;
 }
@@ -101,8 +94,7 @@ cudaError_t mirror_gather(operation *op, allocation *a, int device) {
 cudaError_t mirror_gather_all(operation *op) {
   queue *q;
   room_claim();
-  for (allocation *a = allocation_from(0); a; a = allocation_after(a))
-    room_keep_all(a, 0);
+  for (allocation *a = allocation_from(0); a; a = allocation_after(a)) room_keep_all(a, 0);
   TRY(operation_queue(op, 0, &q));
   for (allocation *a = allocation_from(0); a; a = allocation_after(a)) {
     TRY(mirror_gather(op, a, 0));
@@ -113,8 +105,7 @@ cudaError_t mirror_gather_all(operation *op) {
 
 // Spreading starts every device, and costs a second move if the kernels turn out not to split.
 static bool should_spread(const allocation *a) {
-  if (a->kind != IN_WINDOW || a->size < 128 * KIB)
-    return false;
+  if (a->kind != IN_WINDOW || a->size < 128 * KIB) return false;
   if (settings.split == SPLIT_NEVER)
     return a->size + 2 * (uint64_t)DEVICE_GRANULE > devices.capacity[0];
   return settings.split == SPLIT_ALWAYS || a->size >= 256 * MIB ||
@@ -126,16 +117,14 @@ static bool first_homes(bytemap *out, const allocation *a) {
   for (uint64_t device = 0; device < count; device++) {
     uint64_t end = round_down(a->size / count * (device + 1), 256);
     end = device + 1 < count ? end : a->size;
-    if (!bytemap_set(out, (byte_range){begin, end}, set_of((int)device)))
-      return false;
+    if (!bytemap_set(out, (byte_range){begin, end}, set_of((int)device))) return false;
     begin = end;
   }
   return true;
 }
 
 bool mirror_homes(bytemap *out, const allocation *a, const bytemap *bytes) {
-  if (!is_mirrored(a))
-    return sets_label(out, bytes, set_of(0));
+  if (!is_mirrored(a)) return sets_label(out, bytes, set_of(0));
   bytemap homes = {0}, holders = {0};
   bool known = first_homes(&homes, a) && bytemap_intersect(&homes, &homes, bytes) &&
                bytemap_intersect(&holders, &a->holders, bytes) && sets_lowest(&holders, &holders) &&

@@ -6,7 +6,9 @@
 
 static traffic totals;
 
-traffic move_totals(void) { return totals; }
+traffic move_totals(void) {
+  return totals;
+}
 
 static byte_rect rect_at(place p, uint64_t width, uint64_t rows) {
   return (byte_rect){p.offset, width, rows > 1 ? p.pitch : width, rows};
@@ -14,8 +16,7 @@ static byte_rect rect_at(place p, uint64_t width, uint64_t rows) {
 
 static cudaError_t resolve(place p, uint64_t width, uint64_t rows, copy_end *out) {
   uint64_t base = 0;
-  if (p.allocation)
-    TRY(allocation_address(p.allocation, p.device, &base));
+  if (p.allocation) TRY(allocation_address(p.allocation, p.device, &base));
   byte_rect bytes = rect_at(p, width, rows);
   *out = (copy_end){{p.device, base + p.offset, bytes.pitch},
                     p.allocation ? allocation_hazards(p.allocation, p.device) : NULL,
@@ -39,7 +40,11 @@ cudaError_t move_copy(operation *op, place to, place from, uint64_t width, uint6
   queue *q;
   TRY(resolve(to, width, rows, &target));
   TRY(resolve(from, width, rows, &source));
-  TRY(operation_queue(op, to.device != HOST ? to.device : from.device != HOST ? from.device : 0, &q));
+  TRY(operation_queue(op,
+                      to.device != HOST     ? to.device
+                      : from.device != HOST ? from.device
+                                            : 0,
+                      &q));
   bool between = to.device != HOST && from.device != HOST && to.device != from.device;
   if (between && !devices.backend->are_peers(to.device, from.device))
     TRY(staging_copy(q, &target, &source, width, rows));
@@ -50,8 +55,7 @@ cudaError_t move_copy(operation *op, place to, place from, uint64_t width, uint6
     totals.between_devices += width * rows;
   else if (to.device != from.device)
     *(from.device == HOST ? &totals.host_to_device : &totals.device_to_host) += width * rows;
-  if (to.allocation)
-    audit_arrival(to.allocation, to.device, rect_at(to, width, rows));
+  if (to.allocation) audit_arrival(to.allocation, to.device, rect_at(to, width, rows));
   return cudaSuccess;
 }
 
@@ -68,7 +72,6 @@ cudaError_t move_fill(operation *op, place to, uint64_t width, uint64_t rows, ui
   TRY(hazards_await(target.hazards, q, target.hull, true));
   TRY(devices.backend->fill(q->handle, (byte_rect){target.at.address, width, target.at.pitch, rows},
                             value));
-  if (to.allocation)
-    audit_arrival(to.allocation, to.device, rect_at(to, width, rows));
+  if (to.allocation) audit_arrival(to.allocation, to.device, rect_at(to, width, rows));
   return hazards_note(target.hazards, queue_issue(q), target.hull, true);
 }

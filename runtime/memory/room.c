@@ -6,7 +6,9 @@
 
 static uint64_t claim;
 
-void room_claim(void) { claim++; }
+void room_claim(void) {
+  claim++;
+}
 
 static byte_range offsets_within(const allocation *a, byte_range addresses) {
   return (byte_range){greater(addresses.begin, a->base) - a->base,
@@ -44,8 +46,7 @@ static cudaError_t rescue(operation *op, allocation *a, int to, int from, byte_r
                                  sets_label(&bytes, &bytes, set_of(to)));
   for (bytemap_cursor at = {.map = &bytes}; status == cudaSuccess && bytemap_next(&at);)
     status = move_between(op, a, to, from, at.rect);
-  if (status == cudaSuccess)
-    status = allocated(directory_add_holders(a, &bytes));
+  if (status == cudaSuccess) status = allocated(directory_add_holders(a, &bytes));
   bytemap_free(&bytes);
   return status;
 }
@@ -53,8 +54,7 @@ static cudaError_t rescue(operation *op, allocation *a, int to, int from, byte_r
 // `heir` has backed the chunk's addresses, or is HOST if nothing in it needs one.
 static cudaError_t drop_chunk(operation *op, int device, byte_range addresses, int heir) {
   EACH_ALLOCATION_IN(a, addresses) {
-    if (heir != HOST)
-      TRY(rescue(op, a, heir, device, addresses));
+    if (heir != HOST) TRY(rescue(op, a, heir, device, addresses));
     TRY(allocated(directory_drop_holder(a, offsets_within(a, addresses), device)));
   }
   TRY(queues_finish(BLOCK_LOCKED));
@@ -64,8 +64,7 @@ static cudaError_t drop_chunk(operation *op, int device, byte_range addresses, i
 
 static int device_that_backs(byte_range addresses, int except) {
   for (int device = 0; device < devices.count; device++)
-    if (device != except && window_stamp(device, addresses, 0) == 0)
-      return device;
+    if (device != except && window_stamp(device, addresses, 0) == 0) return device;
   return HOST;
 }
 
@@ -77,30 +76,27 @@ static cudaError_t drop_cheaply(operation *op, int device) {
         is_only_replicas(device, c->range))
       best = c;
   }
-  if (best)
-    return drop_chunk(op, device, best->range, HOST);
+  if (best) return drop_chunk(op, device, best->range, HOST);
   LIST_EACH(c, *window_chunks(device)) {
     int heir = c->claimed < claim ? device_that_backs(c->range, device) : HOST;
-    if (heir != HOST)
-      return drop_chunk(op, device, c->range, heir);
+    if (heir != HOST) return drop_chunk(op, device, c->range, heir);
   }
   return cudaErrorMemoryAllocation;
 }
 
 static cudaError_t back_for_heir(operation *op, int heir, byte_range addresses) {
   byte_range hole;
-  while (window_hole(heir, addresses, &hole) && window_room(heir) < window_stamp(heir, addresses, 0))
+  while (window_hole(heir, addresses, &hole) &&
+         window_room(heir) < window_stamp(heir, addresses, 0))
     TRY(drop_cheaply(op, heir));
-  while (window_hole(heir, addresses, &hole))
-    TRY(window_map(heir, hole, 0));
+  while (window_hole(heir, addresses, &hole)) TRY(window_map(heir, hole, 0));
   return cudaSuccess;
 }
 
 static cudaError_t hand_over_a_chunk(operation *op, int device) {
   const chunk *oldest = NULL;
   LIST_EACH(c, *window_chunks(device)) {
-    if (c->claimed < claim && (!oldest || c->claimed < oldest->claimed))
-      oldest = c;
+    if (c->claimed < claim && (!oldest || c->claimed < oldest->claimed)) oldest = c;
   }
   TRY(allocated(oldest));
   byte_range addresses = oldest->range;
@@ -120,8 +116,7 @@ static cudaError_t hand_over_a_chunk(operation *op, int device) {
 static cudaError_t make_room(operation *op, int device) {
   uint64_t before = windows_epoch();
   TRY(allocations_trim());
-  if (windows_epoch() != before)
-    return cudaSuccess;
+  if (windows_epoch() != before) return cudaSuccess;
   cudaError_t status = drop_cheaply(op, device);
   return status == cudaErrorMemoryAllocation ? hand_over_a_chunk(op, device) : status;
 }
@@ -164,8 +159,7 @@ cudaError_t room_back(operation *op, const allocation *a, const bytemap *users) 
 uint64_t room_needed(const allocation *a, const bytemap *users, int device) {
   bytemap spans = {0};
   for (bytemap_cursor at = {.map = users}; a->kind == IN_WINDOW && bytemap_next(&at);)
-    if (at.value & set_of(device))
-      bytemap_set(&spans, rect_hull(at.rect), 1);
+    if (at.value & set_of(device)) bytemap_set(&spans, rect_hull(at.rect), 1);
   uint64_t bytes = bytemap_bytes(&spans);
   bytemap_free(&spans);
   return bytes;

@@ -50,8 +50,7 @@ cudaError_t service_launch(queue *q, service_kernel which, const void *arguments
 
 void services_close(void) {
   for (int device = 0; device < devices.count; device++)
-    if (loaded[device].module)
-      devices.backend->unload(loaded[device].module);
+    if (loaded[device].module) devices.backend->unload(loaded[device].module);
   memset(loaded, 0, sizeof loaded);
   refused = false;
 }

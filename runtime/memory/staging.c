@@ -13,8 +13,7 @@ typedef struct {
 static sender senders[MAX_DEVICES];
 
 static cudaError_t open_sender(sender *s, int device) {
-  if (!s->slots)
-    TRY(devices.backend->pin((uint64_t)SLOTS * SLOT_BYTES, (void **)&s->slots));
+  if (!s->slots) TRY(devices.backend->pin((uint64_t)SLOTS * SLOT_BYTES, (void **)&s->slots));
   return s->queue ? cudaSuccess : queue_take(device, 0, &s->queue);
 }
 
@@ -56,8 +55,7 @@ cudaError_t staging_copy(queue *q, const copy_end *to, const copy_end *from, uin
 
 void staging_close(void) {
   for (sender *s = senders; s < senders + MAX_DEVICES; s++) {
-    if (s->slots)
-      devices.backend->unpin(s->slots);
+    if (s->slots) devices.backend->unpin(s->slots);
     *s = (sender){0};
   }
 }

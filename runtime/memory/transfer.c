@@ -28,8 +28,7 @@ typedef LIST(piece) piece_list;
 enum { MAX_LOCAL_PIECES = 256 };
 
 static cudaError_t find_side(byte_rect addresses, side *out) {
-  if (addresses.rows == 1)
-    addresses.pitch = addresses.width;
+  if (addresses.rows == 1) addresses.pitch = addresses.width;
   uint64_t span;
   if (addresses.pitch < addresses.width ||
       __builtin_mul_overflow(addresses.rows - 1, addresses.pitch, &span) ||
@@ -59,11 +58,11 @@ static cudaError_t find_side(byte_rect addresses, side *out) {
 static bool add_run(piece_list *pieces, int device, byte_rect side, uint64_t offset,
                     uint64_t length) {
   while (length) {
-    uint64_t row = (offset - side.offset) / side.pitch, column = (offset - side.offset) % side.pitch;
+    uint64_t row = (offset - side.offset) / side.pitch,
+             column = (offset - side.offset) % side.pitch;
     uint64_t width = lesser(length, side.width - column);
     uint64_t rows = width == side.width ? length / width : 1;
-    if (!LIST_ADD(*pieces, (piece){device, row, column, width, rows, 1, 0}))
-      return false;
+    if (!LIST_ADD(*pieces, (piece){device, row, column, width, rows, 1, 0})) return false;
     offset += width * rows;
     length -= width * rows;
   }
@@ -71,14 +70,15 @@ static bool add_run(piece_list *pieces, int device, byte_rect side, uint64_t off
 }
 
 static bool add_rect(piece_list *pieces, int device, byte_rect side, byte_rect r) {
-  uint64_t row = (r.offset - side.offset) / side.pitch, column = (r.offset - side.offset) % side.pitch;
+  uint64_t row = (r.offset - side.offset) / side.pitch,
+           column = (r.offset - side.offset) % side.pitch;
   if (side.rows == 1)
     return LIST_ADD(*pieces, (piece){device, 0, column, r.width, r.rows, 0, r.pitch});
   if (r.pitch % side.pitch == 0 && column + r.width <= side.width)
-    return LIST_ADD(*pieces, (piece){device, row, column, r.width, r.rows, r.pitch / side.pitch, 0});
+    return LIST_ADD(*pieces,
+                    (piece){device, row, column, r.width, r.rows, r.pitch / side.pitch, 0});
   for (uint64_t i = 0; i < r.rows; i++)
-    if (!add_run(pieces, device, side, r.offset + i * r.pitch, r.width))
-      return false;
+    if (!add_run(pieces, device, side, r.offset + i * r.pitch, r.width)) return false;
   return true;
 }
 
@@ -140,8 +140,7 @@ static cudaError_t plan_from_devices(operation *op, copy_state *c) {
   TRY(allocated(bytemap_from_rect(&c->bytes, c->from.bytes, 1)));
   TRY(mirror_sources(op, source, &c->bytes, &c->sources));
   TRY(cut_into_pieces(&c->pieces, &c->from, &c->sources));
-  if (!c->to.allocation)
-    return cudaSuccess;
+  if (!c->to.allocation) return cudaSuccess;
   if (c->pieces.count > MAX_LOCAL_PIECES || !owners_of_pieces(&c->owners, &c->to, &c->pieces)) {
     TRY(allocated(sets_label(&c->sources, &c->bytes, set_of(0))));
     TRY(room_back(op, source, &c->sources));
@@ -159,7 +158,8 @@ static cudaError_t run_copy(operation *op, copy_state *c) {
   else if (c->to.allocation)
     TRY(plan_upload(op, c));
   else
-    TRY(allocated(LIST_ADD(c->pieces, (piece){0, 0, 0, c->to.bytes.width, c->to.bytes.rows, 1, 0})));
+    TRY(allocated(
+        LIST_ADD(c->pieces, (piece){0, 0, 0, c->to.bytes.width, c->to.bytes.rows, 1, 0})));
   LIST_EACH(p, c->pieces) {
     TRY(move_copy(op, place_of(&c->to, p), place_of(&c->from, p), p->width, p->rows,
                   c->from.pageable));
@@ -168,8 +168,7 @@ static cudaError_t run_copy(operation *op, copy_state *c) {
 }
 
 cudaError_t transfer_copy(stream *s, const transfer *t) {
-  if (!t->width || !t->rows)
-    return cudaSuccess;
+  if (!t->width || !t->rows) return cudaSuccess;
   transfer flat = {t->to, 0, t->from, 0, t->width * t->rows, 1};
   if (t->to_pitch == t->width && t->from_pitch == t->width && flat.width / t->rows == t->width)
     t = &flat;
@@ -209,13 +208,11 @@ static cudaError_t fill_replicas(operation *op, allocation *a, byte_rect where, 
 }
 
 cudaError_t transfer_fill(stream *s, byte_rect addresses, uint8_t value) {
-  if (!addresses.width || !addresses.rows)
-    return cudaSuccess;
+  if (!addresses.width || !addresses.rows) return cudaSuccess;
   side to;
   operation op;
   TRY(find_side(addresses, &to));
-  if (to.pageable && devices.strict)
-    return cudaErrorInvalidValue;
+  if (to.pageable && devices.strict) return cudaErrorInvalidValue;
   TRY(operation_begin(&op, s, !to.allocation));
   if (!to.allocation)
     return operation_end(&op, move_fill(&op, (place){NULL, HOST, to.bytes.offset, to.bytes.pitch},

@@ -8,8 +8,7 @@ static struct {
 } windows[MAX_DEVICES];
 
 cudaError_t windows_open(void) {
-  if (size)
-    return cudaSuccess;
+  if (size) return cudaSuccess;
   cudaError_t status = cudaErrorMemoryAllocation;
   uint64_t count = (uint64_t)devices.count;
   for (uint64_t each = round_down(16384 * GIB / greater(count, 4), GIB); each >= GIB; each /= 2) {
@@ -26,21 +25,31 @@ cudaError_t windows_open(void) {
 void windows_close(void) {
   for (int device = 0; device < devices.count; device++) {
     chunk_list *chunks = &windows[device].chunks;
-    while (chunks->count)
-      window_unmap(device, chunks->items[chunks->count - 1].range.begin);
+    while (chunks->count) window_unmap(device, chunks->items[chunks->count - 1].range.begin);
     LIST_FREE(*chunks);
   }
-  if (size)
-    devices.backend->unreserve(base, (uint64_t)devices.count * size);
+  if (size) devices.backend->unreserve(base, (uint64_t)devices.count * size);
   base = size = 0;
 }
 
-byte_range window_first(void) { return (byte_range){base, base + size}; }
-uint64_t window_shift(int device) { return (uint64_t)device * size; }
-const chunk_list *window_chunks(int device) { return &windows[device].chunks; }
-uint64_t window_room(int device) { return devices.capacity[device] - windows[device].mapped; }
-uint64_t window_peak(int device) { return windows[device].peak; }
-uint64_t windows_epoch(void) { return epoch; }
+byte_range window_first(void) {
+  return (byte_range){base, base + size};
+}
+uint64_t window_shift(int device) {
+  return (uint64_t)device * size;
+}
+const chunk_list *window_chunks(int device) {
+  return &windows[device].chunks;
+}
+uint64_t window_room(int device) {
+  return devices.capacity[device] - windows[device].mapped;
+}
+uint64_t window_peak(int device) {
+  return windows[device].peak;
+}
+uint64_t windows_epoch(void) {
+  return epoch;
+}
 
 size_t window_chunk_from(int device, uint64_t address) {
   const chunk_list *chunks = &windows[device].chunks;
@@ -79,8 +88,7 @@ bool window_hole(int device, byte_range range, byte_range *hole) {
   size_t i = window_chunk_from(device, at);
   for (; at < end && i < chunks->count && chunks->items[i].range.begin <= at; i++)
     at = chunks->items[i].range.end;
-  if (i < chunks->count)
-    end = lesser(end, chunks->items[i].range.begin);
+  if (i < chunks->count) end = lesser(end, chunks->items[i].range.begin);
   *hole = (byte_range){at, lesser(end, at + largest_chunk(device))};
   return at < end;
 }

@@ -31,7 +31,9 @@ void queue_give_back(queue *q) {
 
 uint64_t queues_devices(void) {
   uint64_t set = 0;
-  LIST_EACH(q, queues) { set |= set_of((*q)->device); }
+  LIST_EACH(q, queues) {
+    set |= set_of((*q)->device);
+  }
   return set;
 }
 
