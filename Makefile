@@ -20,24 +20,36 @@ objects_in = $(patsubst %,$(BUILD)/obj/%.o,$(call sources_in,$(1),c l y))
 generated_in = $(patsubst %.l,$(BUILD)/gen/%.lex.c,$(call sources_in,$(1),l)) \
   $(patsubst %.y,$(BUILD)/gen/%.tab.c,$(call sources_in,$(1),y))
 
-.PHONY: all clean
+DEPENDENCIES = CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' NVCC='$(NVCC)' sh scripts/dependencies
+CHECKED := $(BUILD)/obj/dependencies-found
+
+.PHONY: all clean dependencies lint
 .SECONDARY:
 .DELETE_ON_ERROR:
 .SUFFIXES:
 
 all:
 
-include $(wildcard runtime/rules.mk driver/rules.mk samples/rules.mk tests/rules.mk)
+include $(wildcard runtime/rules.mk runtime/memory/rules.mk driver/rules.mk samples/rules.mk tests/rules.mk)
+
+dependencies:
+	@$(DEPENDENCIES) install
+
+$(CHECKED):
+	@$(DEPENDENCIES) require zstd lz4
+	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/gen/%.lex.c: %.l
+	@$(DEPENDENCIES) require flex
 	@mkdir -p $(@D)
 	flex --header-file=$(@:.c=.h) -o $@ $<
 
 $(BUILD)/gen/%.tab.c: %.y
+	@$(DEPENDENCIES) require bison
 	@mkdir -p $(@D)
 	bison -Wall -Werror -d -o $@ $<
 
-$(BUILD)/obj/%.c.o: %.c
+$(BUILD)/obj/%.c.o: %.c | $(CHECKED)
 	@mkdir -p $(@D)
 	$(COMPILE) $(WARNINGS) -c $< -o $@
 
@@ -48,6 +60,9 @@ $(BUILD)/obj/%.l.o: $(BUILD)/gen/%.lex.c
 $(BUILD)/obj/%.y.o: $(BUILD)/gen/%.tab.c
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
+
+lint: test-programs
+	sh scripts/lint $(PROJECT_FLAGS) -DRUNTIME_LIBS='""'
 
 clean:
 	rm -rf $(BUILD)

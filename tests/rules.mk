@@ -19,5 +19,6 @@ include $(filter-out tests/rules.mk,$(wildcard tests/*.mk))
 
 test-programs: all $(UNIT_TESTS)
 
-test: test-programs
+test: dependencies
+	@$(MAKE) --no-print-directory test-programs
 	BUILD=$(BUILD) python3 tests/run.py $(TESTS)

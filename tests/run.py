@@ -20,12 +20,16 @@ import support
 Test = tuple[str, Callable[[Path], object]]
 
 
+def row_label(row: tuple) -> str:
+    return f"[{' '.join(str(row[0]).split())[:60]}]" if row else ""
+
+
 def python_tests() -> Iterator[Test]:
     for path in sorted(support.ROOT.glob("tests/test_*.py")):
         for name, function in vars(importlib.import_module(path.stem)).items():
             if name.startswith("test_") and callable(function):
                 for row in getattr(function, "rows", [()]):
-                    label = f"{path.stem[5:]}.{name[5:]}" + (f"[{str(row[0])[:60]}]" if row else "")
+                    label = f"{path.stem[5:]}.{name[5:]}" + row_label(row)
                     yield label, lambda folder, function=function, row=row: function(folder, *row)
 
 

@@ -173,7 +173,7 @@ const ptx_function *kernel_ptx(kernel *k, ptx_program **program) {
 static bool has_phantoms(kernel *k, const ptx_variant *variant) {
   allocation *a;
   for (size_t i = 0; i < variant->variable_count; i++)
-    if (module_variable(k->module, k->program, variant->variables[i], &a) != cudaSuccess ||
+    if (module_allocation(k->module, k->program, variant->variables[i], &a) != cudaSuccess ||
         variable_is_phantom(a))
       return true;
   return false;

@@ -161,7 +161,8 @@ cudaError_t variable_find(const void *symbol, allocation **out) {
   return v ? track(v, out) : cudaErrorInvalidSymbol;
 }
 
-cudaError_t module_variable(module *m, const ptx_program *program, size_t index, allocation **out) {
+cudaError_t module_allocation(module *m, const ptx_program *program, size_t index,
+                              allocation **out) {
   if (!m->numbered) m->numbered = calloc(ptx_variable_count(program), sizeof *m->numbered);
   TRY(allocated(m->numbered));
   ptx_variable_info info = ptx_variable_at(program, index);

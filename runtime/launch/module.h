@@ -25,7 +25,8 @@ cudaError_t module_on(module *m, int device, device_module **out);
 
 // The variable with that number in `program`, the module's running PTX. cudaErrorInvalidSymbol if
 // only kernels can reach it.
-cudaError_t module_variable(module *m, const ptx_program *program, size_t index, allocation **out);
+cudaError_t module_allocation(module *m, const ptx_program *program, size_t index,
+                              allocation **out);
 
 // A literal is a variable that the compiler made, such as a string. A phantom is one that the
 // driver does not show, whose address is made up for the sake of footprints.

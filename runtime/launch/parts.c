@@ -71,7 +71,7 @@ static cudaError_t complete_variant(const context *c, const part *p, uint8_t *ar
   for (size_t i = 0; i < variant->variable_count; i++) {
     allocation *a;
     uint64_t address;
-    TRY(module_variable(k->module, k->program, variant->variables[i], &a));
+    TRY(module_allocation(k->module, k->program, variant->variables[i], &a));
     TRY(allocation_address(a, p->device, &address));
     memcpy(arguments + variant->variables_offset + i * sizeof address, &address, sizeof address);
   }

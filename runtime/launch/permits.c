@@ -24,7 +24,7 @@ static cudaError_t permit_whole(permit_list *permits, const allocation *a, bool 
 static cudaError_t permit_everything(permit_list *permits, kernel *k) {
   allocation *a;
   for (size_t i = 0; k->program && i < ptx_variable_count(k->program); i++)
-    module_variable(k->module, k->program, i, &a); // so that it is among the allocations
+    module_allocation(k->module, k->program, i, &a); // so that it is among the allocations
   for (a = allocation_from(0); a; a = allocation_after(a)) TRY(permit_whole(permits, a, true));
   return cudaSuccess;
 }
@@ -33,7 +33,8 @@ static cudaError_t permit_everything(permit_list *permits, kernel *k) {
 static cudaError_t permit_strings(permit_list *permits, kernel *k, const plan *p, int device) {
   for (size_t i = 0; i < k->traits.variable_count; i++) {
     allocation *a;
-    if (module_variable(k->module, k->program, k->traits.variables[i], &a) != cudaSuccess) continue;
+    if (module_allocation(k->module, k->program, k->traits.variables[i], &a) != cudaSuccess)
+      continue;
     bool planned = false;
     LIST_EACH(use, p->uses) {
       planned |= use->allocation == a;

@@ -34,7 +34,7 @@ static bool next(void *unused, uint64_t address, footprint_target *out) {
 static bool find_variable(void *data, size_t index, footprint_target *out) {
   const kernel *k = ((context *)data)->kernel;
   allocation *a;
-  return module_variable(k->module, k->program, index, &a) == cudaSuccess && describe(a, out);
+  return module_allocation(k->module, k->program, index, &a) == cudaSuccess && describe(a, out);
 }
 
 static bool bounds(void *data, const footprint_target *target, const bytemap *bytes, unsigned width,
