@@ -67,7 +67,7 @@ static bool closes_raw_string(const lexer *state, const char *bytes, size_t leng
 %}
 
 %option reentrant prefix="cuda_" extra-type="lexer *"
-%option 8bit fast never-interactive nodefault noinput nounput noyywrap warn
+%option 8bit full never-interactive nodefault noinput nounput noyywrap warn
 
  /* DIRECTIVE: after the # that opens a directive.  HEADER: after #include.
     COMMENT, RAW: inside a block comment or a raw string.  INITIAL: everywhere else. */
@@ -84,7 +84,7 @@ DELIMITER [^ ()\\\t\v\f\r\n]{0,16}
 
 %%
 
-[ \t\v\f\0]+|{SPLICE}                       ;
+[ \t\v\f]+ |{SPLICE}                       ;
 \/{SPLICE}*\/({SPLICE}|[^\r\n])*            ;
 \/{SPLICE}*\*                               { yyextra->before_comment = YY_START; BEGIN(COMMENT); }
 <COMMENT>\*{SPLICE}*\/                      BEGIN(yyextra->before_comment);

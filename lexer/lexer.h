@@ -1,8 +1,8 @@
 // CUDA source, not preprocessed, as tokens with byte spans.
 //
-// Any bytes are accepted, in any encoding that agrees with ASCII, and split where the compiler's
-// preprocessor would split them. White space, comments and line splices leave no token. Every
-// directive is a TOKEN_ of its kind, then its own tokens, then TOKEN_END_OF_DIRECTIVE.
+// Any bytes but NUL are accepted, in any encoding that agrees with ASCII, and split where the
+// compiler's preprocessor would split them. White space, comments and line splices leave no token.
+// Every directive is a TOKEN_ of its kind, then its own tokens, then TOKEN_END_OF_DIRECTIVE.
 #pragma once
 #include "lexer/names.h"
 
@@ -16,11 +16,12 @@ enum {
   TOKEN_SCOPE,   // ::
   TOKEN_ARROW,
   TOKEN_ELLIPSIS,
-  TOKEN_PASTE,    // ##
+  TOKEN_PASTE, // ##
+  TOKEN_OTHER,
+  // From here on, each begins or ends something.
   TOKEN_CHEVRONS, // <<<
   TOKEN_OBSCURE,  // a digraph or a trigraph: the brackets around it cannot be trusted
-  TOKEN_OTHER,
-  TOKEN_IF, // also #ifdef
+  TOKEN_IF,       // also #ifdef
   TOKEN_IFNDEF,
   TOKEN_ELSE, // also #elif
   TOKEN_ENDIF,

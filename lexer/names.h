@@ -11,9 +11,10 @@
   X(WHILE, "while")                                                                                \
   X(SWITCH, "switch")                                                                              \
   X(CONSTEXPR, "constexpr") /* followed by an expression */                                        \
-      X(ELSE, "else") X(DO, "do") X(                                                               \
-          RETURN,                                                                                  \
-          "return") /* in a kernel's head, followed by parentheses that are not its parameters */  \
+  X(ELSE, "else")                                                                                  \
+  X(DO, "do")                                                                                      \
+      X(RETURN,                                                                                    \
+        "return") /* in a kernel's head, followed by parentheses that are not its parameters */    \
       X(LAUNCH_BOUNDS, "__launch_bounds__") X(ATTRIBUTE, "__attribute__")                          \
           X(MAXNREG, "__maxnreg__") X(CLUSTER_DIMS, "__cluster_dims__")                            \
               X(BLOCK_SIZE, "__block_size__") /* in a parameter, but not its type */               \

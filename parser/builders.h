@@ -13,6 +13,9 @@ typedef struct {
 // The grammar's kind of the next token, whose index becomes its value.
 int syntax_lex(uint32_t *value, parser *state);
 
+// Between constructs, passes over the tokens that can begin none. It only saves time.
+void skip_plain_tokens(parser *state);
+
 void add_kernel(parser *state, kernel found);
 void add_launch(parser *state, uint32_t first, uint32_t last);
 void add_call(parser *state, uint32_t name);

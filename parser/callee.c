@@ -19,15 +19,10 @@ static bool ends_macro_head(const source *file, uint32_t at) {
 static uint32_t opening_angle(const source *file, uint32_t at) {
   for (size_t depth = 0; at; at--) {
     int kind = kind_at(file, at);
-    if (kind == '>')
-      depth++;
-    else if (kind == '<' && !--depth)
-      return at;
-    else if (kind == ')' || kind == ']')
-      at = partner_of(file, at);
-    else if (kind == ';' || kind == '(' || kind == '{' || kind == '}' || kind >= TOKEN_CHEVRONS)
-      if (kind != TOKEN_OTHER) return 0;
-    if (!at) break;
+    depth += (kind == '>') - (kind == '<');
+    if (!depth) return at;
+    if (kind == ';' || kind == '(' || kind == '{' || kind == '}' || kind >= TOKEN_CHEVRONS) break;
+    if ((kind == ')' || kind == ']') && !(at = partner_of(file, at))) break;
   }
   return 0;
 }

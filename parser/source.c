@@ -73,6 +73,15 @@ int syntax_lex(uint32_t *value, parser *state) {
   }
 }
 
+void skip_plain_tokens(parser *state) {
+  for (;; state->next++) {
+    int kind = kind_at(state->file, state->next);
+    if (kind == TOKEN_NAME ? kind_of_name(state, state->next) != SYNTAX_NAME
+                           : kind == TOKEN_NONE || kind >= TOKEN_CHEVRONS)
+      return;
+  }
+}
+
 void add_kernel(parser *state, kernel found) {
   state->file->places[found.name].role = ROLE_DECLARED_KERNEL;
   APPEND(state->names->memory, state->file->kernels, found);

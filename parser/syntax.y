@@ -24,7 +24,11 @@ static void syntax_error(parser *state, const char *message) { (void)state, (voi
 
 %%
 
-unit: %empty | unit item | unit error { yyerrok; } ;
+unit:
+    %empty
+  | unit item  { if (yychar == SYNTAX_EMPTY) skip_plain_tokens(state); }
+  | unit error { yyerrok; }
+  ;
 
 item: kernel | launch | directive | word | bracket | '<' | '>' | ';' | ">>>" | HEADER ;
 
