@@ -19,12 +19,13 @@ static bool set_owner(uint64_t address, uint64_t size, uint64_t owner) {
   return bytemap_set(&owners, (byte_range){address, address + size}, owner);
 }
 
-static void unreserve(uint64_t address, uint64_t size) {
+static void unreserve(int device, uint64_t address, uint64_t size) {
+  (void)device;
   munmap((void *)address, size);
   set_owner(address, size, 0);
 }
 
-static cudaError_t reserve(uint64_t size, uint64_t *address) {
+static cudaError_t reserve(int device, uint64_t size, uint64_t *address) {
   char *start = remap(0, size + DEVICE_GRANULE, PROT_NONE);
   TRY(allocated(start != MAP_FAILED));
   *address = round_up((uintptr_t)start, DEVICE_GRANULE);
@@ -32,7 +33,7 @@ static cudaError_t reserve(uint64_t size, uint64_t *address) {
   if (before) munmap(start, before);
   munmap(start + before + size, DEVICE_GRANULE - before);
   if (set_owner(*address, size, UNMAPPED)) return cudaSuccess;
-  unreserve(*address, size);
+  unreserve(device, *address, size);
   return cudaErrorMemoryAllocation;
 }
 
@@ -55,6 +56,10 @@ static cudaError_t pin(uint64_t size, void **out) {
 static bool are_peers(int to, int from) {
   (void)to, (void)from;
   return settings.peer;
+}
+
+static bool can_reach(int device, int other) {
+  return other == HOST || other == device || settings.peer;
 }
 
 // Outside the windows lie the host's memory and module variables, which are not checked here.
@@ -129,6 +134,7 @@ void cpu_add_memory(device_backend *backend) {
   backend->pin = pin;
   backend->unpin = free;
   backend->are_peers = are_peers;
+  backend->can_reach = can_reach;
   backend->copy = copy;
   backend->fill = fill;
 }

@@ -7,7 +7,10 @@
 
 static uint64_t tested[MAX_DEVICES], working[MAX_DEVICES]; // for each destination, sets of sources
 
-static cudaError_t reserve(uint64_t size, uint64_t *address) {
+static bool grant_refused;
+
+static cudaError_t reserve(int device, uint64_t size, uint64_t *address) {
+  (void)device; // all GPUs share one address space
   CUdeviceptr reserved;
   TRY(cuda_enter(0));
   TRY_DRIVER(cuMemAddressReserve(&reserved, size, DEVICE_GRANULE, 0, 0));
@@ -15,11 +18,12 @@ static cudaError_t reserve(uint64_t size, uint64_t *address) {
   return cudaSuccess;
 }
 
-static void unreserve(uint64_t address, uint64_t size) {
+static void unreserve(int device, uint64_t address, uint64_t size) {
+  (void)device;
   driver.cuMemAddressFree(address, size);
 }
 
-static bool can_reach(CUdevice visitor, CUdevice owner) {
+static bool has_peer_access(CUdevice visitor, CUdevice owner) {
   int can = 0;
   return visitor == owner ||
          (driver.cuDeviceCanAccessPeer(&can, visitor, owner) == CUDA_SUCCESS && can);
@@ -35,8 +39,8 @@ static cudaError_t grant(CUdevice gpu, uint64_t address, uint64_t size) {
 // Where that is refused, the driver's peer copies still work, through the host.
 static void grant_to_peers(CUdevice owner, uint64_t address, uint64_t size) {
   for (int device = 0; settings.peer && device < devices.count; device++)
-    if (cuda_gpu(device) != owner && can_reach(cuda_gpu(device), owner))
-      grant(cuda_gpu(device), address, size);
+    if (cuda_gpu(device) != owner && has_peer_access(cuda_gpu(device), owner))
+      grant_refused |= grant(cuda_gpu(device), address, size) != cudaSuccess;
 }
 
 static cudaError_t map(int device, uint64_t address, uint64_t size) {
@@ -94,7 +98,7 @@ static bool pattern_arrives(device_place to, device_place from) {
 
 static bool test_pair(int to, int from) {
   uint64_t first, size = DEVICE_GRANULE;
-  if (reserve(2 * size, &first) != cudaSuccess) return false;
+  if (reserve(to, 2 * size, &first) != cudaSuccess) return false;
   bool works = false;
   if (map(to, first, size) == cudaSuccess) {
     if (map(from, first + size, size) == cudaSuccess) {
@@ -106,20 +110,25 @@ static bool test_pair(int to, int from) {
     }
     unmap(to, first, size);
   }
-  unreserve(first, 2 * size);
+  unreserve(to, first, 2 * size);
   return works;
 }
 
 static bool are_peers(int to, int from) {
   if (!settings.peer || devices.share_variables) return settings.peer;
-  if (!(tested[to] & set_of(from)) && can_reach(cuda_gpu(to), cuda_gpu(from)) &&
+  if (!(tested[to] & set_of(from)) && has_peer_access(cuda_gpu(to), cuda_gpu(from)) &&
       test_pair(to, from))
     working[to] |= set_of(from);
   tested[to] |= set_of(from);
   return working[to] & set_of(from);
 }
 
+static bool can_reach(int device, int other) {
+  return other == HOST || other == device || (are_peers(device, other) && !grant_refused);
+}
+
 void cuda_forget_peers(void) {
+  grant_refused = false;
   memset(tested, 0, sizeof tested);
   memset(working, 0, sizeof working);
 }
@@ -132,4 +141,5 @@ void cuda_add_memory(device_backend *backend) {
   backend->pin = pin;
   backend->unpin = unpin;
   backend->are_peers = are_peers;
+  backend->can_reach = can_reach;
 }

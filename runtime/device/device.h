@@ -84,14 +84,16 @@ typedef struct {
 
 typedef struct {
   // Addresses, and memory behind them in multiples of DEVICE_GRANULE. What one call mapped, one
-  // call unmaps.
-  cudaError_t (*reserve)(uint64_t size, uint64_t *address);
-  void (*unreserve)(uint64_t address, uint64_t size);
+  // call unmaps. Reserving does not start the device.
+  cudaError_t (*reserve)(int device, uint64_t size, uint64_t *address);
+  void (*unreserve)(int device, uint64_t address, uint64_t size);
   cudaError_t (*map)(int device, uint64_t address, uint64_t size);
   void (*unmap)(int device, uint64_t address, uint64_t size);
   cudaError_t (*pin)(uint64_t size, void **out); // host memory that every device can reach
   void (*unpin)(void *memory);
   bool (*are_peers)(int to, int from);
+  // Whether kernels on `device` may use the window of `other`, or with HOST, pinned memory.
+  bool (*can_reach)(int device, int other);
 
   cudaError_t (*queue_new)(int device, int priority, device_queue **out);
   void (*queue_free)(device_queue *queue);
@@ -125,6 +127,10 @@ typedef struct {
 
   const device_textures *textures;
 
+  // Optional. While it is on, work for queues may be submitted by other threads after the call has
+  // returned, and a failure then shows as a fault.
+  void (*submit_in_parallel)(bool on);
+
   void (*leave)(void); // gives the calling thread back the context that it came with
   void (*close)(void);
 } device_backend;
@@ -135,7 +141,8 @@ enum { DEVICE_GRANULE = 2 << 20 };
 typedef struct {
   double instructions_per_second, memory_bytes_per_second, link_bytes_per_second;
   double seconds_per_call; // of the host's time, to queue one launch or copy
-  double calls_per_copy;   // between devices
+  double network_bytes_per_second, network_latency; // between machines
+  double calls_per_copy;                            // between devices
   double seconds_to_start;
 } device_speeds;
 
@@ -149,6 +156,7 @@ typedef struct {
   int multiprocessors;  // of device 0
   int all_multiprocessors;
   uint64_t capacity[MAX_DEVICES]; // the bytes that each may map
+  int machine[MAX_DEVICES];       // 0 for those in this process, which device 0 is
   device_speeds speeds;
 } device_set;
 

@@ -20,7 +20,7 @@ struct known_bounds {
 
 // A stream of its own, so that it waits only for the work that writes what it reads.
 static stream *asking;
-static int64_t (*results)[2];
+static allocation *results; // for each block of the kernel that scans
 
 void bounds_forget(allocation *a) {
   if (!a->bounds) return;
@@ -42,23 +42,31 @@ void bounds_outdate(allocation *a, const bytemap *written) {
 }
 
 static cudaError_t scan(operation *op, allocation *a, int device, byte_rect r, answer *out) {
-  if ((r.offset | r.width | r.pitch) % out->kind.width) return cudaErrorMisalignedAddress;
+  static int64_t of_blocks[SERVICE_MAX_BLOCKS][2];
   queue *q;
-  uint64_t base;
-  TRY(operation_queue(op, device, &q));
-  TRY(allocation_address(a, device, &base));
-  bounds_arguments arguments = {{base + r.offset, r.width, r.pitch, r.rows, out->kind.width},
-                                (uintptr_t)results,
+  bounds_arguments arguments = {{0, r.width, r.pitch, r.rows, out->kind.width},
+                                0,
                                 out->kind.is_signed,
                                 out->kind.skips_zeros};
-  if (base % out->kind.width) return cudaErrorMisalignedAddress;
+  TRY(allocation_address(a, device, &arguments.region.address));
+  TRY(allocation_address(results, device, &arguments.results));
+  arguments.region.address += r.offset;
+  if ((arguments.region.address | r.width | r.pitch) % out->kind.width)
+    return cudaErrorMisalignedAddress;
+  uint32_t blocks = service_blocks(&arguments.region);
+  TRY(operation_queue(op, device, &q));
   TRY(hazards_await(allocation_hazards(a, device), q, rect_hull(r), false));
+  TRY(hazards_await(allocation_hazards(results, device), q, (byte_range){0, results->size}, true));
   TRY(service_launch(q, FIND_BOUNDS, &arguments, sizeof arguments));
+  TRY(devices.backend->copy(q->handle, &(device_copy){.to = {HOST, (uintptr_t)of_blocks, 0},
+                                                      .from = {device, arguments.results, 0},
+                                                      .width = blocks * sizeof *of_blocks,
+                                                      .rows = 1}));
   ticket done = queue_issue(q);
   TRY(tickets_finish(&(ticket_set){&done, 1, 1}, BLOCK_LOCKED));
-  for (uint32_t block = 0; block < service_blocks(&arguments.region); block++) {
-    out->least = results[block][0] < out->least ? results[block][0] : out->least;
-    out->greatest = results[block][1] > out->greatest ? results[block][1] : out->greatest;
+  for (uint32_t block = 0; block < blocks; block++) {
+    out->least = of_blocks[block][0] < out->least ? of_blocks[block][0] : out->least;
+    out->greatest = of_blocks[block][1] > out->greatest ? of_blocks[block][1] : out->greatest;
   }
   return cudaSuccess;
 }

@@ -38,8 +38,8 @@ static cudaError_t find_side(byte_rect addresses, side *out) {
   *out = (side){NULL, addresses, !a};
   if (!a) {
     byte_range window = window_first();
-    return addresses.offset - window.begin < window_shift(devices.count) ? cudaErrorInvalidValue
-                                                                         : cudaSuccess;
+    return addresses.offset - window.begin < window.end - window.begin ? cudaErrorInvalidValue
+                                                                       : cudaSuccess;
   }
   uint64_t offset = addresses.offset - a->base;
   if (offset > a->requested || span > a->requested - offset) {

@@ -1,23 +1,37 @@
 #include "runtime/memory/window.h"
 
-static uint64_t base, size, epoch;
+static uint64_t size, epoch;
 
 static struct {
+  uint64_t base;
   chunk_list chunks;
   uint64_t mapped, peak;
 } windows[MAX_DEVICES];
 
+static void unreserve_all(uint64_t each) {
+  for (int device = 0; device < devices.count; device++) {
+    if (windows[device].base) devices.backend->unreserve(device, windows[device].base, each);
+    windows[device].base = 0;
+  }
+}
+
+static cudaError_t reserve_all(uint64_t each) {
+  for (int device = 0; device < devices.count; device++) {
+    uint64_t base;
+    TRY(devices.backend->reserve(device, each, &base));
+    windows[device].base = base;
+  }
+  return cudaSuccess;
+}
+
 cudaError_t windows_open(void) {
-  if (size) return cudaSuccess;
-  cudaError_t status = cudaErrorMemoryAllocation;
-  uint64_t count = (uint64_t)devices.count;
-  for (uint64_t each = round_down(16384 * GIB / greater(count, 4), GIB); each >= GIB; each /= 2) {
-    each = round_down(each, GIB);
-    status = devices.backend->reserve(count * each, &base);
-    if (status == cudaSuccess) {
-      size = each;
-      break;
-    }
+  cudaError_t status = cudaSuccess;
+  for (uint64_t gib = 16384 / greater((uint64_t)devices.count, 4); !size && gib; gib /= 2) {
+    status = reserve_all(gib * GIB);
+    if (status == cudaSuccess)
+      size = gib * GIB;
+    else
+      unreserve_all(gib * GIB);
   }
   return status;
 }
@@ -28,15 +42,17 @@ void windows_close(void) {
     while (chunks->count) window_unmap(device, chunks->items[chunks->count - 1].range.begin);
     LIST_FREE(*chunks);
   }
-  if (size) devices.backend->unreserve(base, (uint64_t)devices.count * size);
-  base = size = 0;
+  unreserve_all(size);
+  size = 0;
 }
 
 byte_range window_first(void) {
-  return (byte_range){base, base + size};
+  return (byte_range){windows[0].base, windows[0].base + size};
 }
 uint64_t window_shift(int device) {
-  return (uint64_t)device * size;
+  return windows[device].base - windows[0].base;
+}
+return (uint64_t)device * size;
 }
 const chunk_list *window_chunks(int device) {
   return &windows[device].chunks;

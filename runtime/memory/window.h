@@ -1,5 +1,5 @@
-// Each device's window of addresses, and the chunks of memory behind it. The windows are alike and
-// adjacent. Ranges here are addresses in the first, whatever the device.
+// Each device's window of addresses, and the chunks of memory behind it. The windows are alike.
+// Ranges here are addresses in the first, whatever the device.
 #pragma once
 #include "runtime/base/list.h"
 #include "runtime/device/device.h"
@@ -15,7 +15,7 @@ cudaError_t windows_open(void); // does nothing if they are open
 void windows_close(void);
 
 byte_range window_first(void);
-uint64_t window_shift(int device);
+uint64_t window_shift(int device); // from the first, modulo 2^64
 
 const chunk_list *window_chunks(int device); // in order of address
 uint64_t window_room(int device);            // how much more it may map
