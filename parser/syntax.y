@@ -26,7 +26,7 @@ static void syntax_error(parser *state, const char *message) { (void)state, (voi
 
 unit:
     %empty
-  | unit item  { if (yychar == SYNTAX_EMPTY) skip_plain_tokens(state); }
+  | unit item  { if (yychar < SYNTAX_END) skip_plain_tokens(state); }
   | unit error { yyerrok; }
   ;
 
