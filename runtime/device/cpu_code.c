@@ -33,7 +33,7 @@ void cpu_totals(uint64_t *instructions, double *seconds) {
 static void unload(device_module *module) {
   if (module->loaded) interpreter_unload(module->loaded);
   if (module->own_program) ptx_free(module->own_program);
-  LIST_EACH(function, module->functions) {
+  LIST_EACH (function, module->functions) {
     free(*function);
   }
   LIST_FREE(module->functions);

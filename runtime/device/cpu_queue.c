@@ -70,7 +70,7 @@ static uint64_t next_random(void) {
 
 static device_queue *next_ready(int worker) {
   device_queue *best = NULL;
-  LIST_EACH(each, queues) {
+  LIST_EACH (each, queues) {
     device_queue *q = *each;
     if (q->first && !q->busy && q->first->worker == worker && is_reached(q->first->after) &&
         (!best || q->favour > best->favour))
@@ -80,7 +80,7 @@ static device_queue *next_ready(int worker) {
 }
 
 static void wake_ready_workers(void) {
-  LIST_EACH(each, queues) {
+  LIST_EACH (each, queues) {
     const task *t = (*each)->first;
     if (t && !(*each)->busy && is_reached(t->after)) pthread_cond_signal(&workers[t->worker].wake);
   }
@@ -194,7 +194,7 @@ static cudaError_t queue_new(int device, int priority, device_queue **out) {
 
 // Other queues may be waiting for a position in this one, so all must be idle first.
 static void queue_free(device_queue *queue) {
-  LIST_EACH(each, queues) {
+  LIST_EACH (each, queues) {
     reach((position){*each, (*each)->queued});
   }
   pthread_mutex_lock(&mutex);

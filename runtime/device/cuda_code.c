@@ -22,7 +22,7 @@ struct device_module {
 static void unload(device_module *module) {
   if (module->ours && cuda_enter(module->device) == cudaSuccess)
     driver.cuModuleUnload(module->module);
-  LIST_EACH(function, module->functions) {
+  LIST_EACH (function, module->functions) {
     free(*function);
   }
   LIST_FREE(module->functions);

@@ -32,7 +32,7 @@ static const char *why_not_at_all(const launch_request *r) {
 }
 
 static bool fits(const plan *p) {
-  EACH_DEVICE(device, p->devices) {
+  EACH_DEVICE (device, p->devices) {
     if (allocations_in_use() > devices.capacity[device] / 2 &&
         plan_memory(p, device) + p->uses.count * DEVICE_GRANULE > devices.capacity[device])
       return false;
@@ -51,7 +51,7 @@ static bool is_worth_asking(const survey *s, bool may_split) {
   if (s->why_opaque) return may_split || !is_everything_on_device_0();
   uint64_t tolerated = settings.split == SPLIT_ALWAYS ? 16 * KIB : 4 * MIB, missing_bytes = 0;
   bytemap missing = {0};
-  LIST_EACH(use, s->plan.uses) {
+  LIST_EACH (use, s->plan.uses) {
     if (is_mirrored(use->allocation) && directory_missing(&missing, use->allocation, &use->wanted))
       missing_bytes += bytemap_bytes(&missing);
   }
@@ -82,7 +82,7 @@ static cudaError_t survey_whole(const launch *l, bool may_split, survey **out) {
 
 // Split kernels whose results a launch on one device has to gather learn what they cost it.
 static void assign_blame(const plan *p) {
-  LIST_EACH(use, p->uses) {
+  LIST_EACH (use, p->uses) {
     allocation *a = use->allocation;
     if (a->blame) *a->blame += cost_of_mirroring_use(use).seconds;
     a->blame = NULL;
@@ -184,7 +184,7 @@ static cudaError_t run_split(const launch *l, split found, launch_choice *out) {
   if (why_not) return run_whole(l, why_not, out);
   *out = (launch_choice){.survey = found.survey, .form = form_for(k, found.survey)};
   l->pace->layout = found.layout;
-  LIST_EACH(use, found.survey->plan.uses) {
+  LIST_EACH (use, found.survey->plan.uses) {
     if (use->owners.count && settings.split == SPLIT_AUTO) use->allocation->blame = &l->pace->blame;
   }
   return cudaSuccess;

@@ -9,12 +9,12 @@ static const double seconds_between_operations = 3e-6, seconds_per_row = 5e-9;
 
 double cost_of_work(const plan *p) {
   double instructions[MAX_DEVICES] = {0}, slowest = 0;
-  LIST_EACH(each, p->parts) {
+  LIST_EACH (each, p->parts) {
     instructions[each->device] += each->instructions;
   }
-  EACH_DEVICE(device, p->devices) {
+  EACH_DEVICE (device, p->devices) {
     double bytes = 0;
-    LIST_EACH(use, p->uses) {
+    LIST_EACH (use, p->uses) {
       const device_use *d = &use->by_device[device];
       bytes += (double)(bytemap_bytes(&d->reads) + bytemap_bytes(&d->writes));
     }
@@ -49,7 +49,7 @@ move_cost cost_of_mirroring_use(const plan_use *use) {
   }
   double sending[MAX_DEVICES] = {0};
   uint64_t receivers = sets_union(&missing);
-  EACH_DEVICE(device, receivers) {
+  EACH_DEVICE (device, receivers) {
     double receiving = 0;
     bytemap_combine(&sources, &a->holders, &missing, holders_where_missing, set_of(device));
     for (bytemap_cursor at = {.map = &sources}; bytemap_next(&at);) {
@@ -67,7 +67,7 @@ move_cost cost_of_mirroring_use(const plan_use *use) {
 
 move_cost cost_of_mirroring(const plan *p) {
   move_cost cost = {0};
-  LIST_EACH(use, p->uses) {
+  LIST_EACH (use, p->uses) {
     cost = moves_added(cost, cost_of_mirroring_use(use));
   }
   return cost;
@@ -76,7 +76,7 @@ move_cost cost_of_mirroring(const plan *p) {
 move_cost cost_of_merging(const plan *p) {
   move_cost cost = {0};
   double at_root[MAX_DEVICES] = {0};
-  LIST_EACH(m, p->merges) {
+  LIST_EACH (m, p->merges) {
     double others = size_of(m->writers) - 1, bytes = (double)rect_bytes(m->bytes);
     cost.bytes += others * bytes;
     cost.calls += 1 + others * devices.speeds.calls_per_copy + (m->reduces ? others : 1);
@@ -94,7 +94,7 @@ double cost_of_launch(const plan *p, double work, move_cost moves) {
 
 double plan_replicated_bytes(const plan *p) {
   double bytes = 0;
-  LIST_EACH(use, p->uses) {
+  LIST_EACH (use, p->uses) {
     for (bytemap_cursor at = {.map = &use->wanted}; bytemap_next(&at);)
       bytes += (double)rect_bytes(at.rect) * (size_of(at.value) - 1);
   }
@@ -104,7 +104,7 @@ double plan_replicated_bytes(const plan *p) {
 bool plan_is_in_place(const plan *p) {
   bytemap missing = {0};
   bool in_place = true;
-  LIST_EACH(use, p->uses) {
+  LIST_EACH (use, p->uses) {
     in_place = in_place &&
                (!is_mirrored(use->allocation) ||
                 (directory_missing(&missing, use->allocation, &use->wanted) && !missing.count));
@@ -116,9 +116,10 @@ bool plan_is_in_place(const plan *p) {
 int plan_best_device(const plan *p) {
   uint64_t held[MAX_DEVICES] = {0};
   bytemap holders = {0};
-  LIST_EACH(use, p->uses) {
+  LIST_EACH (use, p->uses) {
     if (!bytemap_intersect(&holders, &use->allocation->holders, &use->wanted)) continue;
-    for (bytemap_cursor at = {.map = &holders}; bytemap_next(&at);) EACH_DEVICE(device, at.value) {
+    for (bytemap_cursor at = {.map = &holders}; bytemap_next(&at);)
+      EACH_DEVICE (device, at.value) {
         held[device] += rect_bytes(at.rect);
       }
   }

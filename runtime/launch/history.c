@@ -56,7 +56,7 @@ static void forget(struct kernel_history *h, shape **slot) {
   if (!s) return;
   if (table_get(&h->by_hash, s->hash) == s) table_take(&h->by_hash, s->hash);
   discard(&s->whole);
-  LIST_EACH(split, s->splits) {
+  LIST_EACH (split, s->splits) {
     discard(&split->survey);
   }
   LIST_FREE(s->splits);
@@ -110,7 +110,7 @@ cudaError_t shape_whole(shape *s, const launch_request *request, bool must_ask, 
 }
 
 static split_survey *slot_for(shape *s, const layout *l) {
-  LIST_EACH(split, s->splits) {
+  LIST_EACH (split, s->splits) {
     if (layout_same(&split->layout, l)) return split;
   }
   if (s->splits.count == SPLITS_KEPT) {

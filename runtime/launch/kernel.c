@@ -37,7 +37,7 @@ const char *kernel_name(const kernel *k) {
 }
 
 void kernels_each(void (*visit)(kernel *k)) {
-  LIST_EACH(k, kernels) {
+  LIST_EACH (k, kernels) {
     visit(*k);
   }
 }
@@ -53,7 +53,7 @@ static cudaError_t load_function(kernel *k, kernel_form form, int device) {
   device_function *function;
   TRY(devices.backend->function(loaded, k->name, form == AS_COMPILED ? k->symbol : NULL,
                                 &function));
-  LIST_EACH(a, k->attributes) {
+  LIST_EACH (a, k->attributes) {
     TRY(devices.backend->set_attribute(function, a->attribute, a->value));
   }
   TRY(devices.backend->limits(function, &code->limits));
@@ -81,7 +81,7 @@ cudaError_t kernel_limits(kernel *k, device_limits *out) {
 }
 
 static bool remember_attribute(kernel *k, kernel_attribute set) {
-  LIST_EACH(a, k->attributes) {
+  LIST_EACH (a, k->attributes) {
     if (a->attribute == set.attribute) {
       *a = set;
       return true;

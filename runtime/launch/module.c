@@ -33,7 +33,7 @@ module *module_register(const void *fatbin_wrapper) {
 // Its record stays, for the report. Its variables' memory is about to be anyone's.
 void module_unregister(module *m) {
   m->gone = true;
-  LIST_EACH(each, m->variables) {
+  LIST_EACH (each, m->variables) {
     variable *v = *each;
     if (v->allocation) allocation_free(v->allocation);
     v->allocation = NULL;
@@ -51,7 +51,7 @@ module_ptx *module_read(module *m, int architecture) {
 }
 
 static variable *named(const module *m, const char *name) {
-  LIST_EACH(v, m->variables) {
+  LIST_EACH (v, m->variables) {
     if (strcmp((*v)->name, name) == 0) return *v;
   }
   return NULL;
@@ -174,9 +174,9 @@ cudaError_t module_allocation(module *m, const ptx_program *program, size_t inde
 }
 
 void modules_close(void) {
-  LIST_EACH(each, modules) {
+  LIST_EACH (each, modules) {
     module *m = *each;
-    LIST_EACH(v, m->variables) {
+    LIST_EACH (v, m->variables) {
       (*v)->allocation = NULL;
       (*v)->managed = NULL;
       memset((*v)->addresses, 0, sizeof(*v)->addresses);

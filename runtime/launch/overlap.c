@@ -23,7 +23,7 @@ static bool add_shared_out(plan *p, merge m) {
   if (m.bytes.rows > 1 || m.bytes.width < SHARED_MERGE_BYTES) return LIST_ADD(p->merges, m);
   uint64_t end = m.bytes.offset + m.bytes.width;
   uint64_t share = round_up(m.bytes.width / (uint64_t)size_of(m.writers) + 1, 256);
-  EACH_DEVICE(root, m.writers) {
+  EACH_DEVICE (root, m.writers) {
     m.root = root;
     m.bytes = rect_of((byte_range){m.bytes.offset, lesser(m.bytes.offset + share, end)});
     if (!LIST_ADD(p->merges, m)) return false;
@@ -101,7 +101,7 @@ static outcome resolve(plan *p, plan_use *use, const bytemap *readers, const byt
   outcome result = RESOLVED;
   if (is_mirrored(use->allocation))
     result = add_merges(p, writers, (merge){use->allocation, .unit = use->write_widths});
-  LIST_EACH(r, use->reductions) {
+  LIST_EACH (r, use->reductions) {
     if (result == RESOLVED) result = add_reduction(p, use, r, &use->users);
     if (result == RESOLVED && !bytemap_unite(&use->owners, &use->owners, &r->bytes))
       result = TOO_INTRICATE;

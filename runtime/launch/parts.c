@@ -30,14 +30,14 @@ static cudaError_t load(void *data, int device) {
 static cudaError_t prepare_textures(void *data, queue *q) {
   const context *c = data;
   uint64_t handle;
-  LIST_EACH(sampled, c->choice->survey->textures) {
+  LIST_EACH (sampled, c->choice->survey->textures) {
     TRY(texture_prepare(texture_find(sampled->handle), q, &handle));
   }
   return cudaSuccess;
 }
 
 static cudaError_t translate_words(const context *c, queue *q, uint8_t *arguments) {
-  LIST_EACH(word, c->choice->survey->words) {
+  LIST_EACH (word, c->choice->survey->words) {
     uint64_t value, base;
     memcpy(&value, arguments + word->offset, sizeof value);
     if (word->kind == WORD_TEXTURE) {

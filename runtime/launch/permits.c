@@ -36,7 +36,7 @@ static cudaError_t permit_strings(permit_list *permits, kernel *k, const plan *p
     if (module_allocation(k->module, k->program, k->traits.variables[i], &a) != cudaSuccess)
       continue;
     bool planned = false;
-    LIST_EACH(use, p->uses) {
+    LIST_EACH (use, p->uses) {
       planned |= use->allocation == a;
     }
     if (planned || !variable_is_literal(a)) continue;
@@ -48,7 +48,7 @@ static cudaError_t permit_strings(permit_list *permits, kernel *k, const plan *p
 
 cudaError_t permits_make(permit_list *out, kernel *k, const plan *p, int device) {
   if (!p) return permit_everything(out, k);
-  LIST_EACH(use, p->uses) {
+  LIST_EACH (use, p->uses) {
     const device_use *d = &use->by_device[device];
     TRY(permit(out, use->allocation, device, &d->reads, &d->writes));
   }
@@ -56,7 +56,7 @@ cudaError_t permits_make(permit_list *out, kernel *k, const plan *p, int device)
 }
 
 void permits_free(permit_list *permits) {
-  LIST_EACH(p, *permits) {
+  LIST_EACH (p, *permits) {
     bytemap_free(&p->readable);
     bytemap_free(&p->writable);
   }

@@ -5,7 +5,7 @@
 #include "runtime/memory/directory.h"
 
 plan_use *plan_use_of(plan *p, allocation *a) {
-  LIST_EACH(use, p->uses) {
+  LIST_EACH (use, p->uses) {
     if (use->allocation == a) return use;
   }
   plan_use added = {.allocation = a,
@@ -40,7 +40,7 @@ static bool add_labelled(bytemap *sets, const bytemap *bytes, int device) {
 }
 
 static footprint_reduction *reduction_like(plan_use *use, const footprint_reduction *r) {
-  LIST_EACH(known, use->reductions) {
+  LIST_EACH (known, use->reductions) {
     if (known->op == r->op && known->type == r->type) return known;
   }
   return LIST_ADD(use->reductions, (footprint_reduction){.op = r->op, .type = r->type})
@@ -80,7 +80,7 @@ static bool gather_sets(const plan *p, const plan_use *use, closeness reads, clo
                         bytemap *readers, bytemap *writers) {
   bytemap_free(readers);
   bytemap_free(writers);
-  EACH_DEVICE(device, p->devices) {
+  EACH_DEVICE (device, p->devices) {
     if (!add_closely(readers, &use->by_device[device].reads, device, reads) ||
         !add_closely(writers, &use->by_device[device].writes, device, writes))
       return false;
@@ -116,8 +116,8 @@ static bool settle_use(plan *p, plan_use *use) {
 static bool fold_reductions(const plan *p, plan_use *use) {
   bytemap own = {0};
   bool done = true;
-  LIST_EACH(r, use->reductions) {
-    EACH_DEVICE(device, p->devices) {
+  LIST_EACH (r, use->reductions) {
+    EACH_DEVICE (device, p->devices) {
       device_use *d = &use->by_device[device];
       done = done && sets_select(&own, &r->bytes, set_of(device)) && sets_label(&own, &own, 1) &&
              widen(&d->reads, &own) && widen(&d->writes, &own);
@@ -130,7 +130,7 @@ static bool fold_reductions(const plan *p, plan_use *use) {
 }
 
 static void take_hulls(const plan *p, plan_use *use) {
-  EACH_DEVICE(device, p->devices) {
+  EACH_DEVICE (device, p->devices) {
     device_use *d = &use->by_device[device];
     d->read_hull = bytemap_hull(&d->reads);
     d->write_hull = bytemap_hull(&d->writes);
@@ -140,7 +140,7 @@ static void take_hulls(const plan *p, plan_use *use) {
 static bool writes_what_it_rests_on(const plan *p, const plan_use *use) {
   bytemap both = {0};
   bool does = false;
-  EACH_DEVICE(device, use->asked.count ? p->devices : 0) {
+  EACH_DEVICE (device, use->asked.count ? p->devices : 0) {
     does = does || !bytemap_intersect(&both, &use->asked, &use->by_device[device].writes) ||
            both.count;
   }
@@ -149,7 +149,7 @@ static bool writes_what_it_rests_on(const plan *p, const plan_use *use) {
 }
 
 bool plan_finish(plan *p) {
-  LIST_EACH(use, p->uses) {
+  LIST_EACH (use, p->uses) {
     if (!has_several(p->devices) && !fold_reductions(p, use)) return false;
     if (!settle_use(p, use)) p->refusal = "the pattern of its accesses is too intricate";
     if (!fold_reductions(p, use)) return false;
@@ -165,11 +165,11 @@ bool plan_move(plan *p, int device) {
   if (from == device) return true;
   p->devices = set_of(device);
   p->backed_at = 0;
-  LIST_EACH(each, p->parts) {
+  LIST_EACH (each, p->parts) {
     each->device = device;
   }
   bool done = true;
-  LIST_EACH(use, p->uses) {
+  LIST_EACH (use, p->uses) {
     use->by_device[device] = use->by_device[from];
     use->by_device[from] = (device_use){0};
     done = done && sets_label(&use->wanted, &use->wanted, p->devices) &&
@@ -180,13 +180,13 @@ bool plan_move(plan *p, int device) {
 }
 
 void plan_free(plan *p) {
-  LIST_EACH(use, p->uses) {
+  LIST_EACH (use, p->uses) {
     for (int device = 0; device < devices.count; device++) {
       bytemap_free(&use->by_device[device].reads);
       bytemap_free(&use->by_device[device].writes);
     }
     free(use->by_device);
-    LIST_EACH(r, use->reductions) {
+    LIST_EACH (r, use->reductions) {
       bytemap_free(&r->bytes);
     }
     LIST_FREE(use->reductions);

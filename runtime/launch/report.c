@@ -93,7 +93,7 @@ static void write_row(FILE *out, const report_row *row) {
 
 static void write_json(FILE *out, int device_count) {
   fprintf(out, "{\"devices\": %d,\n \"kernels\": [", device_count);
-  LIST_EACH(row, rows) {
+  LIST_EACH (row, rows) {
     fputs(row == rows.items ? "\n  " : ",\n  ", out);
     write_row(out, *row);
   }
@@ -118,7 +118,7 @@ static void write_json(FILE *out, int device_count) {
 static void write_table(FILE *out, int device_count) {
   fprintf(out, "cu2mgpu: %d device%s\n%10s %10s  kernel\n", device_count,
           device_count == 1 ? "" : "s", "launches", "split");
-  LIST_EACH(each, rows) {
+  LIST_EACH (each, rows) {
     const report_row *row = *each;
     fprintf(out, "%10" PRIu64 " %10" PRIu64 "  %s\n", row->launches, row->split, row->name);
     if (row->why_not[0]) fprintf(out, "%23s  not split: %s\n", "", row->why_not);

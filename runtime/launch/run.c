@@ -9,7 +9,7 @@
 
 uint64_t plan_memory(const plan *p, int device) {
   uint64_t bytes = 0;
-  LIST_EACH(use, p->uses) {
+  LIST_EACH (use, p->uses) {
     bytes += room_needed(use->allocation, &use->users, device);
   }
   return bytes;
@@ -29,7 +29,7 @@ static uint64_t memory_with_scratch(const plan *p, const merge_scratch *scratch,
 
 static int neediest_device(const plan *p, const merge_scratch *scratch) {
   int neediest = lowest_of(p->devices);
-  EACH_DEVICE(device, p->devices) {
+  EACH_DEVICE (device, p->devices) {
     if (memory_with_scratch(p, scratch, device) > memory_with_scratch(p, scratch, neediest))
       neediest = device;
   }
@@ -39,14 +39,15 @@ static int neediest_device(const plan *p, const merge_scratch *scratch) {
 static cudaError_t back(operation *op, plan *p, merge_scratch *scratch) {
   if (p->merges.count) TRY(merge_scratch_new(&p->merges, scratch));
   room_claim();
-  LIST_EACH(use, p->uses) {
+  LIST_EACH (use, p->uses) {
     room_keep(use->allocation, &use->users);
   }
   if (scratch->allocation) {
     room_keep(scratch->allocation, &scratch->users);
     TRY(room_back(op, scratch->allocation, &scratch->users));
   }
-  if (p->backed_at != 1 + windows_epoch()) LIST_EACH(use, p->uses) {
+  if (p->backed_at != 1 + windows_epoch())
+    LIST_EACH (use, p->uses) {
       TRY(room_back(op, use->allocation, &use->users));
     }
   p->backed_at = 1 + windows_epoch();
@@ -54,7 +55,7 @@ static cudaError_t back(operation *op, plan *p, merge_scratch *scratch) {
 }
 
 static cudaError_t await_hazards(const plan *p, queue *q) {
-  LIST_EACH(use, p->uses) {
+  LIST_EACH (use, p->uses) {
     const device_use *d = &use->by_device[q->device];
     const hazards *recent = allocation_hazards(use->allocation, q->device);
     TRY(hazards_await(recent, q, d->read_hull, false));
@@ -64,7 +65,7 @@ static cudaError_t await_hazards(const plan *p, queue *q) {
 }
 
 static cudaError_t note_hazards(const plan *p, ticket done) {
-  LIST_EACH(use, p->uses) {
+  LIST_EACH (use, p->uses) {
     const device_use *d = &use->by_device[done.queue->device];
     hazards *recent = allocation_hazards(use->allocation, done.queue->device);
     TRY(hazards_note(recent, done, d->read_hull, false));
@@ -76,23 +77,23 @@ static cudaError_t note_hazards(const plan *p, ticket done) {
 // Every device awaits before any notes, or parts that share memory would wait for one another.
 static cudaError_t run_parts(operation *op, const plan *p, const work *w) {
   queue *queues[MAX_DEVICES];
-  EACH_DEVICE(device, p->devices) {
+  EACH_DEVICE (device, p->devices) {
     TRY(operation_queue(op, device, &queues[device]));
     if (w->prepare) TRY(w->prepare(w->context, queues[device]));
     TRY(await_hazards(p, queues[device]));
   }
-  LIST_EACH(each, p->parts) {
+  LIST_EACH (each, p->parts) {
     TRY(w->run(w->context, each, queues[each->device]));
     TRY(note_hazards(p, queue_issue(queues[each->device])));
   }
-  EACH_DEVICE(device, has_several(p->devices) ? p->devices : 0) {
+  EACH_DEVICE (device, has_several(p->devices) ? p->devices : 0) {
     TRY(queue_mark(queues[device]));
   }
   return cudaSuccess;
 }
 
 static cudaError_t carry_out(operation *op, plan *p, const work *w, merge_scratch *scratch) {
-  EACH_DEVICE(device, w->load ? p->devices : 0) {
+  EACH_DEVICE (device, w->load ? p->devices : 0) {
     TRY(w->load(w->context, device));
   }
   cudaError_t status = back(op, p, scratch);
@@ -101,19 +102,19 @@ static cudaError_t carry_out(operation *op, plan *p, const work *w, merge_scratc
     explain_no_room(w, device, memory_with_scratch(p, scratch, device));
   }
   TRY(status);
-  LIST_EACH(use, p->uses) {
+  LIST_EACH (use, p->uses) {
     TRY(mirror(op, use->allocation, &use->wanted, &use->owners));
   }
   if (p->merges.count) TRY(merges_prepare(op, &p->merges, scratch));
   TRY(run_parts(op, p, w));
-  LIST_EACH(use, p->uses) {
+  LIST_EACH (use, p->uses) {
     audit_write(use->allocation, &use->owners);
   }
   return p->merges.count ? merges_finish(op, &p->merges, scratch) : cudaSuccess;
 }
 
 static bool uses_host_memory(const plan *p) {
-  LIST_EACH(use, p->uses) {
+  LIST_EACH (use, p->uses) {
     if (use->allocation->kind == ON_HOST) return true;
   }
   return false;

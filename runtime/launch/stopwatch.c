@@ -16,12 +16,12 @@ void stopwatch_stop(stopwatch *w, queue *q) {
 
 bool stopwatch_read(stopwatch *w, double seconds[MAX_DEVICES]) {
   if (!w->running) return false;
-  EACH_DEVICE(device, w->running) {
+  EACH_DEVICE (device, w->running) {
     if (devices.backend->query(w->stops[device]) != cudaSuccess) return false;
   }
   memset(seconds, 0, MAX_DEVICES * sizeof *seconds);
   bool known = true;
-  EACH_DEVICE(device, w->running) {
+  EACH_DEVICE (device, w->running) {
     float milliseconds = 0;
     known &=
         devices.backend->elapsed(w->starts[device], w->stops[device], &milliseconds) == cudaSuccess;

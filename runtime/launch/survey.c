@@ -28,7 +28,9 @@ static bool find(void *unused, uint64_t address, footprint_target *out) {
 
 static bool next(void *unused, uint64_t address, footprint_target *out) {
   (void)unused;
-  return describe(allocation_from(address), out);
+  allocation *a = allocation_from(address);
+  while (a && a->internal) a = allocation_after(a);
+  return describe(a, out);
 }
 
 static bool find_variable(void *data, size_t index, footprint_target *out) {
@@ -69,7 +71,7 @@ static bool add_texture(survey *s, int device, uint64_t handle) {
 }
 
 static bool has_word_at(const survey *s, uint32_t offset) {
-  LIST_EACH(word, s->words) {
+  LIST_EACH (word, s->words) {
     if (word->offset == offset) return true;
   }
   return false;
@@ -99,9 +101,17 @@ static bool add_footprint(survey *s, part p, const footprint *print, const uint8
 
 // Rebasing covers the windows, and a variable lies outside them.
 static bool points_at_a_variable(const survey *s) {
-  LIST_EACH(word, s->words) {
+  LIST_EACH (word, s->words) {
     if (word->kind == WORD_POINTER && ((allocation *)word->target.identity)->kind == VARIABLE)
       return true;
+  }
+  return false;
+}
+
+static bool needs_the_host_from_afar(const plan *p) {
+  LIST_EACH (use, p->uses) {
+    for (int device = 0; use->allocation->kind == ON_HOST && device < devices.count; device++)
+      if (devices.machine[device]) return true;
   }
   return false;
 }
@@ -123,6 +133,8 @@ static bool evaluate(const launch_request *request, const part *parts, size_t co
   }
   if (s->needs_rebase && points_at_a_variable(s))
     s->why_first = "it computes with the address of a variable";
+  if (needs_the_host_from_afar(&s->plan))
+    s->why_first = "it uses managed or mapped memory, which other machines cannot reach";
   return s->why_opaque || plan_finish(&s->plan);
 }
 
@@ -144,11 +156,11 @@ cudaError_t survey_make(const launch_request *request, const part *parts, size_t
 
 bool survey_holds(const survey *s) {
   if (s->epoch != allocations_epoch()) return false;
-  LIST_EACH(use, s->plan.uses) {
+  LIST_EACH (use, s->plan.uses) {
     const allocation *a = use->allocation;
     if (!a->live || (use->asked.count && use->bounds_version != a->bounds_version)) return false;
   }
-  LIST_EACH(sampled, s->textures) {
+  LIST_EACH (sampled, s->textures) {
     const texture *t = texture_find(sampled->handle);
     byte_range bytes;
     if (!t || texture_source(t, &bytes) != sampled->source || bytes.begin != sampled->bytes.begin ||

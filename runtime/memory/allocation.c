@@ -135,7 +135,8 @@ static void unmap_unused_chunks(int device, byte_range range) {
 }
 
 static void finish_uses(const allocation *a) {
-  for (int device = 0; device < devices.count; device++) LIST_EACH(h, a->hazards[device]) {
+  for (int device = 0; device < devices.count; device++)
+    LIST_EACH (h, a->hazards[device]) {
       ticket t = h->ticket;
       tickets_finish(&(ticket_set){&t, 1, 1}, BLOCK_LOCKED); // a fault ends them too
     }
@@ -207,7 +208,7 @@ cudaError_t allocation_new(uint64_t size, bool internal, allocation **out) {
 static cudaError_t follow_all_work(allocation *a) {
   ticket_set pending = {0};
   cudaError_t status = allocated(tickets_add_everything(&pending));
-  LIST_EACH(t, pending) {
+  LIST_EACH (t, pending) {
     if (status == cudaSuccess && t->queue->device == 0)
       status = allocated(LIST_ADD(a->hazards[0], (hazard){{0, a->size}, true, *t}));
   }
@@ -228,7 +229,7 @@ cudaError_t allocation_adopt(allocation_kind kind, uint64_t base, uint64_t size,
 
 static bool too_many_spares(void) {
   uint64_t bytes = 0;
-  LIST_EACH(a, spares) {
+  LIST_EACH (a, spares) {
     bytes += (*a)->size;
   }
   return spares.count > SPARES_KEPT || bytes > allocations_capacity() / 8;
@@ -242,7 +243,7 @@ void allocation_free(allocation *a) {
 }
 
 void allocations_close(void) {
-  LIST_EACH(a, all) {
+  LIST_EACH (a, all) {
     destroy(*a);
   }
   LIST_FREE(all);

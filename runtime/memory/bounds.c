@@ -24,7 +24,7 @@ static allocation *results; // for each block of the kernel that scans
 
 void bounds_forget(allocation *a) {
   if (!a->bounds) return;
-  LIST_EACH(known, a->bounds->answers) {
+  LIST_EACH (known, a->bounds->answers) {
     bytemap_free(&known->bytes);
   }
   LIST_FREE(a->bounds->answers);
@@ -77,6 +77,12 @@ static cudaError_t scan_holders(operation *op, allocation *a, bytemap *sources, 
   int count = 0;
   for (bytemap_cursor at = {.map = sources}; bytemap_next(&at);)
     if (++count > MAX_RECTS) return cudaErrorNotSupported;
+  bytemap users = {0};
+  TRY(allocated(
+      bytemap_from_rect(&users, rect_of((byte_range){0, results->size}), sets_union(sources))));
+  cudaError_t status = room_back(op, results, &users);
+  bytemap_free(&users);
+  TRY(status);
   for (bytemap_cursor at = {.map = sources}; bytemap_next(&at);)
     TRY(scan(op, a, lowest_of(at.value), at.rect, out));
   return cudaSuccess;
@@ -85,7 +91,7 @@ static cudaError_t scan_holders(operation *op, allocation *a, bytemap *sources, 
 static cudaError_t measure(allocation *a, answer *out) {
   if (!asking) asking = stream_new(false, 0);
   TRY(allocated(asking));
-  if (!results) TRY(devices.backend->pin(SERVICE_MAX_BLOCKS * sizeof *results, (void **)&results));
+  if (!results) TRY(allocation_new(sizeof(int64_t[SERVICE_MAX_BLOCKS][2]), true, &results));
   operation op;
   bytemap sources = {0};
   TRY(operation_begin(&op, asking, false));
@@ -106,7 +112,8 @@ static bool remember(allocation *a, answer found) {
 }
 
 static const answer *recall(const allocation *a, const bytemap *bytes, integer_kind kind) {
-  if (a->bounds) LIST_EACH(known, a->bounds->answers) {
+  if (a->bounds)
+    LIST_EACH (known, a->bounds->answers) {
       if (known->kind.width == kind.width && known->kind.is_signed == kind.is_signed &&
           known->kind.skips_zeros == kind.skips_zeros && bytemap_same(&known->bytes, bytes))
         return known;
@@ -134,7 +141,7 @@ bool bounds_of(allocation *a, const bytemap *bytes, integer_kind kind, int64_t *
 
 void bounds_close(void) {
   if (asking) stream_free(asking);
-  if (results) devices.backend->unpin(results);
+
   asking = NULL;
-  results = NULL;
+  results = NULL; // it goes with all other allocations
 }

@@ -25,7 +25,7 @@ static uint64_t before_bytes(const merge *m) {
 
 static void size_inboxes(const merge_list *merges, uint64_t ends[MAX_DEVICES]) {
   memset(ends, 0, MAX_DEVICES * sizeof *ends);
-  LIST_EACH(m, *merges) {
+  LIST_EACH (m, *merges) {
     ends[m->root] = greater(ends[m->root], inbox_bytes(m));
   }
 }
@@ -33,7 +33,7 @@ static void size_inboxes(const merge_list *merges, uint64_t ends[MAX_DEVICES]) {
 cudaError_t merge_scratch_new(const merge_list *merges, merge_scratch *out) {
   uint64_t ends[MAX_DEVICES], size = 0;
   size_inboxes(merges, ends);
-  LIST_EACH(m, *merges) {
+  LIST_EACH (m, *merges) {
     size = greater(size, ends[m->root] += before_bytes(m));
   }
   bytemap one = {0};
@@ -100,7 +100,7 @@ static uint64_t others_of(const merge *m) {
 cudaError_t merges_prepare(operation *op, const merge_list *merges, const merge_scratch *scratch) {
   uint64_t next[MAX_DEVICES];
   size_inboxes(merges, next);
-  LIST_EACH(m, *merges) {
+  LIST_EACH (m, *merges) {
     if (!m->reduces) TRY(pack(op, m, m->root, m->bytes, scratch->allocation, next[m->root]));
     for (uint64_t left = m->reduces ? others_of(m) : 0; left; left &= left - 1)
       TRY(run_on(op, lowest_of(left), FILL_IDENTITY, m, m->bytes, (merge_arguments){0}, NULL));
@@ -136,7 +136,7 @@ static cudaError_t finish(operation *op, const merge *m, allocation *scratch, ui
 cudaError_t merges_finish(operation *op, const merge_list *merges, const merge_scratch *scratch) {
   uint64_t next[MAX_DEVICES];
   size_inboxes(merges, next);
-  LIST_EACH(m, *merges) {
+  LIST_EACH (m, *merges) {
     TRY(finish(op, m, scratch->allocation, next[m->root]));
     next[m->root] += before_bytes(m);
   }

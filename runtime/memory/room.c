@@ -33,7 +33,7 @@ static bool irreplaceable(bytemap *out, const allocation *a, int device, byte_ra
 static bool is_only_replicas(int device, byte_range addresses) {
   bytemap lost = {0};
   bool safe = true;
-  EACH_ALLOCATION_IN(a, addresses) {
+  EACH_ALLOCATION_IN (a, addresses) {
     safe = safe && irreplaceable(&lost, a, device, addresses) && !lost.count;
   }
   bytemap_free(&lost);
@@ -53,7 +53,7 @@ static cudaError_t rescue(operation *op, allocation *a, int to, int from, byte_r
 
 // `heir` has backed the chunk's addresses, or is HOST if nothing in it needs one.
 static cudaError_t drop_chunk(operation *op, int device, byte_range addresses, int heir) {
-  EACH_ALLOCATION_IN(a, addresses) {
+  EACH_ALLOCATION_IN (a, addresses) {
     if (heir != HOST) TRY(rescue(op, a, heir, device, addresses));
     TRY(allocated(directory_drop_holder(a, offsets_within(a, addresses), device)));
   }
@@ -71,13 +71,13 @@ static int device_that_backs(byte_range addresses, int except) {
 // Drops a chunk whose loss takes no new memory anywhere. cudaErrorMemoryAllocation if none is so.
 static cudaError_t drop_cheaply(operation *op, int device) {
   const chunk *best = NULL;
-  LIST_EACH(c, *window_chunks(device)) {
+  LIST_EACH (c, *window_chunks(device)) {
     if (c->claimed < claim && (!best || c->claimed < best->claimed) &&
         is_only_replicas(device, c->range))
       best = c;
   }
   if (best) return drop_chunk(op, device, best->range, HOST);
-  LIST_EACH(c, *window_chunks(device)) {
+  LIST_EACH (c, *window_chunks(device)) {
     int heir = c->claimed < claim ? device_that_backs(c->range, device) : HOST;
     if (heir != HOST) return drop_chunk(op, device, c->range, heir);
   }
@@ -95,7 +95,7 @@ static cudaError_t back_for_heir(operation *op, int heir, byte_range addresses) 
 
 static cudaError_t hand_over_a_chunk(operation *op, int device) {
   const chunk *oldest = NULL;
-  LIST_EACH(c, *window_chunks(device)) {
+  LIST_EACH (c, *window_chunks(device)) {
     if (c->claimed < claim && (!oldest || c->claimed < oldest->claimed)) oldest = c;
   }
   TRY(allocated(oldest));

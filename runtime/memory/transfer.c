@@ -100,7 +100,7 @@ static bool owners_of_pieces(bytemap *out, const side *s, const piece_list *piec
   bytemap one = {0};
   bool done = true;
   bytemap_free(out);
-  LIST_EACH(p, *pieces) {
+  LIST_EACH (p, *pieces) {
     place at = place_of(s, p);
     done = done &&
            bytemap_from_rect(&one, (byte_rect){at.offset, p->width, at.pitch, p->rows},
@@ -160,7 +160,7 @@ static cudaError_t run_copy(operation *op, copy_state *c) {
   else
     TRY(allocated(
         LIST_ADD(c->pieces, (piece){0, 0, 0, c->to.bytes.width, c->to.bytes.rows, 1, 0})));
-  LIST_EACH(p, c->pieces) {
+  LIST_EACH (p, c->pieces) {
     TRY(move_copy(op, place_of(&c->to, p), place_of(&c->from, p), p->width, p->rows,
                   c->from.pageable));
   }

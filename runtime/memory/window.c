@@ -52,8 +52,6 @@ byte_range window_first(void) {
 uint64_t window_shift(int device) {
   return windows[device].base - windows[0].base;
 }
-return (uint64_t)device * size;
-}
 const chunk_list *window_chunks(int device) {
   return &windows[device].chunks;
 }

@@ -22,7 +22,7 @@ cudaError_t hazards_await(const hazards *recent, queue *q, byte_range range, boo
 }
 
 static bool has_awaited(const queue *q, ticket t) {
-  LIST_EACH(awaited, q->awaited) {
+  LIST_EACH (awaited, q->awaited) {
     if (awaited->queue == t.queue) return awaited->number >= t.number;
   }
   return false;
@@ -52,7 +52,7 @@ cudaError_t hazards_note(hazards *recent, ticket t, byte_range range, bool write
   if (!recent || range.begin >= range.end) return cudaSuccess;
   hazard added = {range, writes, t};
   size_t kept = 0;
-  LIST_EACH(h, *recent) {
+  LIST_EACH (h, *recent) {
     if (h->ticket.number > h->ticket.queue->finished && !supersedes(&added, h))
       recent->items[kept++] = *h;
   }

@@ -6,7 +6,7 @@ static LIST(queue *) queues;
 static cudaError_t fault;
 
 cudaError_t queue_take(int device, int priority, queue **out) {
-  LIST_EACH(each, queues) {
+  LIST_EACH (each, queues) {
     if (!(*each)->taken && (*each)->device == device && (*each)->priority == priority) {
       (*out = *each)->taken = true;
       return cudaSuccess;
@@ -31,7 +31,7 @@ void queue_give_back(queue *q) {
 
 uint64_t queues_devices(void) {
   uint64_t set = 0;
-  LIST_EACH(q, queues) {
+  LIST_EACH (q, queues) {
     set |= set_of((*q)->device);
   }
   return set;
@@ -42,7 +42,7 @@ static bool is_pending(ticket t) {
 }
 
 static ticket *ticket_for(const ticket_set *set, const queue *q) {
-  LIST_EACH(t, *set) {
+  LIST_EACH (t, *set) {
     if (t->queue == q) return t;
   }
   return NULL;
@@ -57,14 +57,14 @@ bool tickets_add(ticket_set *set, ticket t) {
 }
 
 bool tickets_unite(ticket_set *set, const ticket_set *more) {
-  LIST_EACH(t, *more) {
+  LIST_EACH (t, *more) {
     if (!tickets_add(set, *t)) return false;
   }
   return true;
 }
 
 bool tickets_add_everything(ticket_set *set) {
-  LIST_EACH(q, queues) {
+  LIST_EACH (q, queues) {
     if (!tickets_add(set, (ticket){*q, (*q)->issued})) return false;
   }
   return true;
@@ -104,7 +104,7 @@ cudaError_t queue_await(queue *q, ticket earlier) {
 }
 
 cudaError_t queue_await_set(queue *q, const ticket_set *earlier) {
-  LIST_EACH(t, *earlier) {
+  LIST_EACH (t, *earlier) {
     TRY(queue_await(q, *t));
   }
   return cudaSuccess;
@@ -149,10 +149,10 @@ cudaError_t tickets_finish(const ticket_set *set, wait_mode mode) {
   ticket_set pending = {0};
   cudaError_t status = allocated(tickets_unite(&pending, set));
   queue_event *m;
-  LIST_EACH(t, pending) {
+  LIST_EACH (t, pending) {
     ensure_mark(*t, &m);
   } // so that the queues' events are recorded together
-  LIST_EACH(t, pending) {
+  LIST_EACH (t, pending) {
     cudaError_t result = finish_ticket(*t, mode);
     if (status == cudaSuccess) status = result;
   }
@@ -169,7 +169,7 @@ cudaError_t queues_finish(wait_mode mode) {
 }
 
 void queues_close(void) {
-  LIST_EACH(each, queues) {
+  LIST_EACH (each, queues) {
     queue *q = *each;
     for (int i = 0; i < QUEUE_MARKS; i++)
       if (q->marks[i].event) devices.backend->event_free(q->marks[i].event);

@@ -47,7 +47,7 @@ void stream_free(stream *s) {
 // The legacy stream and the blocking streams wait for one another.
 static bool add_implicit_waits(ticket_set *set, const stream *s) {
   if (s != &legacy) return !s->blocking || tickets_unite(set, &legacy.done_when);
-  LIST_EACH(other, blocking_streams) {
+  LIST_EACH (other, blocking_streams) {
     if (!tickets_unite(set, &(*other)->done_when)) return false;
   }
   return true;
@@ -126,7 +126,7 @@ cudaError_t event_record(event *e, stream *s) {
   e->recorded = true;
   e->done_when.count = 0;
   // Marked now, so that a wait for the event takes in no later work.
-  LIST_EACH(t, s->done_when) {
+  LIST_EACH (t, s->done_when) {
     if (t->number == t->queue->issued && t->number > t->queue->finished) TRY(queue_mark(t->queue));
   }
   return allocated(tickets_unite(&e->done_when, &s->done_when));
