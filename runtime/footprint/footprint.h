@@ -34,6 +34,7 @@ typedef struct {
   // multiple of 2 MiB; a variable has one of its own and keeps only its alignment. NULL for memory
   // that is at the same address on every device.
   const void *moves_with;
+  bool is_variable;
 } footprint_target;
 
 typedef struct {

@@ -1,0 +1,219 @@
+#include "runtime/footprint/facts.h"
+
+// How many facts one query may substitute before it settles for the symbols' own ranges.
+enum { QUERY_EFFORT = 96 };
+
+symbol *symbol_new(symbol_table *table, symbol_kind kind, interval range, symbol_id *id) {
+  symbol *made = arena_take(table->memory, sizeof *made);
+  *made = (symbol){.kind = kind, .range = range};
+  *id = (symbol_id)table->all.count;
+  ARENA_ADD(table->memory, table->all, made);
+  return made;
+}
+
+const form *form_kept(const symbol_table *table, const form *a) {
+  form *kept = arena_take(table->memory, sizeof *kept);
+  *kept = *a;
+  return kept;
+}
+
+bool is_loose(const facts *known, const form *a) {
+  for (int i = 0; i < a->count; i++)
+    if (symbol_at(known, a->symbols[i])->loose) return true;
+  return false;
+}
+
+static const fact *fact_new(const symbol_table *table, const form *a, interval range) {
+  int64_t divisor = a->factors[a->count - 1] < 0 ? -form_gcd(a) : form_gcd(a);
+  fact *made = arena_take(table->memory, sizeof *made);
+  made->sum = *a;
+  made->sum.constant = 0;
+  for (int i = 0; divisor != 1 && i < a->count; i++) made->sum.factors[i] /= divisor;
+  made->range = interval_divide(interval_shift(range, -a->constant), divisor);
+  return made;
+}
+
+void symbol_add_law(symbol_table *table, symbol *subject, const form *a, interval range) {
+  range = interval_meet(range, range_anywhere(table, a));
+  if (a->count > 1 && !is_empty(range))
+    subject->laws[subject->laws[0] != NULL] = fact_new(table, a, range);
+}
+
+interval range_anywhere(const symbol_table *table, const form *a) {
+  interval range = exactly(a->constant);
+  for (int i = 0; i < a->count; i++) {
+    interval term = interval_scale(table->all.items[a->symbols[i]]->range, a->factors[i]);
+    range = interval_add(range, term);
+  }
+  return range;
+}
+
+static int find_fact(const facts *known, const form *sum) {
+  for (int i = 0; i < known->count; i++)
+    if (known->newest[i] == form_newest(sum) && form_same_terms(&known->items[i]->sum, sum))
+      return i;
+  return -1;
+}
+
+interval range_roughly(const facts *known, const form *a) {
+  interval range = exactly(a->constant);
+  for (int term = 0; term < a->count; term++) {
+    const interval *own = &symbol_at(known, a->symbols[term])->range;
+    for (int i = 0; i < known->count; i++)
+      if (known->newest[i] == a->symbols[term] && known->items[i]->sum.count == 1)
+        own = &known->items[i]->range;
+    range = interval_add(range, interval_scale(*own, a->factors[term]));
+  }
+  return range;
+}
+
+// The facts and laws that tie a symbol to older ones.
+typedef struct {
+  const interval *own;
+  int count;
+  const fact *items[FACTS_MAX + SYMBOL_MAX_LAWS];
+} ties;
+
+static void find_ties(const facts *known, symbol_id id, ties *found) {
+  const symbol *subject = symbol_at(known, id);
+  found->own = &subject->range;
+  found->count = 0;
+  for (int i = known->count - 1; i >= 0; i--) {
+    if (known->newest[i] != id) continue;
+    if (known->items[i]->sum.count == 1)
+      found->own = &known->items[i]->range;
+    else
+      found->items[found->count++] = known->items[i];
+  }
+  for (int i = 0; i < SYMBOL_MAX_LAWS && subject->laws[i]; i++)
+    if (!found->count || find_fact(known, &subject->laws[i]->sum) < 0)
+      found->items[found->count++] = subject->laws[i];
+}
+
+// Cancels the newest symbol of `a` with a fact: scale * a = times * sum + rest.
+typedef struct {
+  int64_t scale, times;
+  form rest;
+} cancelled;
+
+static bool cancel(const form *a, const fact *tie, cancelled *out) {
+  int64_t mine = a->factors[a->count - 1], theirs = tie->sum.factors[tie->sum.count - 1];
+  int64_t common = gcd(theirs, mine);
+  out->scale = common == 1 ? theirs : theirs / common;
+  out->times = common == 1 ? mine : mine / common;
+  return can_scale(tie->range, out->times) &&
+         form_combine(&out->rest, a, out->scale, &tie->sum, -out->times, FORM_EXACT);
+}
+
+static interval eliminate(const facts *known, form *terms, int *effort);
+
+static interval range_through(const facts *known, const form *terms, const fact *tie, int *effort) {
+  cancelled by;
+  if (!cancel(terms, tie, &by)) return at_least(-infinity());
+  interval rest = eliminate(known, &by.rest, effort);
+  if (is_empty(rest)) return rest;
+  interval scaled = interval_add(rest, interval_scale(tie->range, by.times));
+  int64_t step = form_gcd(terms);
+  return interval_scale(interval_divide(scaled, (wide)by.scale * step), step);
+}
+
+// The range of a form with no constant, which is used up. The newest symbol is replaced by its own
+// range, and by each fact in which it is the newest; what is left has only older symbols.
+static interval eliminate(const facts *known, form *terms, int *effort) {
+  interval dropped = exactly(0), best = at_least(-infinity());
+  for (; terms->count; terms->count--) {
+    ties found;
+    find_ties(known, form_newest(terms), &found);
+    for (int i = 0; *effort > 0 && i < found.count; i++) {
+      --*effort;
+      interval rest = range_through(known, terms, found.items[i], effort);
+      if (is_empty(rest)) return rest;
+      best = interval_meet(best, interval_add(dropped, rest));
+    }
+    dropped = interval_add(dropped, interval_scale(*found.own, terms->factors[terms->count - 1]));
+  }
+  return interval_meet(best, dropped);
+}
+
+interval range_of(const facts *known, const form *a) {
+  if (!a->count) return exactly(a->constant);
+  form terms = *a;
+  terms.constant = 0;
+  int effort = QUERY_EFFORT;
+  interval range = eliminate(known, &terms, &effort);
+  known->table->work += 1 + QUERY_EFFORT - effort;
+  return interval_shift(range, a->constant);
+}
+
+static void remove_fact(facts *known, int index) {
+  known->count--;
+  for (int i = index; i < known->count; i++) {
+    known->items[i] = known->items[i + 1];
+    known->newest[i] = known->newest[i + 1];
+  }
+}
+
+static bool add_fact(facts *known, const fact *added) {
+  if (is_empty(added->range)) return false;
+  int index = find_fact(known, &added->sum);
+  if (index < 0) {
+    // The first facts are the kernel's guards and the last are its present loop's.
+    if (known->count == FACTS_MAX) remove_fact(known, FACTS_MAX / 3);
+    index = known->count++;
+  }
+  known->items[index] = added;
+  known->newest[index] = form_newest(&added->sum);
+  return true;
+}
+
+// A fact about a quotient also says something about its dividend, which no query would find.
+static bool pass_to_dividend(facts *known, const fact *added) {
+  ties found;
+  find_ties(known, form_newest(&added->sum), &found);
+  for (int i = 0; i < found.count && i < 3; i++) {
+    cancelled by;
+    if (found.items[i] == added || !cancel(&added->sum, found.items[i], &by) ||
+        !can_scale(added->range, by.scale))
+      continue;
+    interval rest = interval_add(interval_scale(added->range, by.scale),
+                                 interval_scale(found.items[i]->range, -by.times));
+    if (!facts_assume(known, &by.rest, rest)) return false;
+  }
+  return true;
+}
+
+bool facts_assume(facts *known, const form *a, interval range) {
+  interval before = range_of(known, a), after = interval_meet(before, range);
+  if (is_empty(after)) return false;
+  if (is_within(before, range)) return true;
+  const fact *added = fact_new(known->table, a, after);
+  if (!add_fact(known, added)) return false;
+  return !is_quotient(symbol_at(known, form_newest(a))) || pass_to_dividend(known, added);
+}
+
+static const fact *hull_of(const symbol_table *table, const fact *a, const fact *b) {
+  if (is_within(b->range, a->range)) return a;
+  if (is_within(a->range, b->range)) return b;
+  interval range = interval_hull(a->range, b->range);
+  if (is_within(range_anywhere(table, &a->sum), range)) return NULL;
+  return fact_new(table, &a->sum, range);
+}
+
+void facts_join(facts *known, const facts *other) {
+  int kept = 0;
+  for (int i = 0; i < known->count; i++) {
+    const fact *joined = known->items[i];
+    if (i >= other->count || other->items[i] != joined) {
+      int index = find_fact(other, &joined->sum);
+      joined = index < 0 ? NULL : hull_of(known->table, joined, other->items[index]);
+    }
+    if (!joined) continue;
+    known->newest[kept] = known->newest[i];
+    known->items[kept++] = joined;
+  }
+  known->count = kept;
+}
+
+bool facts_same(const facts *a, const facts *b) {
+  return a->count == b->count && !memcmp(a->items, b->items, a->count * sizeof *a->items);
+}

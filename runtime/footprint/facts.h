@@ -1,0 +1,83 @@
+// What is known about symbols, and the ranges of forms that follow from it.
+//
+// A symbol has a range and laws that hold wherever it is mentioned. Facts add what holds on one
+// path through a kernel, as ranges of sums: 32*block + thread is in [1, 299]. Every answer contains
+// all the values that satisfy both, and forgetting a fact is always safe.
+#pragma once
+#include "runtime/base/list.h"
+#include "runtime/footprint/arena.h"
+#include "runtime/footprint/form.h"
+
+typedef struct {
+  form sum; // no constant, no common divisor, and the newest factor is positive
+  interval range;
+} fact;
+
+typedef enum {
+  SYMBOL_FREE,     // anything in its range
+  SYMBOL_COUNTER,  // the trips that a loop has completed
+  SYMBOL_QUOTIENT, // operand / number, rounded down
+  SYMBOL_WRAPS,    // likewise, counting how often the operand has overflowed its register
+  SYMBOL_WRAPPED,  // operand as a register of `bits` holds it; signed unless `number`
+  SYMBOL_SCALED,   // operand * number / 2^bits, rounded down
+  SYMBOL_CHOICE,   // operand if `test` holds, else `otherwise`
+} symbol_kind;
+
+enum { SYMBOL_MAX_LAWS = 2 };
+
+typedef struct {
+  interval range;
+  wide number;
+  const form *operand, *otherwise;
+  const struct condition *test;
+  const fact *laws[SYMBOL_MAX_LAWS]; // in which it is the newest symbol
+  symbol_kind kind;
+  int bits;
+  bool loose; // it comes from memory or from a guess, so its range may be far too wide
+} symbol;
+
+typedef struct {
+  arena *memory;
+  LIST(const symbol *) all;
+  LIST(symbol_id) reusable; // functions of other symbols, made only once
+  uint64_t work;            // a measure of the time spent
+  bool guessing;            // results need not be right: overflow is ignored
+} symbol_table;
+
+enum { FACTS_MAX = 48 };
+
+// Copied by assignment.
+typedef struct {
+  symbol_table *table;
+  int count;
+  symbol_id newest[FACTS_MAX];
+  const fact *items[FACTS_MAX];
+} facts;
+
+// The range must lie within 2^64 of zero.
+symbol *symbol_new(symbol_table *table, symbol_kind kind, interval range, symbol_id *id);
+
+// Records that a form, in which the symbol is the newest, always lies in a range.
+void symbol_add_law(symbol_table *table, symbol *subject, const form *a, interval range);
+
+static inline const symbol *symbol_at(const facts *known, symbol_id id) {
+  return known->table->all.items[id];
+}
+static inline bool is_quotient(const symbol *subject) {
+  return subject->kind == SYMBOL_QUOTIENT || subject->kind == SYMBOL_WRAPS;
+}
+
+bool is_loose(const facts *known, const form *a);
+const form *form_kept(const symbol_table *table, const form *a); // a copy that lasts
+
+interval range_anywhere(const symbol_table *table, const form *a); // uses no facts
+interval range_roughly(const facts *known, const form *a);         // term by term; never empty
+interval range_of(const facts *known, const form *a); // empty only if the facts cannot hold
+
+// False if the form cannot lie in that range.
+bool facts_assume(facts *known, const form *a, interval range);
+
+// Keeps what holds on either path.
+void facts_join(facts *known, const facts *other);
+
+bool facts_same(const facts *a, const facts *b);

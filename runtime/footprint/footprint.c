@@ -1,0 +1,184 @@
+// One launch: names its pointers, then repeats passes over the kernel until one is good enough.
+#include "runtime/footprint/evaluation.h"
+
+enum { WINDOW_ALIGNMENT_BITS = 21, MAX_WITHDRAWALS = 3 };
+
+void evaluation_give_up(evaluation *run, const char *why_opaque) {
+  run->why_opaque = why_opaque;
+  longjmp(run->scratch->escape, PASS_OPAQUE);
+}
+
+void evaluation_out_of_memory(evaluation *run) {
+  longjmp(run->scratch->escape, ARENA_EXHAUSTED);
+}
+
+static shift_source source_for(evaluation *run, const footprint_target *target, int alignment_bits,
+                               bool is_variable) {
+  int group = group_of(run, target);
+  if (group < 0) return (shift_source){.kind = SOURCE_FIXED};
+  return (shift_source){SOURCE_SHIFTED, group, alignment_bits, is_variable};
+}
+
+static shift_source name_word(evaluation *run, uint32_t offset, const value **held) {
+  uint64_t word;
+  origin named;
+  memcpy(&word, run->query->arguments + offset, sizeof word);
+  *held = value_of_word(run, word, true, &named);
+  if (!((*held)->origins >> FIRST_ORIGIN))
+    return (shift_source){.kind = word ? SOURCE_FIXED : SOURCE_NULL};
+  ARENA_ADD(run->scratch, run->words, (argument_word){WORD_POINTER, offset, named.first});
+  bool is_variable = named.first.is_variable;
+  return source_for(run, &named.first, is_variable ? 0 : WINDOW_ALIGNMENT_BITS, is_variable);
+}
+
+static shift_source name_variable(evaluation *run, const ptx_variable *variable,
+                                  const value **held) {
+  origin named = {.by_source = true};
+  if (!run->memory->variable(run->memory->context, variable->index, &named.first))
+    return (shift_source){SOURCE_SHIFTED, SHIFT_MAX_GROUPS, 0, true};
+  named.least = named.greatest = named.first.base;
+  *held = value_new(run, form_constant(named.least), origins_add(run, named));
+  int alignment_bits = variable->alignment ? __builtin_ctzll(variable->alignment) : 0;
+  return source_for(run, &named.first, alignment_bits, true);
+}
+
+static void name_sources(evaluation *run) {
+  flow *code = run->code;
+  size_t words = code->address_words.count, count = words + code->variables.count;
+  shift_source *sources = ARENA_NEW(run->scratch, shift_source, count);
+  run->sources = ARENA_NEW(run->scratch, const value *, count);
+  for (size_t i = 0; i < count; i++)
+    sources[i] = i < words ? name_word(run, code->address_words.items[i], &run->sources[i])
+                           : name_variable(run, code->variables.items[i - words], &run->sources[i]);
+  LIST_EACH(offset, code->texture_words)
+    ARENA_ADD(run->scratch, run->words, (argument_word){.kind = WORD_TEXTURE, .offset = *offset});
+  shifts_follow(code, sources, &run->analysis->shifts);
+}
+
+// Runs one stage, and says how it ended.
+static int attempt(evaluation *run, void (*stage)(evaluation *, footprint *), footprint *out) {
+  switch (setjmp(run->scratch->escape)) {
+  case PASS_COMPLETE: stage(run, out); return PASS_COMPLETE;
+  case PASS_OPAQUE: return PASS_OPAQUE;
+  case PASS_TOO_LONG: return PASS_TOO_LONG;
+  default: return ARENA_EXHAUSTED;
+  }
+}
+
+static void make_pass(evaluation *run, footprint *out) {
+  (void)out;
+  run->records.count = 0;
+  run->covers_made = 0;
+  run->why_opaque = run->why_unmovable = NULL;
+  LIST_EACH(asked, run->questions) asked->relied_on = false;
+  walk_kernel(run);
+}
+
+static int pass_within_budget(evaluation *run) {
+  int outcome;
+  while ((outcome = attempt(run, make_pass, NULL)) == PASS_TOO_LONG) {
+    if (run->effort == EFFORT_COARSE) {
+      run->why_opaque = "it takes too long to analyse";
+      return PASS_OPAQUE;
+    }
+    run->effort++;
+  }
+  return outcome;
+}
+
+// The first pass asks only about pointers, and shows which other loads matter. Once anything is
+// asked, so are the scalars that guard the kernel.
+static bool widen_questions(evaluation *run) {
+  site_set wanted = run->wanted_sites;
+  if (wanted || run->questions.count) wanted |= run->code->guard_sites;
+  bool is_more = run->may_ask && wanted & ~run->asked_sites;
+  run->asked_sites |= wanted;
+  return is_more;
+}
+
+static void prepare(evaluation *run, footprint *out) {
+  name_sources(run);
+  out->leaks_variable = run->analysis->shifts.leaks_variable;
+  if (!run->words.count) return;
+  out->words = malloc(run->words.count * sizeof *out->words);
+  if (!out->words) evaluation_out_of_memory(run);
+  out->word_count = run->words.count;
+  memcpy(out->words, run->words.items, out->word_count * sizeof *out->words);
+}
+
+static void note_writes(evaluation *run, footprint *out) {
+  (void)out;
+  find_firm_writes(run);
+}
+
+static void free_uses(footprint *print) {
+  for (footprint_use *use = print->uses; use && use < print->uses + print->use_count; use++) {
+    bytemap_free(&use->reads);
+    bytemap_free(&use->writes);
+    for (size_t i = 0; i < use->reduction_count; i++) bytemap_free(&use->reductions[i].bytes);
+    free(use->reductions);
+  }
+  free(print->uses);
+  print->uses = NULL;
+  print->use_count = 0;
+}
+
+static double count_instructions(const evaluation *run) {
+  double count = 0;
+  for (size_t i = 0; i < run->code->blocks.count; i++)
+    count += run->weights[i] * run->code->blocks.items[i].cost;
+  for (int axis = 0; axis < 3; axis++) count *= (double)run->query->count[axis] * run->query->block[axis];
+  return count;
+}
+
+// Answers about memory hold only if the footprint that follows from them leaves that memory alone.
+static int find_uses(evaluation *run, footprint *out) {
+  for (int withdrawals = 0;;) {
+    int outcome = pass_within_budget(run);
+    if (outcome == ARENA_EXHAUSTED) return outcome;
+    if (widen_questions(run)) {
+      if (outcome == PASS_COMPLETE && attempt(run, note_writes, out)) return ARENA_EXHAUSTED;
+      continue;
+    }
+    if (outcome == PASS_COMPLETE) outcome = attempt(run, gather_uses, out);
+    if (outcome != PASS_COMPLETE || !withdraw_stale_answers(run, out)) return outcome;
+    free_uses(out);
+    run->may_ask = ++withdrawals < MAX_WITHDRAWALS;
+  }
+}
+
+static bool has_threads(const footprint_query *query) {
+  for (int axis = 0; axis < 3; axis++)
+    if (!query->count[axis] || !query->block[axis]) return false;
+  return true;
+}
+
+bool footprint_evaluate(kernel_analysis *analysis, const footprint_query *query,
+                        const footprint_memory *memory, footprint *out) {
+  *out = (footprint){.why_opaque = analysis->code.traits.why_opaque};
+  if (out->why_opaque) return true;
+  evaluation run = {.analysis = analysis,
+                    .code = &analysis->code,
+                    .query = query,
+                    .memory = memory,
+                    .scratch = &analysis->scratch,
+                    .may_ask = memory->bounds != NULL};
+  int outcome = attempt(&run, prepare, out);
+  if (outcome == PASS_COMPLETE && has_threads(query)) {
+    outcome = find_uses(&run, out);
+    if (outcome == PASS_COMPLETE) out->instructions = count_instructions(&run);
+  }
+  out->why_opaque = run.why_opaque;
+  out->why_unmovable = analysis->shifts.why_unmovable ? analysis->shifts.why_unmovable : run.why_unmovable;
+  LIST_EACH(asked, run.questions) bytemap_free(&asked->bytes);
+  LIST_EACH(use, run.uses) bytemap_free(&use->firm_writes);
+  arena_rewind(run.scratch);
+  if (outcome == ARENA_EXHAUSTED) footprint_free(out);
+  return outcome != ARENA_EXHAUSTED;
+}
+
+void footprint_free(footprint *print) {
+  free_uses(print);
+  free(print->words);
+  *print = (footprint){0};
+}

@@ -1,0 +1,167 @@
+// Chooses the steps that an evaluation must follow: those that lead to an address, and the tests
+// that may narrow one. Leaving out a test only widens footprints, so none of this bears on safety,
+// except that `relevant` must name every argument byte that the slice reads.
+#include "runtime/footprint/flow.h"
+
+static bool is_comparison(const step *at) {
+  return at->kind == STEP_LESS || at->kind == STEP_EQUAL;
+}
+
+// The inputs whose values an evaluation of the step reads.
+static unsigned read_inputs(const step *at, const void *context) {
+  (void)context;
+  if (at->kind == STEP_LOAD) return is_global(at);
+  return at->kind == STEP_UNKNOWN || at->kind == STEP_ACCESS ? 0 : 7;
+}
+
+static unsigned data_inputs(const step *at, const void *context) {
+  return read_inputs(at, context) & 3;
+}
+
+static unsigned inputs_short_of_memory(const step *at, const void *context) {
+  return at->kind == STEP_LOAD ? 0 : read_inputs(at, context);
+}
+
+static bool leaves_loop(const flow *code, const flow_block *block) {
+  return block->loop && block->branch &&
+         (!flow_loop_holds(code, block->loop, block->next[0]) ||
+          !flow_loop_holds(code, block->loop, block->next[1]));
+}
+
+// Marks the result of each step that `spreads` says passes a mark on.
+static void spread(flow *code, bool *marked, const void *context,
+                   bool (*spreads)(const step *, const bool *marked, const void *context)) {
+  for (bool changed = true; changed;) {
+    changed = false;
+    LIST_EACH(at, code->steps)
+      if (at->result && !marked[at->result] && spreads(at, marked, context))
+        changed = marked[at->result] = true;
+  }
+}
+
+static bool has_marked_input(const step *at, const bool *marked) {
+  return marked[at->in[0]] || marked[at->in[1]] || marked[at->in[2]];
+}
+
+static bool varies_by_thread(const step *at, const bool *marked, const void *context) {
+  (void)context;
+  if (at->kind == STEP_SPECIAL) return at->index == PTX_SPECIAL_TID || at->index > PTX_SPECIAL_NCTAID;
+  return has_marked_input(at, marked) || at->kind == STEP_UNKNOWN ||
+         (at->kind == STEP_LOAD && !is_global(at));
+}
+
+typedef struct {
+  const bool *indices, *varies;
+} noise_context;
+
+// Noise is data: a test of it tells nothing about any index.
+static bool is_noise(const step *at, const bool *marked, const void *context) {
+  const noise_context *given = context;
+  if (given->indices[at->result] || at->bits == 1) return false;
+  if (at->kind == STEP_LOAD) return given->varies[at->result];
+  return at->kind == STEP_UNKNOWN || marked[at->in[0]] || marked[at->in[1]];
+}
+
+static unsigned slice_inputs(const step *at, const void *noise) {
+  return is_comparison(at) && ((const bool *)noise)[at->result] ? 0 : read_inputs(at, NULL);
+}
+
+static void mark_slice(flow *code, const bool *varies) {
+  bool *indices = flow_new_marks(code), *trips = flow_new_marks(code);
+  bool *noise = flow_new_marks(code), *wanted = flow_new_marks(code);
+  LIST_EACH(block, code->blocks)
+    if (leaves_loop(code, block)) trips[block->branch->in[0]] = true;
+  flow_mark_sources(code, trips, inputs_short_of_memory, NULL);
+  LIST_EACH(at, code->steps) {
+    bool is_root = at->kind == STEP_ACCESS && is_global(at);
+    indices[at->in[0]] |= is_root;
+    wanted[at->in[0]] |= is_root || at->kind == STEP_BRANCH;
+    at->forks = trips[at->result] && (at->kind == STEP_DIVIDE || at->kind == STEP_SHIFT_RIGHT);
+  }
+  flow_mark_sources(code, indices, data_inputs, NULL);
+  for (size_t i = 0; i < code->registers.count; i++) {
+    code->registers.items[i].is_index = indices[i];
+    indices[i] |= trips[i];
+  }
+  spread(code, noise, &(noise_context){indices, varies}, is_noise);
+  flow_mark_sources(code, wanted, slice_inputs, noise);
+  LIST_EACH(at, code->steps) {
+    at->in_slice = at->kind == STEP_ACCESS ? is_global(at) : wanted[at->result];
+    if (at->in_slice && at->kind == STEP_OBJECT) code->objects.items[at->index].in_slice = true;
+    at->is_noise = is_comparison(at) && noise[at->result];
+  }
+}
+
+unsigned flow_evaluated_inputs(const step *at) {
+  if (at->kind == STEP_ACCESS || at->kind == STEP_BRANCH) return 1;
+  return at->is_noise ? 0 : read_inputs(at, NULL);
+}
+
+static site_set sites_through(const step *at, const site_set *of) {
+  unsigned inputs = flow_evaluated_inputs(at) & 3;
+  site_set sites = at->kind == STEP_LOAD ? at->sites : 0;
+  return sites | (inputs & 1 ? of[at->in[0]] : 0) | (inputs & 2 ? of[at->in[1]] : 0);
+}
+
+// What a loop computes also depends on the loads that end it.
+static bool spread_sites(flow *code, site_set *of, site_set *of_loop) {
+  bool changed = false;
+  LIST_EACH(block, code->blocks) {
+    site_set trips = 0;
+    for (uint32_t loop = block->loop; loop; loop = code->loops.items[loop].parent)
+      trips |= of_loop[loop];
+    for (uint32_t i = block->first; i < block->end; i++) {
+      const step *at = &code->steps.items[i];
+      if (!at->in_slice || at->kind == STEP_ACCESS) continue;
+      site_set sites = of[at->result] | sites_through(at, of) | trips;
+      changed |= sites != of[at->result];
+      of[at->result] = sites;
+    }
+    site_set ends = leaves_loop(code, block) ? of[block->branch->in[0]] : 0;
+    changed |= (ends & ~of_loop[block->loop]) != 0;
+    of_loop[block->loop] |= ends;
+  }
+  return changed;
+}
+
+static void find_sites(flow *code, const bool *varies) {
+  site_set *of = ARENA_NEW(&code->memory, site_set, code->registers.count);
+  site_set *of_loop = ARENA_NEW(&code->memory, site_set, code->loops.count);
+  unsigned count = 0;
+  LIST_EACH(at, code->steps) {
+    if (at->kind != STEP_LOAD || !at->in_slice || !is_global(at)) continue;
+    at->sites = UINT64_C(1) << count++ % 64;
+    if (!varies[at->result]) code->uniform_sites |= at->sites;
+  }
+  while (count && spread_sites(code, of, of_loop)) continue;
+  LIST_EACH(at, code->steps) {
+    if (at->kind == STEP_ACCESS) at->sites = of[at->in[0]];
+    if (at->in_slice && is_comparison(at)) code->guard_sites |= of[at->result] & code->uniform_sites;
+  }
+}
+
+static void find_relevant(flow *code) {
+  bool *relevant = code->relevant;
+  LIST_EACH(at, code->steps) {
+    uint32_t first, end;
+    if (at->in_slice && flow_argument_span(code, at, &first, &end))
+      memset(relevant + first, true, end - first);
+  }
+  LIST_EACH(offset, code->address_words) memset(relevant + *offset, true, 8);
+  LIST_EACH(offset, code->texture_words) memset(relevant + *offset, true, 8);
+}
+
+void flow_slice(flow *code) {
+  bool *varies = flow_new_marks(code);
+  spread(code, varies, NULL, varies_by_thread);
+  mark_slice(code, varies);
+  find_sites(code, varies);
+  find_relevant(code);
+  const step **slice = ARENA_NEW(&code->memory, const step *, code->steps.count);
+  LIST_EACH(block, code->blocks) {
+    block->slice = slice;
+    for (uint32_t i = block->first; i < block->end; i++)
+      if (code->steps.items[i].in_slice) slice[block->slice_count++] = &code->steps.items[i];
+    slice += block->slice_count;
+  }
+}

@@ -1,0 +1,271 @@
+// From an address to bytes of targets. Forms hold the program's own addresses; origins say which
+// targets an address stays within, however little is known of its offset.
+#include "runtime/footprint/evaluation.h"
+
+enum {
+  MAX_USES = 4096,
+  NEAR_MISS = 1 << 20,   // an access this close to its target is an index out of range
+  NULL_REACH_BITS = 40,  // a null pointer plus an index stays this close to zero
+  WORTH_BOUNDING = 4096, // an index that spreads over more bytes than this
+};
+
+origin_set origins_add(evaluation *run, origin added) {
+  int index = 0;
+  for (const origin *each = run->origins; index < run->origin_count; index++, each++)
+    if (each->least == added.least && each->greatest == added.greatest &&
+        each->by_source == added.by_source)
+      break;
+  if (index == MAX_ORIGINS) { // the last one takes in all the rest
+    origin *last = &run->origins[--index];
+    if (added.least < last->least) last->least = added.least, last->first = added.first;
+    if (added.greatest > last->greatest) last->greatest = added.greatest;
+    last->by_source &= added.by_source;
+  } else if (index == run->origin_count) {
+    run->origins[run->origin_count++] = added;
+  }
+  return (origin_set)1 << (FIRST_ORIGIN + index);
+}
+
+const value *value_of_word(evaluation *run, uint64_t word, bool by_source, origin *named) {
+  *named = (origin){.least = word, .greatest = word, .by_source = by_source};
+  origin_set origins = word ? ORIGIN_FOREIGN : 0;
+  if (word && run->memory->find(run->memory->context, word, &named->first))
+    origins = origins_add(run, *named);
+  return value_new(run, form_constant((int64_t)word), origins);
+}
+
+int group_of(evaluation *run, const footprint_target *target) {
+  if (!target->moves_with) return -1;
+  int group = 0;
+  while (group < run->group_count && run->groups[group] != target->moves_with) group++;
+  if (group == run->group_count && group < SHIFT_MAX_GROUPS)
+    run->groups[run->group_count++] = target->moves_with;
+  return group;
+}
+
+static uint32_t use_of(evaluation *run, const footprint_target *target) {
+  run->symbols.work += run->uses.count / 32;
+  for (uint32_t i = 0; i < run->uses.count; i++)
+    if (run->uses.items[i].target.identity == target->identity) return i;
+  if (run->uses.count == MAX_USES) evaluation_give_up(run, "it may use too many allocations");
+  ARENA_ADD(run->scratch, run->uses, (target_use){.target = *target});
+  return (uint32_t)run->uses.count - 1;
+}
+
+// Neighbouring accesses mostly differ by a constant. Returns what to add to the cover.
+static const covered *cover_address(evaluation *run, const facts *known, const form *address,
+                                    int64_t *shift) {
+  for (unsigned i = 0; i < RECENT_COVERS && i < run->covers_made; i++) {
+    const covered *earlier = run->recent[i];
+    wide apart = address->constant - earlier->address.constant;
+    *shift = (int64_t)apart;
+    if (wide_abs(apart) < two_to(LATTICE_BITS) && form_same_terms(address, &earlier->address) &&
+        facts_same(known, &earlier->known))
+      return earlier;
+  }
+  covered **made = &run->recent[run->covers_made++ % RECENT_COVERS];
+  if (!*made) *made = arena_take(run->scratch, sizeof **made);
+  (*made)->address = *address;
+  (*made)->known = *known;
+  (*made)->hull = cover(known, address, &(*made)->addresses);
+  *shift = 0;
+  return *made;
+}
+
+// One access, on its way into records.
+typedef struct {
+  evaluation *run;
+  const step *access;
+  uint32_t width;
+  bool is_loose;
+  const lattice_set *addresses; // plus `shift`
+  int64_t shift;
+  interval hull;
+  bool hit[LATTICES_MAX], hit_any; // some target
+  uint64_t widest;                 // of the stretches recorded
+} placement;
+
+static interval bytes_of(const footprint_target *target) {
+  return (interval){target->base, (wide)target->base + target->size - 1};
+}
+
+static interval hull_of(const placement *at, int index) {
+  if (at->addresses->overflowed) return at->hull;
+  const lattice *piece = &at->addresses->items[index];
+  return interval_shift((interval){piece->start, lattice_last(piece)}, at->shift);
+}
+
+static int pieces_of(const placement *at) {
+  return at->addresses->overflowed ? 1 : at->addresses->count;
+}
+
+// Accesses are aligned to their width, so a lattice that is not is merely imprecise.
+static void align(lattice *addresses, int64_t width) {
+  int64_t misfit = addresses->start;
+  for (int i = 0; i < addresses->dimensions; i++) misfit |= addresses->along[i].stride;
+  if (!(misfit & (width - 1))) return;
+  int64_t first = addresses->start & -width, last = lattice_last(addresses) & -width;
+  *addresses = (lattice){.start = first, .dimensions = last > first};
+  addresses->along[0] = (lattice_dimension){width, (last - first) / width + 1};
+}
+
+static uint16_t kind_of(const step *access) {
+  if (access->kind != STEP_ACCESS || access->access != ACCESS_REDUCE) return access->access;
+  return (uint16_t)(ACCESS_REDUCE | access->op << 4 | access->type << 8);
+}
+
+static void place_in(placement *at, const footprint_target *target, bool by_source) {
+  evaluation *run = at->run;
+  interval inside = bytes_of(target);
+  inside.low -= at->width - 1;
+  lattice_set clipped;
+  lattices_clear(&clipped);
+  lattices_add_clipped(&clipped, at->addresses,
+                       interval_shift(interval_meet(inside, at->hull), -at->shift));
+  if (clipped.overflowed) {
+    lattices_of_range(&clipped, inside, 1);
+    if (clipped.overflowed) evaluation_give_up(run, "it uses memory at an impossible address");
+    if (clipped.count) clipped.items[0].start -= at->shift;
+  }
+  if (!clipped.count) return;
+  record made = {use_of(run, target), kind_of(at->access), !at->is_loose, at->width, {0}};
+  for (int i = 0; i < clipped.count; i++) {
+    made.offsets = clipped.items[i];
+    made.offsets.start += at->shift;
+    align(&made.offsets, at->width);
+    made.offsets.start -= (int64_t)target->base;
+    uint64_t stretch = (uint64_t)(lattice_last(&made.offsets) - made.offsets.start);
+    if (stretch > at->widest) at->widest = stretch;
+    ARENA_ADD(run->scratch, run->records, made);
+    run->symbols.work++;
+  }
+  at->hit_any = true;
+  for (int i = 0; i < pieces_of(at); i++) at->hit[i] |= !is_empty(interval_meet(hull_of(at, i), inside));
+  if (at->access->kind == STEP_ACCESS &&
+      !shifts_follow_target(&run->analysis->shifts, at->access->in[0], group_of(run, target), by_source))
+    run->why_unmovable = "it uses a pointer that is not an argument";
+}
+
+static void place_in_range(placement *at, interval range, bool by_source) {
+  const footprint_memory *memory = at->run->memory;
+  footprint_target target;
+  range = interval_meet(range, type_range(63, false));
+  while (!is_empty(range) && memory->next(memory->context, (uint64_t)range.low, &target) &&
+         target.base <= range.high) {
+    place_in(at, &target, by_source);
+    range.low = wide_max(range.low, bytes_of(&target).high) + 1;
+    at->run->symbols.work++;
+  }
+}
+
+static void place_by_origin(placement *at, const origin *from) {
+  const footprint_memory *memory = at->run->memory;
+  place_in(at, &from->first, from->by_source);
+  interval rest = {bytes_of(&from->first).high + 1, from->greatest};
+  footprint_target last;
+  if (from->greatest == from->least) return;
+  if (memory->find(memory->context, from->greatest, &last))
+    rest.high = wide_max(rest.high, last.base); // it may point just before its target
+  place_in_range(at, interval_meet(rest, (interval){at->hull.low, at->hull.high + at->width}),
+                 from->by_source);
+}
+
+static bool is_near(const origin *from, interval hull) {
+  interval around = interval_hull(bytes_of(&from->first), (interval){from->least, from->greatest});
+  return !is_empty(interval_meet(hull, (interval){around.low - NEAR_MISS, around.high + NEAR_MISS}));
+}
+
+// A pointer far outside its allocation names a neighbour, and an offset may lead from one
+// allocation to another. An address that is known well enough shows where it really lands.
+static const char *place_strays(placement *at, const origin *only, bool is_near_origin) {
+  bool may_be_misnamed = only && only->least != only->first.base && !at->is_loose;
+  for (int i = 0; i < pieces_of(at); i++) {
+    interval hull = hull_of(at, i);
+    footprint_target other;
+    if (may_be_misnamed ? is_within(hull, bytes_of(&only->first)) : at->hit[i]) continue;
+    if (!at->is_loose)
+      place_in_range(at, hull, false);
+    else if (hull.low > 0 && hull.low <= INT64_MAX &&
+             at->run->memory->find(at->run->memory->context, (uint64_t)hull.low, &other) &&
+             is_within(hull, bytes_of(&other)))
+      place_in(at, &other, false);
+  }
+  return at->hit_any || is_near_origin ? NULL : "it reaches far outside an allocation";
+}
+
+// With no origin to go by, each piece must show which target it is in, or be a null pointer's.
+static const char *place_by_number(placement *at, bool may_be_null) {
+  const char *unknown = "it follows a pointer whose target is not known";
+  for (int i = 0; i < pieces_of(at); i++) {
+    interval hull = hull_of(at, i);
+    bool is_null = may_be_null && is_below_power(hull, NULL_REACH_BITS);
+    footprint_target holder;
+    bool is_held = hull.low > 0 && hull.low <= INT64_MAX &&
+                   at->run->memory->find(at->run->memory->context, (uint64_t)hull.low, &holder) &&
+                   is_within(hull, bytes_of(&holder));
+    if (!is_null && !is_held && (at->is_loose || hull.high - hull.low > UINT32_MAX)) return unknown;
+    if (is_held)
+      place_in(at, &holder, false);
+    else
+      place_in_range(at, hull, false);
+    if (!is_null && !at->hit[i]) return unknown;
+  }
+  return NULL;
+}
+
+static const char *place(placement *at, origin_set origins) {
+  const origin *only = NULL;
+  bool is_near_origin = origins & ORIGIN_PRIVATE;
+  origin_set named = origins >> FIRST_ORIGIN;
+  for (origin_set left = named; left; left &= left - 1) {
+    only = &at->run->origins[__builtin_ctzll(left)];
+    place_by_origin(at, only);
+    is_near_origin |= is_near(only, at->hull);
+  }
+  if (!origins || origins & (ORIGIN_INTEGER | ORIGIN_FOREIGN))
+    return place_by_number(at, !(origins & ORIGIN_FOREIGN));
+  if (origins & ORIGIN_PRIVATE) return NULL;
+  return place_strays(at, named & (named - 1) ? NULL : only, is_near_origin);
+}
+
+// Notes the loads whose bounds would be worth having.
+static void note_wishes(const placement *at, const facts *known, const form *address) {
+  evaluation *run = at->run;
+  form loose = form_constant(0);
+  if (!at->is_loose || !at->access->sites || at->access->kind != STEP_ACCESS) return;
+  run->wanted_sites |= at->access->sites & run->code->uniform_sites;
+  for (int i = 0; i < address->count; i++)
+    if (symbol_at(known, address->symbols[i])->loose)
+      form_append(&loose, address->symbols[i], address->factors[i]);
+  interval spread = integer_range(known, &loose);
+  if (wide_min(spread.high - spread.low, at->widest) <= WORTH_BOUNDING) return;
+  run->wanted_sites |= at->access->sites;
+  if (at->widest > run->greatest_gain) run->greatest_gain = at->widest;
+}
+
+const char *record_access(evaluation *run, state *at, const step *access, uint32_t width,
+                          bool *is_whole) {
+  const value *base = state_read(run, at, access->in[0]);
+  form address = base->number;
+  address.constant += access->number;
+  address = integer_read(&at->known, &address, (integer_type){64, true});
+  placement made = {.run = run, .access = access, .width = width};
+  const covered *found = cover_address(run, &at->known, &address, &made.shift);
+  *is_whole = !(base->origins & ORIGIN_PRIVATE);
+  if (is_empty(found->hull)) return NULL;
+  made.is_loose = is_loose(&at->known, &address);
+  made.addresses = &found->addresses;
+  made.hull = interval_shift(found->hull, made.shift);
+  const char *why_not = place(&made, base->origins);
+  note_wishes(&made, &at->known, &address);
+  return why_not;
+}
+
+void perform_access(evaluation *run, state *at, const step *access) {
+  bool is_whole;
+  const char *why_not = record_access(run, at, access, access->index, &is_whole);
+  if (!why_not) return;
+  run->wanted_sites |= access->sites;
+  run->greatest_gain = UINT64_MAX;
+  evaluation_give_up(run, why_not);
+}

@@ -1,0 +1,187 @@
+// What holds for every launch: whether blocks may talk, and which argument words may be pointers
+// or are textures.
+#include "runtime/footprint/flow.h"
+
+static unsigned all_inputs(const step *at, const void *context) {
+  (void)at, (void)context;
+  return 7;
+}
+
+// The registers on which some effect depends. What a block does in private counts too, because it
+// may be read back.
+static const bool *find_needed(flow *code) {
+  bool *needed = flow_new_marks(code);
+  LIST_EACH(at, code->steps)
+    for (int i = 0; at->kind >= STEP_STORE && i < 3; i++) needed[at->in[i]] = true;
+  flow_mark_sources(code, needed, all_inputs, NULL);
+  return needed;
+}
+
+static void check_access(flow *code, step *at, const bool *needed) {
+  const ptx_instruction *from = at->from;
+  if (!is_global(at)) return;
+  if (at->access == ACCESS_READ || at->access == ACCESS_WRITE) {
+    if (ptx_has(from, PTX_MOD_VOLATILE) || ptx_has(from, PTX_MOD_CV))
+      flow_keep_whole(code, "it makes a volatile access to global memory");
+    else if (ptx_has_any(from, PTX_MOD_VOLATILE, PTX_MOD_SYS))
+      flow_keep_whole(code, "it makes an ordered access to global memory");
+    return;
+  }
+  const char *why = NULL;
+  if (needed[at->result])
+    why = "it uses the result of an atomic";
+  else if (at->access == ACCESS_UPDATE)
+    why = "it uses an atomic that cannot be merged";
+  else if (ptx_has_any(from, PTX_MOD_ACQUIRE, PTX_MOD_MMIO))
+    why = "it uses an atomic that orders other accesses";
+  if (!why) return;
+  flow_keep_whole(code, why);
+  at->access = ACCESS_UPDATE;
+}
+
+static void check_special(flow *code, const step *at) {
+  if (at->index == PTX_SPECIAL_SMID || at->index == PTX_SPECIAL_NSMID)
+    flow_keep_whole(code, "it depends on which multiprocessor runs it");
+  if (at->index == PTX_SPECIAL_GRIDID) flow_keep_whole(code, "it reads the number of its launch");
+  if (at->index == PTX_SPECIAL_ENVREG1 || at->index == PTX_SPECIAL_ENVREG2)
+    flow_refuse(code, "it synchronises the whole grid");
+}
+
+// The inputs of which the result is a copy.
+static unsigned copied_inputs(const step *at, const void *context) {
+  const flow *code = context;
+  if (at->bits != 64 || code->registers.items[at->result].bits != 64) return 0;
+  if (at->kind == STEP_MOVE || at->kind == STEP_CONVERT) return 1;
+  return at->kind == STEP_SELECT ? 3 : 0;
+}
+
+static bool has_string_conversion(const ptx_variable *format) {
+  bool converting = false;
+  for (uint64_t i = 0; i < format->initial_size; i++) {
+    char letter = (char)format->initial[i];
+    if (converting && letter == 's') return true;
+    converting = converting ? strchr("#0- +.*123456789hlzjtL", letter) != NULL : letter == '%';
+  }
+  return false;
+}
+
+// A format must be a literal, and must not make the driver follow a pointer.
+static void check_formats(flow *code) {
+  bool *formats = flow_new_marks(code);
+  LIST_EACH(at, code->steps) formats[at->in[0]] |= at->kind == STEP_PRINT;
+  flow_mark_sources(code, formats, copied_inputs, code);
+  LIST_EACH(at, code->steps) {
+    if (!formats[at->result] || copied_inputs(at, code)) continue;
+    const ptx_variable *format = at->kind == STEP_VARIABLE ? code->variables.items[at->index] : NULL;
+    if (!format || !strstr(format->name, "$str") || has_string_conversion(format))
+      flow_refuse(code, "it prints a string from memory");
+  }
+}
+
+// A handle differs from device to device, so nothing but sampling may see it.
+static void check_handles_stay_hidden(flow *code, const bool *is_texture_word, const bool *needed) {
+  bool *exposed = flow_new_marks(code);
+  LIST_EACH(at, code->steps) {
+    unsigned hidden = at->kind == STEP_SAMPLE ? 1 : copied_inputs(at, code);
+    for (int i = 0; (at->kind >= STEP_STORE || needed[at->result]) && i < 3; i++)
+      exposed[at->in[i]] |= !(hidden >> i & 1);
+  }
+  flow_mark_sources(code, exposed, copied_inputs, code);
+  LIST_EACH(at, code->steps) {
+    uint32_t first, end;
+    if (!exposed[at->result] || !flow_argument_span(code, at, &first, &end)) continue;
+    for (; first < end; first++)
+      if (is_texture_word[first / 8]) flow_refuse(code, "it computes with a texture object");
+  }
+}
+
+static void find_texture_words(flow *code, const bool *needed) {
+  bool *handles = flow_new_marks(code);
+  bool *is_texture_word = ARENA_NEW(&code->memory, bool, code->argument_bytes / 8 + 1);
+  LIST_EACH(at, code->steps) handles[at->in[0]] |= at->kind == STEP_SAMPLE;
+  flow_mark_sources(code, handles, copied_inputs, code);
+  LIST_EACH(at, code->steps) {
+    if (!handles[at->result]) continue;
+    unsigned copied = copied_inputs(at, code);
+    bool is_argument = at->kind == STEP_ARGUMENT && at->bits == 64 && at->number % 8 == 0;
+    for (int i = 0; i < 2; i++)
+      if (copied >> i & 1 && code->registers.items[at->in[i]].is_constant) copied = 0;
+    if (!copied && !is_argument) flow_refuse(code, "it samples a texture that is not an argument");
+    if (copied || is_texture_word[at->number / 8]) continue;
+    is_texture_word[at->number / 8] = true;
+    ARENA_ADD(&code->memory, code->texture_words, (uint32_t)at->number);
+  }
+  if (code->texture_words.count) check_handles_stay_hidden(code, is_texture_word, needed);
+}
+
+// The inputs that may be the base of the result, if that is an address or a part of one.
+static unsigned base_inputs(const step *at, const void *context) {
+  (void)context;
+  if (at->bits != 64) return 0;
+  switch (at->kind) {
+  case STEP_MOVE:
+  case STEP_CONVERT: return 1;
+  case STEP_ADD:
+  case STEP_SUBTRACT:
+  case STEP_AND:
+  case STEP_OR:
+  case STEP_MINIMUM:
+  case STEP_MAXIMUM:
+  case STEP_SELECT: return 3;
+  default: return 0;
+  }
+}
+
+// Marks what is compared with a register that derives from a marked argument.
+static bool mark_compared(flow *code, bool *bases) {
+  bool *derived = flow_new_marks(code), more = false;
+  for (bool changed = true; changed;) {
+    changed = false;
+    LIST_EACH(at, code->steps) {
+      unsigned inputs = base_inputs(at, NULL);
+      bool is_root = at->kind == STEP_VARIABLE || at->kind == STEP_ARGUMENT ||
+                     at->kind == STEP_ARGUMENT_AT;
+      if (derived[at->result] || !((is_root && bases[at->result]) ||
+                                   (inputs & 1 && derived[at->in[0]]) ||
+                                   (inputs & 2 && derived[at->in[1]])))
+        continue;
+      changed = derived[at->result] = true;
+    }
+  }
+  LIST_EACH(at, code->steps) {
+    bool relates = at->kind == STEP_LESS || at->kind == STEP_EQUAL || at->kind == STEP_SUBTRACT;
+    if (!relates || at->bits != 64 || (!derived[at->in[0]] && !derived[at->in[1]])) continue;
+    more |= !bases[at->in[0]] || !bases[at->in[1]];
+    bases[at->in[0]] = bases[at->in[1]] = true;
+  }
+  return more;
+}
+
+static void find_address_words(flow *code) {
+  bool *bases = flow_new_marks(code);
+  LIST_EACH(at, code->steps) bases[at->in[0]] |= at->kind == STEP_ACCESS && is_global(at);
+  flow_mark_sources(code, bases, base_inputs, NULL);
+  LIST_EACH(at, code->steps)
+    at->may_point = at->kind == STEP_LOAD && at->bits == 64 && bases[at->result];
+  for (int round = 0; round < 4 && mark_compared(code, bases); round++)
+    flow_mark_sources(code, bases, base_inputs, NULL);
+  bool *is_address_word = ARENA_NEW(&code->memory, bool, code->argument_bytes / 8 + 1);
+  LIST_EACH(at, code->steps) {
+    uint32_t first, end;
+    if (!bases[at->result] || at->bits != 64 || !flow_argument_span(code, at, &first, &end)) continue;
+    for (; first % 8 == 0 && first + 8 <= end; first += 8) is_address_word[first / 8] = true;
+  }
+  for (uint32_t word = 0; word < code->argument_bytes / 8; word++)
+    if (is_address_word[word]) ARENA_ADD(&code->memory, code->address_words, 8 * word);
+}
+
+void flow_find_traits(flow *code) {
+  const bool *needed = find_needed(code);
+  LIST_EACH(at, code->steps) {
+    if (at->kind == STEP_ACCESS) check_access(code, at, needed);
+    if (at->kind == STEP_SPECIAL && needed[at->result]) check_special(code, at);
+  }
+  if (code->traits.prints) check_formats(code);
+  find_texture_words(code, needed);
+  find_address_words(code);
+}

@@ -1,0 +1,111 @@
+// From the records of a pass to the bytes of each target.
+#include "runtime/footprint/evaluation.h"
+
+void records_to_bytes(evaluation *run, const record *first, size_t count, bytemap *bytes) {
+  box *boxes = arena_take(run->scratch, count * sizeof *boxes);
+  for (size_t i = 0; i < count; i++) {
+    const lattice *offsets = &first[i].offsets;
+    boxes[i].start = offsets->start;
+    boxes[i].width = first[i].width;
+    boxes[i].dimensions = offsets->dimensions;
+    for (int j = 0; j < offsets->dimensions; j++) {
+      boxes[i].along[j].stride = (uint64_t)offsets->along[j].stride;
+      boxes[i].along[j].count = (uint64_t)offsets->along[j].count;
+    }
+  }
+  if (!boxes_add(bytes, boxes, count, run->uses.items[first->use].target.size))
+    evaluation_out_of_memory(run);
+}
+
+static int compare_records(const void *a, const void *b) {
+  const record *left = a, *right = b;
+  if (left->use != right->use) return left->use < right->use ? -1 : 1;
+  if (left->kind != right->kind) return left->kind - right->kind;
+  return left->is_firm - right->is_firm;
+}
+
+static void sort_records(evaluation *run) {
+  if (run->records.count)
+    qsort(run->records.items, run->records.count, sizeof(record), compare_records);
+}
+
+// How many records from `first` on have its use and kind.
+static size_t count_alike(const evaluation *run, const record *first) {
+  const record *end = first, *last = run->records.items + run->records.count;
+  while (end < last && end->use == first->use && end->kind == first->kind) end++;
+  return (size_t)(end - first);
+}
+
+void find_firm_writes(evaluation *run) {
+  sort_records(run);
+  for (size_t i = 0, count; i < run->records.count; i += count) {
+    const record *first = &run->records.items[i];
+    count = first->is_firm ? count_alike(run, first) : 1;
+    if (first->is_firm && first->kind != ACCESS_READ)
+      records_to_bytes(run, first, count, &run->uses.items[first->use].firm_writes);
+  }
+}
+
+static bytemap *add_reduction(evaluation *run, footprint_use *use, unsigned kind) {
+  footprint_reduction *more = reallocarray(use->reductions, use->reduction_count + 1, sizeof *more);
+  if (!more) evaluation_out_of_memory(run);
+  use->reductions = more;
+  more[use->reduction_count] = (footprint_reduction){.op = kind >> 4 & 15, .type = kind >> 8};
+  return &more[use->reduction_count++].bytes;
+}
+
+static void add_records(evaluation *run, footprint_use *use, const record *first, size_t count) {
+  if (first->kind == ACCESS_READ || first->kind == ACCESS_UPDATE)
+    records_to_bytes(run, first, count, &use->reads);
+  if (first->kind == ACCESS_WRITE || first->kind == ACCESS_UPDATE) {
+    records_to_bytes(run, first, count, &use->writes);
+    for (size_t i = 0; i < count; i++) use->write_widths |= first[i].width;
+  }
+  if ((first->kind & 15) == ACCESS_REDUCE)
+    records_to_bytes(run, first, count, add_reduction(run, use, first->kind));
+}
+
+void gather_uses(evaluation *run, footprint *out) {
+  if (!run->records.count) return;
+  sort_records(run);
+  out->uses = calloc(run->uses.count, sizeof *out->uses);
+  if (!out->uses) evaluation_out_of_memory(run);
+  for (size_t i = 0, count; i < run->records.count; i += count) {
+    const record *first = &run->records.items[i];
+    if (!i || first[-1].use != first->use) {
+      footprint_use *added = &out->uses[out->use_count++];
+      added->target = run->uses.items[first->use].target;
+      LIST_EACH(asked, run->questions)
+        added->bounds_asked |= asked->relied_on && asked->use == first->use;
+    }
+    count = count_alike(run, first);
+    add_records(run, &out->uses[out->use_count - 1], first, count);
+  }
+}
+
+bool bytes_overlap(const bytemap *a, const bytemap *b) {
+  bytemap both = {0};
+  bool overlaps = a->count && b->count && (!bytemap_intersect(&both, a, b) || both.count);
+  bytemap_free(&both);
+  return overlaps;
+}
+
+static bool is_changed(const footprint_use *use, const bytemap *bytes) {
+  for (size_t i = 0; i < use->reduction_count; i++)
+    if (bytes_overlap(&use->reductions[i].bytes, bytes)) return true;
+  return bytes_overlap(&use->writes, bytes);
+}
+
+bool withdraw_stale_answers(evaluation *run, const footprint *print) {
+  bool any = false;
+  LIST_EACH(asked, run->questions) {
+    const void *identity = run->uses.items[asked->use].target.identity;
+    for (size_t i = 0; asked->relied_on && i < print->use_count; i++) {
+      if (print->uses[i].target.identity != identity || !is_changed(&print->uses[i], &asked->bytes))
+        continue;
+      asked->answered = false;
+      any = true;
+    }
+  }
+  return any;
+}
