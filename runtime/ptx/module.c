@@ -3,15 +3,29 @@
 #include "runtime/ptx/reader.h"
 #include <string.h>
 
+// 90 for both "9.0" and "sm_90a".
+static uint32_t digits_in(ptx_reader *reader, ptx_span word) {
+  uint32_t number = 0;
+  for (const char *at = word.begin; at < word.end; at++) {
+    if (*at >= '0' && *at <= '9') number = number * 10 + (uint32_t)(*at - '0');
+    if (number > 9999) reader_fail(reader, "an impossible version or target");
+  }
+  return number;
+}
+
 void module_version(ptx_reader *reader, ptx_span number) {
-  if (ptx_span_length(number) > 4) reader_fail(reader, "an impossible version");
-  for (const char *at = number.begin; at < number.end; at++)
-    if (*at != '.') reader->module->version = reader->module->version * 10 + (uint32_t)(*at - '0');
+  reader->module->version = digits_in(reader, number);
+}
+
+static void set_architecture(ptx_reader *reader, ptx_span word) {
+  int architecture = (int)digits_in(reader, word), *oldest = &reader->program->architecture;
+  if (!*oldest || architecture < *oldest) *oldest = architecture;
+  reader->module->target = word;
 }
 
 void module_target(ptx_reader *reader, ptx_span word) {
   if (!reader->module->target.begin)
-    reader->module->target = word;
+    set_architecture(reader, word);
   else if (span_is(word, "debug"))
     reader->module->contracts = false;
   else if (!span_is(word, "texmode_unified"))

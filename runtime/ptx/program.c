@@ -68,6 +68,10 @@ void ptx_free(ptx_program *program) {
   free(program);
 }
 
+int ptx_architecture(const ptx_program *program) {
+  return program->architecture;
+}
+
 static ptx_symbol *find_kernel(const ptx_program *program, const char *name, ptx_error *error) {
   ptx_symbol *found = NULL;
   for (uint32_t scope = PROGRAM_SCOPE; scope <= program->module_count; scope++) {

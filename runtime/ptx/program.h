@@ -41,6 +41,9 @@ ptx_program *ptx_from_fatbin(const void *wrapper, int architecture, ptx_error *e
 ptx_program *ptx_from_text(const char *text, size_t length, ptx_error *error);
 void ptx_free(ptx_program *program);
 
+// The virtual architecture that the PTX is for, such as 75. Of linked modules, the oldest.
+int ptx_architecture(const ptx_program *program);
+
 // Parses the kernel and all that it calls. NULL, with a reason, if it is missing or unreadable.
 const ptx_function *ptx_kernel(ptx_program *program, const char *name, ptx_error *error);
 

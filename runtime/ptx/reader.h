@@ -63,6 +63,7 @@ struct ptx_program {
   ptx_table symbols;
   ptx_table files; // by module and the bytes of a number
   uint32_t module_count;
+  int architecture;
   LIST_OF(ptx_symbol *) functions;
   LIST_OF(ptx_symbol *) declared_variables;
   LIST_OF(const ptx_variable *) variables;
