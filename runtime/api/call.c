@@ -1,0 +1,118 @@
+#include "runtime/api/wrap.h"
+
+#include "runtime/order/lock.h"
+#include "runtime/order/queue.h"
+
+static _Thread_local struct {
+  cudaError_t last_error;
+  unsigned traits;
+  bool in_progress, gpu_selected;
+} thread;
+
+void call_lock(void) {
+  runtime_lock();
+  thread.in_progress = true;
+}
+
+void call_unlock(void) {
+  thread.in_progress = false;
+  runtime_unlock();
+}
+
+bool call_is_in_progress(void) {
+  return thread.in_progress;
+}
+
+static void select_gpu(void) {
+  if (mode_gpu() != 0) CUDA(cudaSetDevice, mode_gpu());
+  thread.gpu_selected = true;
+}
+
+bool call_begin(unsigned traits) {
+  if (thread.gpu_selected && mode_is_direct()) return false;
+  call_claim(traits);
+  mode_update();
+  if (!thread.gpu_selected) select_gpu();
+  if (!mode_is_direct()) return true;
+  call_unlock();
+  return false;
+}
+
+bool call_claim(unsigned traits) {
+  call_lock();
+  thread.traits = traits;
+  return true;
+}
+
+cudaError_t call_refusal(void) {
+  if (mode_is_direct()) return cudaSuccess;
+  TRY(mode_ready());
+  return thread.traits & DESPITE_FAULT ? cudaSuccess : queues_fault();
+}
+
+cudaError_t call_end(cudaError_t status) {
+  call_unlock();
+  if (status != cudaSuccess && status != cudaErrorNotReady && status != TURNED_OFF)
+    thread.last_error = status;
+  return status;
+}
+
+cudaStream_t call_stream(cudaStream_t handle) {
+  if (handle) return handle;
+  return thread.traits & PER_THREAD ? cudaStreamPerThread : cudaStreamLegacy;
+}
+
+void call_prepare_real(void) {
+  if (devices.backend) devices.backend->leave();
+}
+
+cudaError_t call_real_result(cudaError_t status) {
+  if (status != cudaSuccess) __real_cudaGetLastError();
+  return status;
+}
+
+bool call_owns(const table *objects, const void *handle) {
+  if (!mode_was_turned_off()) return false;
+  call_lock();
+  bool owned = table_get(objects, (uintptr_t)handle);
+  call_unlock();
+  return owned;
+}
+
+static cudaError_t last_error(cudaError_t (*real)(void)) {
+  cudaError_t status;
+  if (call_begin(0)) {
+    status = mode_failure() ? mode_failure() : queues_fault();
+    call_unlock();
+  } else {
+    status = real();
+  }
+  return status ? status : thread.last_error;
+}
+
+EXPORTED cudaError_t __wrap_cudaPeekAtLastError(void) {
+  return last_error(__real_cudaPeekAtLastError);
+}
+
+EXPORTED cudaError_t __wrap_cudaGetLastError(void) {
+  cudaError_t status = last_error(__real_cudaGetLastError);
+  thread.last_error = cudaSuccess;
+  return status;
+}
+
+// CUDA loads its driver for these two, which must not be taken for the program's doing.
+static const char *describe(const char *(*real)(cudaError_t), cudaError_t error) {
+  bool was_in_progress = thread.in_progress;
+  thread.in_progress = true;
+  const char *text = real(error);
+  thread.in_progress = was_in_progress;
+  return text;
+}
+
+EXPORTED const char *__wrap_cudaGetErrorName(cudaError_t error) {
+  return describe(__real_cudaGetErrorName, error);
+}
+
+EXPORTED const char *__wrap_cudaGetErrorString(cudaError_t error) {
+  return describe(__real_cudaGetErrorString, error);
+}

@@ -1,0 +1,195 @@
+#include "runtime/api/foreign.h"
+
+#include "runtime/api/call.h"
+#include "runtime/base/list.h"
+
+#include <ctype.h>
+#include <cuda_runtime_api.h>
+#include <errno.h>
+#include <link.h>
+#include <stdio.h>
+
+typedef struct dl_phdr_info object;
+
+static LIST(uintptr_t) attached; // an address in each object that is linked with the wrappers
+static table examined;
+static char finding[300];
+
+void mgpu_attach(const void *address) {
+  call_lock();
+  // If this fails the object counts as foreign, which is safe.
+  (void)LIST_ADD(attached, (uintptr_t)address);
+  call_unlock();
+}
+
+__attribute__((constructor(101))) static void attach(void) {
+  mgpu_attach(&attached);
+}
+
+// clang-format off
+#define LIBRARY_ENTRIES(F)                                                                         \
+  F(cublasCreate_v2) F(cublasLtCreate) F(cufftCreate) F(cufftPlan1d) F(curandCreateGenerator)      \
+  F(cusparseCreate) F(cusolverDnCreate) F(cusolverSpCreate) F(cudnnCreate) F(cutensorCreate)       \
+  F(ncclGetUniqueId) F(nppGetLibVersion) F(nvjpegCreateSimple)
+// clang-format on
+#define DECLARE(name) __attribute__((weak, visibility("default"))) void name(void);
+LIBRARY_ENTRIES(DECLARE)
+
+// Libraries that are linked statically have no object of their own to be found by.
+static const char *linked_library(void) {
+#define CHECK(name)                                                                                \
+  if (name) return #name;
+  LIBRARY_ENTRIES(CHECK)
+  return NULL;
+}
+
+static bool starts_with(const char *text, const char *prefix) {
+  return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool starts_with_any(const char *text, const char *const *prefixes) {
+  for (; *prefixes; prefixes++)
+    if (starts_with(text, *prefixes)) return true;
+  return false;
+}
+
+// CUDA itself, its compilers and its profilers touch the program's data only when called.
+static bool is_passive(const char *path) {
+  static const char *const names[] = {"libcuda.so",  "libcudart.so", "libcudadebugger",
+                                      "libnvidia-",  "libnvrtc",     "libnvJitLink",
+                                      "libnvvm",     "libcupti",     "libnvperf",
+                                      "libnvToolsExt", "libToolsInjection", NULL};
+  return starts_with_any(basename(path), names) || strstr(path, "/nsight") ||
+         strstr(path, "/compute-sanitizer/");
+}
+
+static bool is_library(const char *path) {
+  static const char *const names[] = {"libcublas",   "libcufft", "libcurand", "libcusparse",
+                                      "libcusolver", "libcudnn", "libcufile", "libcutensor",
+                                      "libnccl",     "libnpp",   "libnvjpeg", "libnvshmem",
+                                      "libnvblas",   NULL};
+  return starts_with_any(basename(path), names);
+}
+
+static bool is_runtime_function(const char *symbol) {
+  static const char *const names[] = {
+#define FUNCTION(name, class, twin) #name,
+#include "runtime/api/functions.def"
+      NULL};
+  return (starts_with(symbol, "cuda") || starts_with(symbol, "__cuda")) &&
+         starts_with_any(symbol, names);
+}
+
+typedef struct {
+  const char *driver_function, *runtime_function;
+  bool wrappers, loader;
+} imports;
+
+static void note_import(imports *found, const char *symbol) {
+  if (starts_with(symbol, "cu") && isupper((unsigned char)symbol[2]))
+    found->driver_function = symbol;
+  if (is_runtime_function(symbol)) found->runtime_function = symbol;
+  found->wrappers |= starts_with(symbol, "__wrap_cuda") || starts_with(symbol, "__wrap___cuda");
+  found->loader |= strcmp(symbol, "dlopen") == 0;
+}
+
+static uintptr_t dynamic_value(const object *o, ElfW(Sxword) tag) {
+  for (int i = 0; i < o->dlpi_phnum; i++) {
+    if (o->dlpi_phdr[i].p_type != PT_DYNAMIC) continue;
+    const ElfW(Dyn) *entry = (const void *)(o->dlpi_addr + o->dlpi_phdr[i].p_vaddr);
+    for (; entry->d_tag != DT_NULL; entry++)
+      if (entry->d_tag == tag) return entry->d_un.d_val;
+  }
+  return 0;
+}
+
+// The loader relocates these entries only where they are writable.
+static const void *dynamic_address(const object *o, ElfW(Sxword) tag) {
+  uintptr_t value = dynamic_value(o, tag);
+  return (const void *)(value && value < o->dlpi_addr ? value + o->dlpi_addr : value);
+}
+
+static void read_imports(const object *o, int table_tag, int size_tag, imports *found) {
+  const ElfW(Rela) *relocations = dynamic_address(o, table_tag);
+  const ElfW(Sym) *symbols = dynamic_address(o, DT_SYMTAB);
+  const char *names = dynamic_address(o, DT_STRTAB);
+  if (!relocations || !symbols || !names) return;
+  size_t count = dynamic_value(o, size_tag) / sizeof *relocations;
+  for (size_t i = 0; i < count; i++) {
+    size_t index = ELF64_R_SYM(relocations[i].r_info);
+    if (index && symbols[index].st_shndx == SHN_UNDEF)
+      note_import(found, names + symbols[index].st_name);
+  }
+}
+
+static bool holds(const object *o, uintptr_t address) {
+  for (int i = 0; i < o->dlpi_phnum; i++) {
+    const ElfW(Phdr) *segment = &o->dlpi_phdr[i];
+    if (segment->p_type == PT_LOAD && address - o->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+      return true;
+  }
+  return false;
+}
+
+static bool is_attached(const object *o) {
+  LIST_EACH(address, attached) {
+    if (holds(o, *address)) return true;
+  }
+  return holds(o, (uintptr_t)&attached);
+}
+
+// A CUDA runtime that is linked statically leaves no symbol, but must name the driver to load it.
+static bool names_the_driver(const object *o) {
+  static const char name[] = "libcuda.so";
+  for (int i = 0; i < o->dlpi_phnum; i++) {
+    const ElfW(Phdr) *segment = &o->dlpi_phdr[i];
+    if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_W)) == PF_R &&
+        memmem((void *)(o->dlpi_addr + segment->p_vaddr), segment->p_filesz, name, sizeof name - 1))
+      return true;
+  }
+  return false;
+}
+
+static void examine(const object *o) {
+  const char *path = *o->dlpi_name ? o->dlpi_name : program_invocation_name;
+  if (*o->dlpi_name && is_passive(path)) return;
+  imports found = {0};
+  read_imports(o, DT_JMPREL, DT_PLTRELSZ, &found);
+  read_imports(o, DT_RELA, DT_RELASZ, &found);
+  bool wrapped = found.wrappers || is_attached(o);
+  if (*o->dlpi_name && is_library(path))
+    snprintf(finding, sizeof finding, "%s", basename(path));
+  else if (found.driver_function)
+    snprintf(finding, sizeof finding, "the driver API (%s in %s)", found.driver_function, path);
+  else if (!wrapped && found.runtime_function)
+    snprintf(finding, sizeof finding, "%s, which calls %s itself", path, found.runtime_function);
+  else if (!wrapped && found.loader && names_the_driver(o))
+    snprintf(finding, sizeof finding, "%s, which loads CUDA itself", path);
+}
+
+static uint64_t identity_of(const object *o) {
+  uint64_t hash = o->dlpi_addr;
+  for (const char *letter = o->dlpi_name; *letter; letter++) hash = hash * 131 + (uint8_t)*letter;
+  return hash;
+}
+
+static int visit(object *o, size_t size, void *loads) {
+  (void)size;
+  static unsigned long long loads_examined;
+  unsigned long long *loads_now = loads;
+  if (!*loads_now && o->dlpi_adds == loads_examined) return 1;
+  *loads_now = loads_examined = o->dlpi_adds;
+  if (table_get(&examined, identity_of(o))) return 0;
+  table_put(&examined, identity_of(o), &examined); // or else it is examined again
+  if (!*finding) examine(o);
+  return 0;
+}
+
+const char *foreign_find(void) {
+  bool first = examined.count == 0;
+  unsigned long long loads = 0;
+  *finding = '\0';
+  dl_iterate_phdr(visit, &loads);
+  if (*finding) return finding;
+  return first ? linked_library() : NULL;
+}

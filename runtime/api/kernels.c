@@ -1,0 +1,240 @@
+#include "runtime/api/kernels.h"
+
+#include "runtime/api/streams.h"
+#include "runtime/api/wrap.h"
+#include "runtime/base/settings.h"
+
+EXPORTED void mgpu_launch_site(const char *file, int line);
+#include "runtime/mgpu.h"
+
+enum { MAX_PARAMETERS = 1024, MAX_ATTRIBUTES = 32 };
+
+typedef struct {
+  const char *file;
+  int line;
+} launch_site;
+
+static _Thread_local launch_site next_site;
+static table symbols; // by the handles that CUDA's own cudaGetKernel gave
+
+void mgpu_launch_site(const char *file, int line) {
+  next_site = (launch_site){file, line};
+}
+
+static launch_site take_site(void) {
+  launch_site site = next_site;
+  next_site = (launch_site){0};
+  return site;
+}
+
+cudaError_t kernel_of(const void *symbol, kernel **out) {
+  *out = kernel_find(symbol);
+  if (!*out) *out = kernel_find(table_get(&symbols, (uintptr_t)symbol));
+  return *out ? cudaSuccess : cudaErrorInvalidDeviceFunction;
+}
+
+static void **with_zero_part(kernel *k, void **arguments) {
+  static struct mgpu_part whole_grid;
+  static _Thread_local void *completed[MAX_PARAMETERS];
+  ptx_signature signature;
+  if (!kernel_signature(k, &signature) || !signature.has_part) return arguments;
+  size_t given = signature.count - 1;
+  // Only nvcc's own code passes that many, and CUDA refuses a missing array.
+  if (given >= MAX_PARAMETERS || (given && !arguments)) return arguments;
+  for (size_t i = 0; i < given; i++) completed[i] = arguments[i];
+  completed[given] = &whole_grid;
+  return completed;
+}
+
+void **arguments_for_whole_grid(const void *symbol, void **arguments) {
+  kernel *k;
+  call_lock();
+  if (kernel_of(symbol, &k) == cudaSuccess) arguments = with_zero_part(k, arguments);
+  call_unlock();
+  return arguments;
+}
+
+// Never claims the launch.
+static bool prepare_direct(const void *symbol, void ***arguments) {
+  kernel *k;
+  launch_site site = take_site();
+  call_lock();
+  if (kernel_of(symbol, &k) == cudaSuccess) {
+    *arguments = with_zero_part(k, *arguments);
+    if (settings.report_table || settings.report_path)
+      launch_count_direct(k, site.file, site.line, mode_reason());
+  }
+  call_unlock();
+  return false;
+}
+
+static cudaError_t find_signature(kernel *k, ptx_signature *signature) {
+  if (kernel_signature(k, signature)) return cudaSuccess;
+  device_limits limits;
+  TRY(kernel_limits(k, &limits)); // it knows the reason
+  return cudaErrorNoKernelImageForDevice;
+}
+
+static cudaError_t pack(kernel *k, void **arguments, argument_buffer *buffer) {
+  ptx_signature signature;
+  TRY(find_signature(k, &signature));
+  TRY(valid(signature.bytes <= sizeof buffer->bytes));
+  memset(buffer->bytes, 0, signature.bytes);
+  for (size_t i = 0; i + signature.has_part < signature.count; i++) {
+    TRY(valid(arguments && arguments[i]));
+    ptx_parameter p = signature.parameters[i];
+    memcpy(buffer->bytes + p.offset, arguments[i], p.size);
+  }
+  return cudaSuccess;
+}
+
+cudaError_t kernel_work_describe(work *out, const struct cudaKernelNodeParams *launch,
+                                 argument_buffer *buffer) {
+  kernel *k;
+  TRY(kernel_of(launch->func, &k));
+  TRY(pack(k, launch->kernelParams, buffer));
+  dim3 grid = launch->gridDim, block = launch->blockDim;
+  *out = (work){.type = cudaGraphNodeTypeKernel,
+                .kernel = {.symbol = launch->func,
+                           .request = {.kernel = k,
+                                       .arguments = buffer->bytes,
+                                       .grid = {grid.x, grid.y, grid.z},
+                                       .block = {block.x, block.y, block.z},
+                                       .shared_bytes = launch->sharedMemBytes}}};
+  return cudaSuccess;
+}
+
+static void *duplicate(const void *bytes, size_t size) {
+  void *copy = malloc(size + 1);
+  return copy && size ? memcpy(copy, bytes, size) : copy;
+}
+
+cudaError_t kernel_work_copy(kernel_work *out, const kernel_work *w) {
+  const launch_request *r = &w->request;
+  ptx_signature signature;
+  TRY(find_signature(r->kernel, &signature));
+  uint8_t *arguments = duplicate(r->arguments, signature.bytes);
+  *out = *w;
+  out->request.arguments = arguments;
+  out->request.attributes = duplicate(r->attributes, r->attribute_count * sizeof *r->attributes);
+  out->pointers = calloc(signature.count + 1, sizeof *out->pointers);
+  if (!arguments || !out->request.attributes || !out->pointers) {
+    kernel_work_free(out);
+    return cudaErrorMemoryAllocation;
+  }
+  for (size_t i = 0; i < signature.count; i++)
+    out->pointers[i] = arguments + signature.parameters[i].offset;
+  return cudaSuccess;
+}
+
+void kernel_work_free(kernel_work *w) {
+  free((void *)w->request.arguments);
+  free((void *)w->request.attributes);
+  free(w->pointers);
+}
+
+cudaError_t kernel_work_run_directly(cudaStream_t handle, const kernel_work *w) {
+  const launch_request *r = &w->request;
+  cudaLaunchAttribute attributes[MAX_ATTRIBUTES + 1] = {
+      {.id = cudaLaunchAttributeCooperative, .val.cooperative = r->cooperative}};
+  memcpy(attributes + 1, r->attributes, r->attribute_count * sizeof *attributes);
+  cudaLaunchConfig_t config = {.gridDim = {r->grid[0], r->grid[1], r->grid[2]},
+                               .blockDim = {r->block[0], r->block[1], r->block[2]},
+                               .dynamicSmemBytes = r->shared_bytes,
+                               .stream = handle,
+                               .attrs = attributes,
+                               .numAttrs = r->attribute_count + 1};
+  launch_count_direct(r->kernel, r->file, r->line, mode_reason());
+  return CUDA(cudaLaunchKernelExC, &config, w->symbol, w->pointers);
+}
+
+bool attribute_is_hint(cudaLaunchAttributeID id) {
+  switch (id) {
+  case cudaLaunchAttributeIgnore:
+  case cudaLaunchAttributeAccessPolicyWindow:
+  case cudaLaunchAttributeSynchronizationPolicy:
+  case cudaLaunchAttributeProgrammaticStreamSerialization:
+  case cudaLaunchAttributePriority:
+  case cudaLaunchAttributeMemSyncDomainMap:
+  case cudaLaunchAttributeMemSyncDomain: return true;
+  default: return false;
+  }
+}
+
+// These may be recorded before the kernel ends, but need not be.
+static cudaEvent_t event_of(const cudaLaunchAttribute *attribute) {
+  if (attribute->id == cudaLaunchAttributeProgrammaticEvent)
+    return attribute->val.programmaticEvent.event;
+  if (attribute->id == cudaLaunchAttributeLaunchCompletionEvent)
+    return attribute->val.launchCompletionEvent.event;
+  return NULL;
+}
+
+static cudaError_t launch(const cudaLaunchConfig_t *config, const void *symbol, void **arguments) {
+  launch_site site = take_site();
+  argument_buffer buffer;
+  cudaLaunchAttribute passed_on[MAX_ATTRIBUTES];
+  work w;
+  TRY(valid(config && config->numAttrs <= MAX_ATTRIBUTES && (config->attrs || !config->numAttrs)));
+  struct cudaKernelNodeParams parameters = {(void *)symbol, config->gridDim, config->blockDim,
+                                            0,              arguments,       NULL};
+  TRY(kernel_work_describe(&w, &parameters, &buffer));
+  launch_request *request = &w.kernel.request;
+  request->shared_bytes = config->dynamicSmemBytes;
+  request->file = site.file;
+  request->line = site.line;
+  request->attributes = passed_on;
+  for (unsigned i = 0; i < config->numAttrs; i++) {
+    const cudaLaunchAttribute *attribute = &config->attrs[i];
+    if (attribute->id == cudaLaunchAttributeCooperative)
+      request->cooperative = attribute->val.cooperative;
+    else if (attribute->id == cudaLaunchAttributeDeviceUpdatableKernelNode)
+      return graphs_lack("nodes that a kernel updates");
+    else if (!attribute_is_hint(attribute->id) && !event_of(attribute))
+      passed_on[request->attribute_count++] = *attribute;
+  }
+  TRY(work_submit(config->stream, &w));
+  for (unsigned i = 0; i < config->numAttrs; i++)
+    if (event_of(&config->attrs[i]))
+      TRY(user_event_record_in(event_of(&config->attrs[i]), config->stream));
+  return cudaSuccess;
+}
+
+HANDLE_PTSZ_IF(prepare_direct(symbol, &arguments), cudaLaunchKernel, (const void *, symbol),
+               (dim3, grid), (dim3, block), (void **, arguments), (size_t, shared_bytes),
+               (cudaStream_t, handle)) {
+  cudaLaunchConfig_t config = {grid, block, shared_bytes, handle, NULL, 0};
+  return launch(&config, symbol, arguments);
+}
+
+HANDLE_PTSZ_IF(prepare_direct(symbol, &arguments), cudaLaunchCooperativeKernel,
+               (const void *, symbol), (dim3, grid), (dim3, block), (void **, arguments),
+               (size_t, shared_bytes), (cudaStream_t, handle)) {
+  cudaLaunchAttribute cooperative = {.id = cudaLaunchAttributeCooperative, .val.cooperative = 1};
+  cudaLaunchConfig_t config = {grid, block, shared_bytes, handle, &cooperative, 1};
+  return launch(&config, symbol, arguments);
+}
+
+HANDLE_PTSZ_IF(prepare_direct(symbol, &arguments), cudaLaunchKernelExC,
+               (const cudaLaunchConfig_t *, config), (const void *, symbol), (void **, arguments)) {
+  return launch(config, symbol, arguments);
+}
+
+// The handle that nvcc's code keeps for a kernel is its symbol, which is good in every mode.
+EXPORTED cudaError_t __wrap___cudaGetKernel(const void **handle, const void *symbol) {
+  *handle = symbol;
+  return cudaSuccess;
+}
+
+EXPORTED __typeof__(cudaLaunchKernel) __wrap___cudaLaunchKernel
+    __attribute__((alias("__wrap_cudaLaunchKernel")));
+EXPORTED __typeof__(cudaLaunchKernel) __wrap___cudaLaunchKernel_ptsz
+    __attribute__((alias("__wrap_cudaLaunchKernel_ptsz")));
+
+HANDLE_IF(true, cudaGetKernel, (cudaKernel_t *, handle), (const void *, symbol)) {
+  TRY(valid(handle));
+  if (devices.strict && !kernel_find(symbol)) return cudaErrorInvalidDeviceFunction;
+  *handle = (cudaKernel_t)symbol;
+  TRY(CUDA_IF_GPU(cudaGetKernel, handle, symbol));
+  return allocated(table_put(&symbols, (uintptr_t)*handle, (void *)symbol));
+}

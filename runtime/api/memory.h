@@ -1,0 +1,29 @@
+// What the files for device, pooled and host memory share. An allocation's `owner` is a
+// pooled_memory in a window, and a host_block on the host.
+#pragma once
+#include "runtime/api/work.h"
+
+// Waits as cudaFree does. It lets go of the lock meanwhile.
+cudaError_t memory_await_users(void);
+
+cudaError_t window_memory_at(const void *pointer, allocation **out); // which must be its start
+void window_memory_free(allocation *a);
+// Without the lock: whether splitting was turned off in mid-run, and the pointer is from before.
+bool window_memory_still_ours(const void *pointer);
+
+// Memory from a pool. It lasts while the program holds it or a graph has a node for it, and starts
+// out held.
+cudaError_t pooled_new(cudaMemPool_t handle, uint64_t size, pooled_memory **out);
+allocation *pooled_allocation(const pooled_memory *m);
+cudaError_t pooled_for_graph(const void *pointer, pooled_memory **out); // that a graph allocates
+void pooled_set_held(pooled_memory *m, bool held);
+void pooled_retain(pooled_memory *m);
+void pooled_release(pooled_memory *m);
+void pools_close(void);
+
+bool host_memory_is_managed(const allocation *a);
+cudaError_t managed_memory_free(void *pointer);
+void host_memory_close(void);
+
+// Replaces an alias of the program's device with CUDA's number for it.
+cudaError_t location_for_cuda(struct cudaMemLocation *location);

@@ -1,0 +1,201 @@
+#include "runtime/api/wrap.h"
+
+#include "runtime/api/capture.h"
+#include "runtime/api/foreign.h"
+#include "runtime/api/memory.h"
+#include "runtime/api/modules.h"
+#include "runtime/api/preferences.h"
+#include "runtime/base/notice.h"
+#include "runtime/base/settings.h"
+#include "runtime/launch/report.h"
+#include "runtime/memory/transfer.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+static _Atomic enum { UNDECIDED, HANDLING, DIRECT, DIRECT_AFTER_HANDLING } mode;
+static cudaError_t failure;
+static char cause[300]; // the first thing that the program uses and the runtime cannot follow
+static char reason[sizeof cause + 40] = "there is only one device";
+static int gpu, aliases, reported_devices = 1;
+static bool hides_gpus;
+static pid_t reporter;
+
+bool mode_is_direct(void) {
+  return mode >= DIRECT;
+}
+bool mode_was_turned_off(void) {
+  return mode == DIRECT_AFTER_HANDLING;
+}
+bool mode_hides_gpus(void) {
+  return hides_gpus;
+}
+int mode_gpu(void) {
+  return gpu;
+}
+const char *mode_reason(void) {
+  return reason;
+}
+cudaError_t mode_failure(void) {
+  return failure;
+}
+
+cudaError_t mode_check_ordinal(int ordinal) {
+  return ordinal >= 0 && ordinal < aliases ? cudaSuccess : cudaErrorInvalidDevice;
+}
+
+static void note_cause(const char *what) {
+  if (what && !*cause) snprintf(cause, sizeof cause, "%s", what);
+}
+
+static void say_that_splitting_is_off(void) {
+  snprintf(reason, sizeof reason, "splitting is off: the program uses %s", cause);
+  notice("%s", reason);
+}
+
+// Many programs ignore CUDA's errors, and would go on to print results that they never computed.
+static void exit_for_bad_setting(void) {
+  fflush(NULL);
+  _exit(EXIT_FAILURE);
+}
+
+static cudaError_t check_cuda_version(void) {
+  int linked = 0;
+  cudaRuntimeGetVersion(&linked);
+  if (linked / 1000 == CUDART_VERSION / 1000) return cudaSuccess;
+  notice("the program is linked with CUDA %d, but cu2mgpu was built for CUDA %d", linked / 1000,
+         CUDART_VERSION / 1000);
+  return cudaErrorInitializationError;
+}
+
+static void choose_mode(void) {
+  bool alone = !devices.strict && devices.count == 1 && settings.kind != DEVICES_LANES &&
+               !settings.memory;
+  const char *foreign = alone ? NULL : foreign_find();
+  if (foreign && devices.strict) notice("CPU devices cannot share data with %s", foreign);
+  note_cause(foreign);
+  bool off = !alone && !devices.strict && *cause;
+  if (off) {
+    say_that_splitting_is_off();
+  } else {
+    gpu = devices.first_ordinal;
+    aliases = (int)greater(devices.count, devices.gpu_count);
+    hides_gpus = aliases > 1;
+    reported_devices = devices.count;
+  }
+  if (alone || off) {
+    devices.backend->close();
+    devices = (device_set){0};
+  }
+  mode = alone || off ? DIRECT : HANDLING;
+}
+
+static void start(void) {
+  if (!settings_read()) exit_for_bad_setting();
+  reporter = getpid();
+  if ((failure = check_cuda_version()) == cudaSuccess) {
+    failure = devices_open();
+    if (failure && settings.kind != DEVICES_ALL) exit_for_bad_setting();
+  }
+  if (failure)
+    mode = HANDLING;
+  else
+    choose_mode();
+}
+
+// Afterwards all that the program holds is real, current and on its one GPU.
+static cudaError_t hand_over(void) {
+  captures_abandon();
+  TRY(transfer_gather_all());
+  return events_hand_over();
+}
+
+static void turn_off(void) {
+  say_that_splitting_is_off();
+  if (devices.backend && (failure = hand_over()))
+    notice("the data could not be gathered on one GPU: %s", __real_cudaGetErrorString(failure));
+  else
+    mode = devices.backend ? DIRECT_AFTER_HANDLING : DIRECT;
+}
+
+static void react_to(const char *what) {
+  if (!what || mode_is_direct() || failure) return;
+  note_cause(what);
+  if (mode == UNDECIDED) return;
+  if (devices.strict)
+    notice("CPU devices cannot share data with %s", what);
+  else
+    turn_off();
+}
+
+void mode_update(void) {
+  if (mode == UNDECIDED)
+    start();
+  else if (mode == HANDLING)
+    react_to(foreign_find());
+}
+
+cudaError_t mode_ready(void) {
+  if (!failure && !devices.backend) failure = devices_open();
+  return failure ? failure : modules_place_managed();
+}
+
+cudaError_t mode_unsupported(const char *feature) {
+  notice("CPU devices do not support %s", feature);
+  return cudaErrorNotSupported;
+}
+
+cudaError_t mode_turn_off(const char *feature) {
+  if (devices.strict) return mode_unsupported(feature);
+  if (mode_is_direct()) return cudaErrorNotSupported;
+  react_to(feature);
+  return failure ? failure : TURNED_OFF;
+}
+
+cudaError_t mode_reset(void) {
+  bool on_cpu = devices.strict;
+  if (devices.backend) {
+    captures_abandon();
+    queues_finish(BLOCK_LOCKED);
+    graphs_close();
+    events_close();
+    user_streams_close();
+    pools_close();
+    host_memory_close();
+    modules_forget_managed();
+    preferences_reset();
+    launch_close_all();
+    devices = (device_set){.strict = on_cpu};
+  }
+  if (mode == DIRECT_AFTER_HANDLING) mode = DIRECT;
+  return CUDA_IF_GPU(cudaDeviceReset, );
+}
+
+void mgpu_turn_off(const char *name) {
+  call_lock();
+  if (!devices.strict) react_to(name);
+  call_unlock();
+}
+
+int mgpu_refusal(const char *name) {
+  if (!call_begin(DESPITE_FAULT)) return cudaSuccess;
+  cudaError_t status = call_refusal();
+  status = call_end(status ? status : mode_turn_off(name));
+  return status == TURNED_OFF ? cudaSuccess : status;
+}
+
+void mgpu_library_loaded(const char *name) {
+  if (mode_is_direct() || call_is_in_progress()) return;
+  call_lock();
+  if (name && strstr(name, "libcuda.so")) react_to("the driver API");
+  if (mode == HANDLING) mode_update();
+  call_unlock();
+}
+
+// Destructors of this kind run after those of the program's static objects.
+__attribute__((destructor(101))) static void report(void) {
+  if (reporter != getpid() || call_is_in_progress()) return;
+  call_lock();
+  report_write(reported_devices);
+  call_unlock();
+}

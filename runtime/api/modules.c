@@ -1,0 +1,166 @@
+#include "runtime/api/modules.h"
+
+#include "runtime/api/wrap.h"
+#include "runtime/launch/registry.h"
+
+void **__real___cudaRegisterFatBinary(void *wrapper);
+void __real___cudaUnregisterFatBinary(void **handle);
+char __real___cudaInitModule(void **handle);
+void __real___cudaRegisterFunction(void **handle, const char *symbol, char *device_symbol,
+                                   const char *name, int thread_limit, uint3 *thread,
+                                   uint3 *block, dim3 *block_size, dim3 *grid_size, int *warp);
+void __real___cudaRegisterVar(void **handle, char *symbol, char *device_symbol, const char *name,
+                              int external, size_t size, int constant, int global);
+void __real___cudaRegisterManagedVar(void **handle, void **slot, char *device_symbol,
+                                     const char *name, int external, size_t size, int constant,
+                                     int global);
+
+typedef struct {
+  void **handle;
+  void **slot; // the program reads the variable's address from here
+  const char *name;
+  uint64_t size;
+  void *own_storage; // on CPU devices; never freed, as the program may hold its address
+  allocation *memory;
+} managed_variable;
+
+static table modules; // by CUDA's handle
+static LIST(managed_variable) managed;
+static bool some_unplaced;
+static bool some_lost; // for want of memory, so that no launch can be trusted
+
+static module *module_of(void **handle) {
+  return table_get(&modules, (uintptr_t)handle);
+}
+
+EXPORTED void **__wrap___cudaRegisterFatBinary(void *wrapper) {
+  void **handle = __real___cudaRegisterFatBinary(wrapper);
+  call_lock();
+  module *m = module_register(wrapper);
+  some_lost |= !m || !table_put(&modules, (uintptr_t)handle, m);
+  call_unlock();
+  return handle;
+}
+
+EXPORTED void __wrap___cudaUnregisterFatBinary(void **handle) {
+  // A signal handler may be calling exit in the middle of a call.
+  if (!call_is_in_progress()) {
+    call_lock();
+    module *m = table_take(&modules, (uintptr_t)handle);
+    if (m) module_unregister(m);
+    for (size_t i = managed.count; i-- > 0;) {
+      if (managed.items[i].handle != handle) continue;
+      if (managed.items[i].memory) allocation_free(managed.items[i].memory);
+      LIST_REMOVE(managed, i);
+    }
+    call_unlock();
+  }
+  __real___cudaUnregisterFatBinary(handle);
+}
+
+EXPORTED void __wrap___cudaRegisterFunction(void **handle, const char *symbol, char *device_symbol,
+                                            const char *name, int thread_limit, uint3 *thread,
+                                            uint3 *block, dim3 *block_size, dim3 *grid_size,
+                                            int *warp) {
+  __real___cudaRegisterFunction(handle, symbol, device_symbol, name, thread_limit, thread, block,
+                                block_size, grid_size, warp);
+  call_lock();
+  some_lost |= !module_of(handle) || !kernel_register(module_of(handle), symbol, name);
+  call_unlock();
+}
+
+EXPORTED void __wrap___cudaRegisterVar(void **handle, char *symbol, char *device_symbol,
+                                       const char *name, int external, size_t size, int constant,
+                                       int global) {
+  __real___cudaRegisterVar(handle, symbol, device_symbol, name, external, size, constant, global);
+  call_lock();
+  some_lost |= !module_of(handle) || !variable_register(module_of(handle), symbol, name, size);
+  call_unlock();
+}
+
+EXPORTED void __wrap___cudaRegisterManagedVar(void **handle, void **slot, char *device_symbol,
+                                              const char *name, int external, size_t size,
+                                              int constant, int global) {
+  __real___cudaRegisterManagedVar(handle, slot, device_symbol, name, external, size, constant,
+                                  global);
+  call_lock();
+  some_lost |= !LIST_ADD(managed, (managed_variable){handle, slot, name, size, NULL, NULL});
+  some_unplaced = true;
+  call_unlock();
+}
+
+// The program calls this before it first touches a managed variable.
+EXPORTED char __wrap___cudaInitModule(void **handle) {
+  if (!call_begin(DESPITE_FAULT)) return __real___cudaInitModule(handle);
+  return (char)(call_end(call_refusal()) == cudaSuccess);
+}
+
+// With separate compilation, each file that declares a variable registers it.
+static const managed_variable *placed_twin(const managed_variable *v) {
+  LIST_EACH(other, managed) {
+    if (other->memory && other->handle == v->handle && strcmp(other->name, v->name) == 0)
+      return other;
+  }
+  return NULL;
+}
+
+static cudaError_t place(managed_variable *v) {
+  enum { ALIGNMENT = 256 };
+  const managed_variable *twin = placed_twin(v);
+  if (twin) {
+    *v->slot = *twin->slot;
+    return cudaSuccess;
+  }
+  if (devices.strict) {
+    if (!v->own_storage) v->own_storage = aligned_alloc(ALIGNMENT, round_up(v->size, ALIGNMENT));
+    TRY(allocated(*v->slot = v->own_storage));
+  } else {
+    call_prepare_real();
+    if (!__real___cudaInitModule(v->handle) || !*v->slot) return cudaErrorInitializationError;
+  }
+  TRY(allocation_adopt(ON_HOST, (uintptr_t)*v->slot, v->size, &v->memory));
+  return variable_place_managed(module_of(v->handle), v->name, *v->slot);
+}
+
+cudaError_t modules_place_managed(void) {
+  TRY(allocated(!some_lost));
+  if (!some_unplaced) return cudaSuccess;
+  LIST_EACH(v, managed) {
+    if (!v->memory) TRY(place(v));
+  }
+  some_unplaced = false;
+  return cudaSuccess;
+}
+
+void modules_forget_managed(void) {
+  LIST_EACH(v, managed) {
+    if (v->memory) allocation_free(v->memory);
+    v->memory = NULL;
+  }
+  some_unplaced = true;
+}
+
+cudaError_t modules_find_symbol(const void *symbol, uint64_t *address, uint64_t *size) {
+  allocation *found = NULL;
+  LIST_EACH(v, managed) {
+    if (v->memory && *v->slot == symbol) found = v->memory;
+  }
+  if (!found) TRY(variable_find(symbol, &found));
+  *address = found->base;
+  *size = found->requested;
+  return cudaSuccess;
+}
+
+HANDLE(cudaGetSymbolAddress, (void **, pointer), (const void *, symbol)) {
+  uint64_t address, size;
+  TRY(modules_find_symbol(symbol, &address, &size));
+  TRY(valid(pointer));
+  *pointer = (void *)address;
+  return cudaSuccess;
+}
+
+HANDLE(cudaGetSymbolSize, (size_t *, size), (const void *, symbol)) {
+  uint64_t address;
+  TRY(valid(size));
+  return modules_find_symbol(symbol, &address, size);
+}

@@ -1,0 +1,145 @@
+// The one device that the program sees. It has the memory of all the devices together, and answers
+// to every ordinal below their number.
+#include "runtime/api/wrap.h"
+
+#include "runtime/api/capture.h"
+#include "runtime/api/properties.h"
+
+#include <stdio.h>
+
+static _Thread_local int current_ordinal;
+
+HANDLE_QUERY(cudaGetDeviceCount, (int *, count)) {
+  TRY(valid(count));
+  *count = 1;
+  return cudaSuccess;
+}
+
+HANDLE_QUERY(cudaSetDevice, (int, ordinal)) {
+  TRY(mode_check_ordinal(ordinal));
+  current_ordinal = ordinal;
+  return CUDA_IF_GPU(cudaSetDevice, mode_gpu());
+}
+
+HANDLE_QUERY(cudaGetDevice, (int *, ordinal)) {
+  TRY(valid(ordinal));
+  *ordinal = current_ordinal;
+  return cudaSuccess;
+}
+
+HANDLE_QUERY(cudaInitDevice, (int, ordinal), (unsigned, device_flags), (unsigned, flags)) {
+  TRY(mode_check_ordinal(ordinal));
+  return CUDA_IF_GPU(cudaInitDevice, mode_gpu(), device_flags, flags);
+}
+
+HANDLE_QUERY(cudaSetValidDevices, (int *, ordinals), (int, count)) {
+  TRY(valid(count == 0 || (count > 0 && ordinals)));
+  for (int i = 0; i < count; i++) TRY(mode_check_ordinal(ordinals[i]));
+  return cudaSuccess;
+}
+
+HANDLE_QUERY(cudaChooseDevice, (int *, ordinal), (const struct cudaDeviceProp *, wanted)) {
+  TRY(valid(ordinal && wanted));
+  *ordinal = 0;
+  return cudaSuccess;
+}
+
+static int multiprocessors(void) {
+  if (devices.multiprocessors == devices.all_multiprocessors) return devices.multiprocessors;
+  return kernels_may_need_one_device() ? devices.multiprocessors : devices.all_multiprocessors;
+}
+
+HANDLE_QUERY(cudaGetDeviceProperties, (struct cudaDeviceProp *, properties), (int, ordinal)) {
+  TRY(valid(properties));
+  TRY(mode_check_ordinal(ordinal));
+  if (devices.strict) properties_of_cpu(properties);
+  TRY(CUDA_IF_GPU(cudaGetDeviceProperties, properties, mode_gpu()));
+  if (mode_is_direct()) return cudaSuccess;
+  properties->totalGlobalMem = allocations_capacity();
+  properties->multiProcessorCount = multiprocessors();
+  return cudaSuccess;
+}
+
+HANDLE_QUERY(cudaDeviceGetAttribute, (int *, value), (enum cudaDeviceAttr, attribute),
+             (int, ordinal)) {
+  TRY(valid(value));
+  TRY(mode_check_ordinal(ordinal));
+  if (attribute == cudaDevAttrMultiProcessorCount && !mode_is_direct()) {
+    *value = multiprocessors();
+    return cudaSuccess;
+  }
+  if (devices.strict) return attribute_of_cpu(attribute, value);
+  return CUDA(cudaDeviceGetAttribute, value, attribute, mode_gpu());
+}
+
+HANDLE(cudaMemGetInfo, (size_t *, available), (size_t *, total)) {
+  uint64_t capacity = allocations_capacity();
+  if (available) *available = capacity - lesser(allocations_in_use(), capacity);
+  if (total) *total = capacity;
+  return cudaSuccess;
+}
+
+static const char cpu_bus_id[] = "0000:00:00.0";
+
+HANDLE_QUERY(cudaDeviceGetPCIBusId, (char *, text), (int, size), (int, ordinal)) {
+  TRY(valid(text && size > 0));
+  TRY(mode_check_ordinal(ordinal));
+  snprintf(text, (size_t)size, "%s", cpu_bus_id);
+  return CUDA_IF_GPU(cudaDeviceGetPCIBusId, text, size, mode_gpu());
+}
+
+HANDLE_QUERY(cudaDeviceGetByPCIBusId, (int *, ordinal), (const char *, text)) {
+  TRY(valid(ordinal && text));
+  if (devices.strict && strcmp(text, cpu_bus_id) != 0) return cudaErrorInvalidDevice;
+  TRY(CUDA_IF_GPU(cudaDeviceGetByPCIBusId, ordinal, text));
+  *ordinal = 0;
+  return cudaSuccess;
+}
+
+HANDLE_QUERY(cudaDriverGetVersion, (int *, version)) {
+  TRY(valid(version));
+  *version = CUDART_VERSION;
+  return CUDA_IF_GPU(cudaDriverGetVersion, version);
+}
+
+// Two aliases of the device reach each other's memory, and none is its own peer.
+static cudaError_t check_peers(int ordinal, int peer) {
+  TRY(mode_check_ordinal(ordinal));
+  TRY(mode_check_ordinal(peer));
+  return ordinal == peer ? cudaErrorInvalidDevice : cudaSuccess;
+}
+
+HANDLE_QUERY(cudaDeviceCanAccessPeer, (int *, can), (int, ordinal), (int, peer)) {
+  TRY(valid(can));
+  TRY(ordinal == peer ? mode_check_ordinal(ordinal) : check_peers(ordinal, peer));
+  *can = ordinal != peer;
+  return cudaSuccess;
+}
+
+HANDLE_QUERY(cudaDeviceEnablePeerAccess, (int, peer), (unsigned, flags)) {
+  TRY(valid(flags == 0));
+  return check_peers(current_ordinal, peer);
+}
+
+HANDLE_QUERY(cudaDeviceDisablePeerAccess, (int, peer)) {
+  return check_peers(current_ordinal, peer);
+}
+
+HANDLE_QUERY(cudaDeviceGetP2PAttribute, (int *, value), (enum cudaDeviceP2PAttr, attribute),
+             (int, ordinal), (int, peer)) {
+  TRY(valid(value));
+  TRY(check_peers(ordinal, peer));
+  *value = attribute != cudaDevP2PAttrPerformanceRank;
+  return cudaSuccess;
+}
+
+HANDLE(cudaDeviceSynchronize, (void, )) {
+  TRY(captures_allow_device_wait());
+  return queues_finish(BLOCK_UNLOCKED);
+}
+
+// Not HANDLE, which would open the devices only to close them.
+EXPORTED cudaError_t __wrap_cudaDeviceReset(void) {
+  if (!call_begin(0)) call_claim(0);
+  return call_end(mode_failure() ? mode_failure() : mode_reset());
+}

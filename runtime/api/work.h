@@ -1,0 +1,33 @@
+// One piece of a stream's work, described apart from the call that asked for it, so that it can be
+// carried out at once or kept in a graph.
+#pragma once
+#include "runtime/launch/launch.h"
+
+typedef struct graph graph;
+typedef struct pooled_memory pooled_memory;
+
+typedef struct {
+  const void *symbol;
+  launch_request request;
+  void **pointers; // to each argument; only in a copy
+} kernel_work;
+
+typedef struct {
+  enum cudaGraphNodeType type;
+  union {
+    kernel_work kernel;
+    struct cudaMemcpy3DParms copy;
+    struct cudaMemsetParams fill;
+    struct cudaHostNodeParams host;
+    graph *child;
+    cudaEvent_t event;
+    pooled_memory *memory;
+  };
+} work;
+
+// Carries it out in the stream, or adds it to the stream's capture.
+cudaError_t work_submit(cudaStream_t handle, const work *w);
+
+// Work borrows what it points to, but a copy has its own and must be freed.
+cudaError_t work_copy(work *out, const work *w);
+void work_free(work *w);

@@ -1,0 +1,211 @@
+#include "runtime/memory/texture.h"
+
+#include "runtime/base/table.h"
+#include "runtime/memory/room.h"
+
+typedef struct {
+  device_array *real;
+  bool loaded;
+  uint64_t version; // of the elements that it was loaded with
+} array_replica;
+
+struct array {
+  device_array_shape shape;
+  allocation *elements;
+  array_replica replicas[]; // for each device
+};
+
+struct texture {
+  texture_description description;
+  struct cudaResourceViewDesc view;
+  array *array;           // NULL for one over memory, or once the array is freed
+  uint64_t address, size; // of the memory; 0 for one over an array
+  uint64_t handles[];     // for each device; 0 until it needs one
+};
+
+static table arrays, textures; // by the program's handle
+
+array *array_find(cudaArray_const_t handle) {
+  return handle ? table_get(&arrays, (uintptr_t)handle) : NULL;
+}
+
+const device_array_shape *array_shape(const array *a) {
+  return &a->shape;
+}
+
+uint64_t array_address(const array *a) {
+  return a->elements->base;
+}
+
+static void release_array(void *record) {
+  array *a = record;
+  for (int device = 0; device < devices.count; device++)
+    if (a->replicas[device].real) devices.backend->textures->array_free(a->replicas[device].real);
+  if (a->elements) allocation_free(a->elements);
+  free(a);
+}
+
+static cudaError_t make_replica(array *a, int device) {
+  if (a->replicas[device].real) return cudaSuccess;
+  return devices.backend->textures->array_new(device, &a->shape, &a->replicas[device].real);
+}
+
+cudaError_t array_new(const device_array_shape *shape, cudaArray_t *handle) {
+  array *a = calloc(1, sizeof *a + (size_t)devices.count * sizeof *a->replicas);
+  TRY(allocated(a));
+  a->shape = *shape;
+  cudaError_t status = make_replica(a, 0); // which checks the extent
+  if (status == cudaSuccess)
+    status = allocation_new(array_bytes(array_layout_of(shape)), false, &a->elements);
+  if (status == cudaSuccess)
+    status = allocated(table_put(&arrays, (uintptr_t)a->replicas[0].real, a));
+  if (status == cudaSuccess)
+    *handle = (cudaArray_t)a->replicas[0].real;
+  else
+    release_array(a);
+  return status;
+}
+
+void array_free(array *a) {
+  for (size_t i = 0; i < textures.capacity; i++) {
+    texture *t = textures.slots[i].value;
+    if (t && t->array == a) t->array = NULL;
+  }
+  release_array(table_take(&arrays, (uintptr_t)a->replicas[0].real));
+}
+
+// Launches that sample the real array are known as reads of the elements, so a load, which must
+// follow the earlier ones and precede the later ones, is known as a write.
+static cudaError_t refresh(array *a, queue *q) {
+  array_replica *replica = &a->replicas[q->device];
+  if (replica->loaded && replica->version == a->elements->version) return cudaSuccess;
+  uint64_t address;
+  hazards *recent = allocation_hazards(a->elements, q->device);
+  byte_range all = {0, a->elements->requested};
+  TRY(make_replica(a, q->device));
+  TRY(allocation_address(a->elements, q->device, &address));
+  TRY(hazards_await(recent, q, all, true));
+  TRY(devices.backend->textures->array_load(q->handle, replica->real, address));
+  replica->loaded = true;
+  replica->version = a->elements->version;
+  return hazards_note(recent, queue_issue(q), all, true);
+}
+
+texture *texture_find(uint64_t handle) {
+  return handle ? table_get(&textures, handle) : NULL;
+}
+
+const texture_description *texture_describe(const texture *t) {
+  return &t->description;
+}
+
+allocation *texture_source(const texture *t, byte_range *bytes) {
+  if (t->array) {
+    *bytes = (byte_range){0, t->array->elements->requested};
+    return t->array->elements;
+  }
+  allocation *a = t->address ? allocation_at(t->address) : NULL;
+  if (!a) return NULL;
+  uint64_t offset = t->address - a->base;
+  *bytes = (byte_range){offset, offset + lesser(t->size, a->size - offset)};
+  return a;
+}
+
+static cudaError_t make_handle(texture *t, int device) {
+  if (t->handles[device]) return cudaSuccess;
+  struct cudaResourceDesc resource = t->description.resource;
+  byte_range bytes;
+  allocation *source = texture_source(t, &bytes);
+  if (!source) return cudaErrorInvalidTexture;
+  if (t->array) {
+    resource.res.array.array = (cudaArray_t)t->array->replicas[device].real;
+  } else {
+    uint64_t base;
+    TRY(allocation_address(source, device, &base));
+    bool linear = resource.resType == cudaResourceTypeLinear;
+    *(linear ? &resource.res.linear.devPtr : &resource.res.pitch2D.devPtr) =
+        (void *)(base + bytes.begin);
+  }
+  return devices.backend->textures->texture_new(device, &resource, &t->description.sampling,
+                                                t->description.view, &t->handles[device]);
+}
+
+// A texture can be made only over addresses that have memory behind them.
+static cudaError_t back_on_first_device(const texture *t) {
+  byte_range bytes;
+  bytemap users = {0};
+  operation op;
+  const allocation *source = texture_source(t, &bytes);
+  if (!source || t->size > source->size - bytes.begin) return cudaErrorInvalidValue;
+  TRY(operation_begin(&op, stream_legacy(), false));
+  TRY(allocated(bytemap_set(&users, bytes, set_of(0))));
+  room_claim();
+  room_keep(source, &users);
+  cudaError_t status = operation_end(&op, room_back(&op, source, &users));
+  bytemap_free(&users);
+  return status;
+}
+
+static cudaError_t find_source(texture *t) {
+  const struct cudaResourceDesc *resource = &t->description.resource;
+  if (resource->resType == cudaResourceTypeArray) {
+    t->array = array_find(resource->res.array.array);
+    return t->array ? cudaSuccess : cudaErrorInvalidResourceHandle;
+  }
+  if (resource->resType == cudaResourceTypeLinear) {
+    t->address = (uintptr_t)resource->res.linear.devPtr;
+    t->size = resource->res.linear.sizeInBytes;
+  } else {
+    __typeof__(resource->res.pitch2D) rows = resource->res.pitch2D;
+    t->address = (uintptr_t)rows.devPtr;
+    t->size = (rows.height - 1) * rows.pitchInBytes + rows.width * format_bytes(&rows.desc);
+  }
+  return back_on_first_device(t);
+}
+
+static void release_texture(void *record) {
+  texture *t = record;
+  for (int device = 0; device < devices.count; device++)
+    if (t->handles[device]) devices.backend->textures->texture_free(device, t->handles[device]);
+  free(t);
+}
+
+cudaError_t texture_new(const texture_description *description, uint64_t *handle) {
+  texture *t = calloc(1, sizeof *t + (size_t)devices.count * sizeof *t->handles);
+  TRY(allocated(t));
+  t->description = *description;
+  if (description->view) {
+    t->view = *description->view;
+    t->description.view = &t->view;
+  }
+  cudaError_t status = find_source(t);
+  if (status == cudaSuccess) status = make_handle(t, 0);
+  if (status == cudaSuccess) status = allocated(table_put(&textures, t->handles[0], t));
+  if (status == cudaSuccess)
+    *handle = t->handles[0];
+  else
+    release_texture(t);
+  return status;
+}
+
+void texture_free(texture *t) {
+  release_texture(table_take(&textures, t->handles[0]));
+}
+
+cudaError_t texture_prepare(texture *t, queue *q, uint64_t *handle) {
+  if (t->array) TRY(refresh(t->array, q));
+  TRY(make_handle(t, q->device));
+  *handle = t->handles[q->device];
+  return cudaSuccess;
+}
+
+cudaError_t textures_prepare_all(queue *q) {
+  for (size_t i = 0; i < arrays.capacity; i++)
+    if (arrays.slots[i].value) TRY(refresh(arrays.slots[i].value, q));
+  return cudaSuccess;
+}
+
+void textures_close(void) {
+  table_clear(&textures, release_texture);
+  table_clear(&arrays, release_array);
+}
