@@ -1,21 +1,33 @@
 # libmgpu.a: the runtime as one object in which only the wrappers and mgpu_* are global, so that
-# its other names cannot clash with a program's.
+# its other names cannot clash with a program's; and small members that a link takes only if it
+# refers to them.
 
 RUNTIME_FOLDERS := $(patsubst %/,%,$(wildcard runtime/*/))
-RUNTIME_OBJECTS := $(call objects_in,$(RUNTIME_FOLDERS))
+MEMBERS := $(BUILD)/obj/runtime/api/members
+RUNTIME_OBJECTS := $(filter-out $(MEMBERS)/%,$(call objects_in,$(RUNTIME_FOLDERS)))
 RUNTIME_LIBS := -lzstd -llz4 -lstdc++ -lpthread -ldl -lm
 
+TURNS_OFF := $(shell sed -En 's/^FUNCTION.(\w+), TURNS_OFF, NONE.*/\1/p; \
+  s/^FUNCTION.(\w+), TURNS_OFF, PTSZ.*/\1 \1_ptsz/p' runtime/api/functions.def)
+MEMBER_OBJECTS := $(MEMBERS)/dlopen.c.o $(TURNS_OFF:%=$(MEMBERS)/%.o)
+
 all: $(BUILD)/lib/libmgpu.a
+
+include $(wildcard runtime/*/rules.mk)
 
 $(RUNTIME_OBJECTS): | $(call generated_in,$(RUNTIME_FOLDERS))
 
 $(BUILD)/obj/mgpu.o: $(RUNTIME_OBJECTS)
 	$(LD) -r $^ -o $@
-	objcopy --wildcard --keep-global-symbol='__wrap_*' --keep-global-symbol='mgpu_*' $@
+	objcopy --wildcard -G '__wrap_*' -G 'mgpu_*' -G 'cudaThread*' $@
 
-$(BUILD)/lib/libmgpu.a: $(BUILD)/obj/mgpu.o
+$(TURNS_OFF:%=$(MEMBERS)/%.o): $(MEMBERS)/%.o: runtime/api/members/turns_off.c
 	@mkdir -p $(@D)
-	rm -f $@ && $(AR) rcs $@ $^
+	@$(COMPILE) $(WARNINGS) -DNAME=$* -c $< -o $@
+
+$(BUILD)/lib/libmgpu.a: $(BUILD)/obj/mgpu.o $(MEMBER_OBJECTS)
+	@mkdir -p $(@D)
+	@rm -f $@ && $(AR) rcs $@ $^
 
 # The same objects with their names intact, for the tests and the command.
 $(BUILD)/obj/runtime.a: $(RUNTIME_OBJECTS)
