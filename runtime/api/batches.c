@@ -23,7 +23,8 @@ static cudaError_t copy_batch(void *const *to, const void *const *from, const si
   size_t set = 0;
   for (*at = 0; *at < count; ++*at) {
     while (set + 1 < attribute_count && indices[set + 1] <= *at) set++;
-    struct cudaMemcpy3DParms copy = copy_of_bytes(to[*at], from[*at], sizes[*at], cudaMemcpyDefault);
+    struct cudaMemcpy3DParms copy =
+        copy_of_bytes(to[*at], from[*at], sizes[*at], cudaMemcpyDefault);
     TRY(copy_one(&copy, attributes[set].srcAccessOrder, handle));
   }
   *at = SIZE_MAX;

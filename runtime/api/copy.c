@@ -70,8 +70,8 @@ static cudaError_t locate_in_array(copy_end *end, cudaArray_t handle, struct cud
             fits(at.z, extent.depth, layout.slices)));
   *end = (copy_end){.pitch = layout.width * layout.element_bytes, .memory = ON_DEVICE};
   end->slice_pitch = end->pitch * layout.rows;
-  end->address = array_address(a) + at.x * layout.element_bytes + at.y * end->pitch +
-                 at.z * end->slice_pitch;
+  end->address =
+      array_address(a) + at.x * layout.element_bytes + at.y * end->pitch + at.z * end->slice_pitch;
   return cudaSuccess;
 }
 
@@ -109,8 +109,9 @@ static cudaError_t resolve(const struct cudaMemcpy3DParms *copy, copy_box *box) 
                           (!copy->srcArray || reads_device(kind)),
                       kind));
   TRY(find_unit(copy, &unit));
-  *box = (copy_box){
-      .width = copy->extent.width * unit, .rows = copy->extent.height, .slices = copy->extent.depth};
+  *box = (copy_box){.width = copy->extent.width * unit,
+                    .rows = copy->extent.height,
+                    .slices = copy->extent.depth};
   if (!box->width || !box->rows) box->slices = 0;
   if (!box->slices) return cudaSuccess;
   TRY(valid(!(copy->dstArray && copy->dstPtr.ptr) && !(copy->srcArray && copy->srcPtr.ptr)));

@@ -49,7 +49,7 @@ HANDLE(cudaEventCreateWithFlags, (cudaEvent_t *, handle), (unsigned, flags)) {
   user_event *e = calloc(1, sizeof *e);
   TRY(allocated(e));
   e->handle = (cudaEvent_t)e;
-  cudaError_t status = allocated(e->order = event_new(timed));
+  cudaError_t status = allocated((e->order = event_new(timed)));
   if (status == cudaSuccess) status = CUDA_IF_GPU(cudaEventCreateWithFlags, &e->handle, flags);
   if (status == cudaSuccess) status = allocated(table_put(&events, (uintptr_t)e->handle, e));
   if (status == cudaSuccess)

@@ -55,9 +55,9 @@ static bool starts_with_any(const char *text, const char *const *prefixes) {
 
 // CUDA itself, its compilers and its profilers touch the program's data only when called.
 static bool is_passive(const char *path) {
-  static const char *const names[] = {"libcuda.so",  "libcudart.so", "libcudadebugger",
-                                      "libnvidia-",  "libnvrtc",     "libnvJitLink",
-                                      "libnvvm",     "libcupti",     "libnvperf",
+  static const char *const names[] = {"libcuda.so",    "libcudart.so",      "libcudadebugger",
+                                      "libnvidia-",    "libnvrtc",          "libnvJitLink",
+                                      "libnvvm",       "libcupti",          "libnvperf",
                                       "libnvToolsExt", "libToolsInjection", NULL};
   return starts_with_any(basename(path), names) || strstr(path, "/nsight") ||
          strstr(path, "/compute-sanitizer/");

@@ -19,7 +19,7 @@ struct CUgraphNode_st {
 struct graph {
   node_list nodes;
   bool is_child;
-  unsigned captures;   // that are adding to it
+  unsigned captures;        // that are adding to it
   unsigned long long flags; // this and the rest: only in an executable graph
   bool executable;
   node_list order;

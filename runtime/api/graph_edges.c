@@ -5,7 +5,7 @@
 
 HANDLE(cudaGraphCreate, (cudaGraph_t *, handle), (unsigned, flags)) {
   TRY(valid(handle && flags == 0));
-  return allocated(*handle = (cudaGraph_t)graph_new());
+  return allocated((*handle = (cudaGraph_t)graph_new()));
 }
 
 HANDLE_IF(graphs_own(handle), cudaGraphDestroy, (cudaGraph_t, handle)) {
@@ -17,7 +17,8 @@ HANDLE_IF(graphs_own(handle), cudaGraphDestroy, (cudaGraph_t, handle)) {
   return cudaSuccess;
 }
 
-HANDLE_IF(graphs_own(handle), cudaGraphClone, (cudaGraph_t *, clone_handle), (cudaGraph_t, handle)) {
+HANDLE_IF(graphs_own(handle), cudaGraphClone, (cudaGraph_t *, clone_handle),
+          (cudaGraph_t, handle)) {
   graph *g, *clone;
   TRY(valid(clone_handle));
   TRY(graph_of(handle, &g));

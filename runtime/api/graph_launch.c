@@ -21,7 +21,7 @@ HANDLE_IF(graphs_own(handle), cudaGraphInstantiate, (cudaGraphExec_t *, executab
   TRY(graph_clone(g, &executable));
   executable->executable = true;
   executable->flags = flags & ~(unsigned long long)cudaGraphInstantiateFlagUpload;
-  cudaError_t status = allocated(executable->last_launch = event_new(false));
+  cudaError_t status = allocated((executable->last_launch = event_new(false)));
   if (status == cudaSuccess) status = put_in_order(executable);
   if (status == cudaSuccess)
     *executable_handle = (cudaGraphExec_t)executable;

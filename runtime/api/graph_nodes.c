@@ -6,7 +6,8 @@
 #include "runtime/api/memory.h"
 #include "runtime/api/streams.h"
 
-// Where work is to go: into a new node of a graph, or a node, or that node's clone in an executable.
+// Where work is to go: into a new node of a graph, or a node, or that node's clone in an
+// executable.
 typedef struct {
   enum { NEW_NODE, NODE, CLONE } kind;
   cudaGraph_t graph;
@@ -314,9 +315,9 @@ static cudaError_t put_any(target t, struct cudaGraphNodeParams *any) {
   const struct cudaMemsetParamsV2 *f = &any->memset;
   switch (any->type) {
   case cudaGraphNodeTypeKernel:
-    return put_kernel(t, &(struct cudaKernelNodeParams){k->func, k->gridDim, k->blockDim,
-                                                        k->sharedMemBytes, k->kernelParams,
-                                                        k->extra});
+    return put_kernel(t,
+                      &(struct cudaKernelNodeParams){k->func, k->gridDim, k->blockDim,
+                                                     k->sharedMemBytes, k->kernelParams, k->extra});
   case cudaGraphNodeTypeMemcpy: return put_copy(t, &any->memcpy.copyParams);
   case cudaGraphNodeTypeMemset:
     return put_fill(t, &(struct cudaMemsetParams){f->dst, f->pitch, f->value, f->elementSize,

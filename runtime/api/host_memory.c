@@ -124,7 +124,8 @@ HANDLE(cudaHostRegister, (void *, pointer), (size_t, size), (unsigned, flags)) {
   int same_address = 1;
   TRY(CUDA_IF_GPU(cudaDeviceGetAttribute, &same_address,
                   cudaDevAttrCanUseHostPointerForRegisteredMem, mode_gpu()));
-  if (!same_address) return mode_turn_off("registered memory, which this GPU addresses differently");
+  if (!same_address)
+    return mode_turn_off("registered memory, which this GPU addresses differently");
   TRY(CUDA_IF_GPU(cudaHostRegister, pointer, size, flags | cudaHostRegisterPortable));
   return adopt(REGISTERED, flags, pointer, size);
 }

@@ -176,8 +176,8 @@ static cudaError_t launch(const cudaLaunchConfig_t *config, const void *symbol, 
   cudaLaunchAttribute passed_on[MAX_ATTRIBUTES];
   work w;
   TRY(valid(config && config->numAttrs <= MAX_ATTRIBUTES && (config->attrs || !config->numAttrs)));
-  struct cudaKernelNodeParams parameters = {(void *)symbol, config->gridDim, config->blockDim,
-                                            0,              arguments,       NULL};
+  struct cudaKernelNodeParams parameters = {
+      (void *)symbol, config->gridDim, config->blockDim, 0, arguments, NULL};
   TRY(kernel_work_describe(&w, &parameters, &buffer));
   launch_request *request = &w.kernel.request;
   request->shared_bytes = config->dynamicSmemBytes;

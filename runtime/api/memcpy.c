@@ -112,7 +112,8 @@ HANDLE_PTDS_IF(mode_hides_gpus(), cudaMemcpy3DPeer, (const struct cudaMemcpy3DPe
 static cudaError_t fill_rows(void *to, size_t pitch, int value, size_t width, size_t rows,
                              cudaStream_t handle, synchrony when) {
   work w;
-  TRY(fill_work_describe(&w, &(struct cudaMemsetParams){to, pitch, (uint8_t)value, 1, width, rows}));
+  TRY(fill_work_describe(&w,
+                         &(struct cudaMemsetParams){to, pitch, (uint8_t)value, 1, width, rows}));
   if (!width || !rows) return cudaSuccess;
   bool host_could_tell = allocation_at((uintptr_t)to)->kind == ON_HOST;
   TRY(work_submit(handle, &w));

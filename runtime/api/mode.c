@@ -69,8 +69,8 @@ static cudaError_t check_cuda_version(void) {
 }
 
 static void choose_mode(void) {
-  bool alone = !devices.strict && devices.count == 1 && settings.kind != DEVICES_LANES &&
-               !settings.memory;
+  bool alone =
+      !devices.strict && devices.count == 1 && settings.kind != DEVICES_LANES && !settings.memory;
   const char *foreign = alone ? NULL : foreign_find();
   if (foreign && devices.strict) notice("CPU devices cannot share data with %s", foreign);
   note_cause(foreign);

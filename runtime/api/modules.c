@@ -7,8 +7,8 @@ void **__real___cudaRegisterFatBinary(void *wrapper);
 void __real___cudaUnregisterFatBinary(void **handle);
 char __real___cudaInitModule(void **handle);
 void __real___cudaRegisterFunction(void **handle, const char *symbol, char *device_symbol,
-                                   const char *name, int thread_limit, uint3 *thread,
-                                   uint3 *block, dim3 *block_size, dim3 *grid_size, int *warp);
+                                   const char *name, int thread_limit, uint3 *thread, uint3 *block,
+                                   dim3 *block_size, dim3 *grid_size, int *warp);
 void __real___cudaRegisterVar(void **handle, char *symbol, char *device_symbol, const char *name,
                               int external, size_t size, int constant, int global);
 void __real___cudaRegisterManagedVar(void **handle, void **slot, char *device_symbol,
@@ -113,7 +113,7 @@ static cudaError_t place(managed_variable *v) {
   }
   if (devices.strict) {
     if (!v->own_storage) v->own_storage = aligned_alloc(ALIGNMENT, round_up(v->size, ALIGNMENT));
-    TRY(allocated(*v->slot = v->own_storage));
+    TRY(allocated((*v->slot = v->own_storage)));
   } else {
     call_prepare_real();
     if (!__real___cudaInitModule(v->handle) || !*v->slot) return cudaErrorInitializationError;

@@ -33,7 +33,7 @@ static cudaError_t add_pool(cudaMemPool_t *handle, uint64_t limit) {
 }
 
 static cudaError_t find_pool(cudaMemPool_t handle, pool **out) {
-  return valid(*out = table_get(&pools, (uintptr_t)handle));
+  return valid((*out = table_get(&pools, (uintptr_t)handle)));
 }
 
 static void count_use(cudaMemPool_t handle, uint64_t taken, uint64_t given_back) {

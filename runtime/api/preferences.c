@@ -25,7 +25,8 @@ void preferences_reset(void) {
 }
 
 static cudaError_t check_limit(enum cudaLimit limit) {
-  return (unsigned)limit <= cudaLimitPersistingL2CacheSize ? cudaSuccess : cudaErrorUnsupportedLimit;
+  return (unsigned)limit <= cudaLimitPersistingL2CacheSize ? cudaSuccess
+                                                           : cudaErrorUnsupportedLimit;
 }
 
 HANDLE(cudaDeviceSetLimit, (enum cudaLimit, limit), (size_t, value)) {

@@ -4,7 +4,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#define FIELD(name) offsetof(struct cudaDeviceProp, name), sizeof((struct cudaDeviceProp){0}.name)
+#define FIELD(name)                                                                                \
+  offsetof(struct cudaDeviceProp, name), sizeof(((struct cudaDeviceProp *)NULL)->name)
 #if CUDART_VERSION >= 13000
 #define FORMER_FIELD(name) 0, 0
 #else
@@ -73,7 +74,8 @@ static const struct {
     {cudaDevAttrMemoryClockRate, FORMER_FIELD(memoryClockRate), 1000000},
     {cudaDevAttrGpuOverlap, FORMER_FIELD(deviceOverlap), 1},
     {cudaDevAttrMaxTexture1DLinearWidth, FORMER_FIELD(maxTexture1DLinear), 1 << 28},
-    {cudaDevAttrSingleToDoublePrecisionPerfRatio, FORMER_FIELD(singleToDoublePrecisionPerfRatio), 1},
+    {cudaDevAttrSingleToDoublePrecisionPerfRatio, FORMER_FIELD(singleToDoublePrecisionPerfRatio),
+     1},
 };
 
 enum { PROPERTY_COUNT = sizeof properties / sizeof *properties };

@@ -18,6 +18,7 @@
 ALIAS(cudaThreadSynchronize, cudaDeviceSynchronize, (void), ())
 ALIAS(cudaThreadExit, cudaDeviceReset, (void), ())
 ALIAS(cudaThreadSetLimit, cudaDeviceSetLimit, (enum cudaLimit limit, size_t value), (limit, value))
-ALIAS(cudaThreadGetLimit, cudaDeviceGetLimit, (size_t * value, enum cudaLimit limit), (value, limit))
+ALIAS(cudaThreadGetLimit, cudaDeviceGetLimit, (size_t * value, enum cudaLimit limit),
+      (value, limit))
 ALIAS(cudaThreadSetCacheConfig, cudaDeviceSetCacheConfig, (enum cudaFuncCache cache), (cache))
 ALIAS(cudaThreadGetCacheConfig, cudaDeviceGetCacheConfig, (enum cudaFuncCache * cache), (cache))

@@ -45,7 +45,7 @@ static cudaError_t find_own_stream(user_stream **out) {
   if ((*out = table_get(&streams, (uintptr_t)&own_stream))) return cudaSuccess;
   key_made = key_made || pthread_key_create(&thread_end, end_thread) == 0;
   TRY(allocated(key_made && pthread_setspecific(thread_end, &own_stream) == 0));
-  return allocated(*out = add(&own_stream, cudaStreamDefault, 0));
+  return allocated((*out = add(&own_stream, cudaStreamDefault, 0)));
 }
 
 cudaError_t user_stream_find(cudaStream_t handle, user_stream **out) {

@@ -24,7 +24,8 @@ typedef struct {
 } user_event;
 
 cudaError_t user_stream_find(cudaStream_t handle, user_stream **out);
-// For a call that puts work in it or waits for it, which the legacy stream may not during a capture.
+// For a call that puts work in it or waits for it, which the legacy stream may not during a
+// capture.
 cudaError_t user_stream_use(cudaStream_t handle, user_stream **out);
 cudaError_t user_stream_finish(cudaStream_t handle, wait_mode mode);
 bool user_stream_is_legacy(const user_stream *s);

@@ -130,8 +130,8 @@ static cudaError_t texture_new(int device, const struct cudaResourceDesc *resour
   texture_record *record = malloc(sizeof *record);
   TRY(allocated(record));
   bool linear = resource->resType == cudaResourceTypeLinear;
-  *record = (texture_record){device,
-                             linear ? over_linear(resource) : over_rows_or_array(resource, sampling)};
+  *record = (texture_record){device, linear ? over_linear(resource)
+                                            : over_rows_or_array(resource, sampling)};
   record->sampler.read_mode = (int)sampling->readMode;
   pthread_mutex_lock(&mutex);
   bool added = table_put(&textures, ++last_handle, record);

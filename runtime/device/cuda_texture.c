@@ -38,9 +38,9 @@ static void array_free(device_array *array) {
 // The runtime's flags for arrays have the driver's values.
 static cudaError_t array_new(int device, const device_array_shape *shape, device_array **out) {
   CUarray array;
-  CUDA_ARRAY3D_DESCRIPTOR description = {
-      shape->extent.width,       shape->extent.height,        shape->extent.depth,
-      format_of(&shape->format), channels_of(&shape->format), shape->flags};
+  CUDA_ARRAY3D_DESCRIPTOR description = {shape->extent.width,         shape->extent.height,
+                                         shape->extent.depth,         format_of(&shape->format),
+                                         channels_of(&shape->format), shape->flags};
   TRY(cuda_enter(device));
   TRY_DRIVER(cuArray3DCreate(&array, &description));
   array_record *record = malloc(sizeof *record);
@@ -88,9 +88,12 @@ static bool describe_resource(const struct cudaResourceDesc *resource, CUDA_RESO
   }
   __typeof__(resource->res.pitch2D) rows = resource->res.pitch2D;
   out->resType = CU_RESOURCE_TYPE_PITCH2D;
-  out->res.pitch2D = (__typeof__(out->res.pitch2D)){
-      (uintptr_t)rows.devPtr, format_of(&rows.desc), channels_of(&rows.desc),
-      rows.width,             rows.height,           rows.pitchInBytes};
+  out->res.pitch2D = (__typeof__(out->res.pitch2D)){(uintptr_t)rows.devPtr,
+                                                    format_of(&rows.desc),
+                                                    channels_of(&rows.desc),
+                                                    rows.width,
+                                                    rows.height,
+                                                    rows.pitchInBytes};
   return rows.desc.f != cudaChannelFormatKindFloat;
 }
 
