@@ -1,0 +1,9 @@
+// A shared object with a kernel and CUDA calls of its own.
+__global__ void triple(int *data) {
+  data[blockIdx.x * blockDim.x + threadIdx.x] *= 3;
+}
+
+extern "C" int triple_in_library(int *data, int count, cudaStream_t stream) {
+  triple<<<count / 64, 64, 0, stream>>>(data);
+  return cudaStreamSynchronize(stream);
+}
