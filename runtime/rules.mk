@@ -13,8 +13,6 @@ MEMBER_OBJECTS := $(MEMBERS)/dlopen.c.o $(TURNS_OFF:%=$(MEMBERS)/%.o)
 
 all: $(BUILD)/lib/libmgpu.a
 
-include $(wildcard runtime/*/rules.mk)
-
 $(RUNTIME_OBJECTS): | $(call generated_in,$(RUNTIME_FOLDERS))
 
 $(BUILD)/obj/mgpu.o: $(RUNTIME_OBJECTS)

@@ -19,7 +19,7 @@ static cudaError_t attributes_on_cpu(const void *symbol, struct cudaFuncAttribut
       .localSizeBytes = needs.local_bytes,
       .maxThreadsPerBlock = (int)limits.max_threads,
       .numRegs = 32, // so few that they never limit occupancy
-      .ptxVersion = 90,
+      .ptxVersion = ptx_architecture(program),
       .binaryVersion = 90,
       .maxDynamicSharedSizeBytes = (int)limits.max_dynamic_shared_bytes,
       .preferredShmemCarveout = cudaSharedmemCarveoutDefault,
