@@ -5,8 +5,15 @@
 static const char CUDA_PREFIX[] = "cuda", ALIAS_PREFIX[] = "mgpu";
 enum { PREFIX_LENGTH = sizeof CUDA_PREFIX - 1 };
 
+// The text of #error, #pragma and the like is not code.
+static bool is_code(const source *file, uint32_t at) {
+  if (!file->places[at].in_directive) return true;
+  while (parent_of(file, at)) at = parent_of(file, at);
+  return kind_at(file, at) == TOKEN_DEFINE;
+}
+
 static bool may_edit(const trait_table *traits, const source *file, uint32_t at) {
-  return !may_be_quoted(traits, file, at) && !is_in_device_function(file, at);
+  return is_code(file, at) && !may_be_quoted(traits, file, at) && !is_in_device_function(file, at);
 }
 
 void wrap_launches(const trait_table *traits, const source *file, edit_list *edits) {
@@ -32,7 +39,8 @@ const bool *find_aliases(const trait_table *traits, const strings *functions) {
   }
   EACH(function, *functions) {
     name_id name = names_find(names, *function);
-    has_alias[name] = name && !(traits->of_name[name] & (IS_MACRO | IS_FUNCTION));
+    has_alias[name] =
+        name && !(traits->of_name[name] & (IS_MACRO | IS_MACRO_PARAMETER | IS_FUNCTION));
   }
   return has_alias;
 }

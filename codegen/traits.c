@@ -79,13 +79,16 @@ bool may_be_quoted(const trait_table *traits, const source *file, uint32_t at) {
   return false;
 }
 
-// The cudaFunc and cudaOccupancy calls take a kernel of any type.
+// These calls take a kernel of any type, and reveal neither its name nor its parameters.
 static bool is_argument_of_query(const trait_table *traits, const source *file, uint32_t at) {
+  static const char *const starts[] = {"cudaFuncSet", "cudaFuncGetAttributes", "cudaOccupancy"};
   uint32_t open = parent_of(file, at);
-  if (kind_at(file, open) != '(') return false;
+  if (kind_at(file, open) != '(' || kind_at(file, at - 1) == ')') return false;
   spelling called = traits->whole->names.spellings.at[name_at(file, open - 1)];
-  return called.length > 13 && kind_at(file, at - 1) != ')' &&
-         (!memcmp(called.bytes, "cudaFunc", 8) || !memcmp(called.bytes, "cudaOccupancy", 13));
+  for (size_t i = 0; i < COUNT(starts); i++)
+    if (called.length >= strlen(starts[i]) && !memcmp(called.bytes, starts[i], strlen(starts[i])))
+      return true;
+  return false;
 }
 
 static bool declares_function(const source *file, uint32_t at) {
@@ -117,8 +120,10 @@ static void note_macro(trait_table *traits, const source *file, const macro *def
                        mention_lists *mentions, const macro **parameter_of) {
   name_id name = name_at(file, defined->name);
   parameter_of[NAME_VA_ARGS] = defined;
-  for (uint32_t at = defined->name + 1; at < defined->body; at++)
+  for (uint32_t at = defined->name + 1; at < defined->body; at++) {
     parameter_of[name_at(file, at)] = defined;
+    traits->of_name[name_at(file, at)] |= IS_MACRO_PARAMETER;
+  }
   for (uint32_t at = defined->body; at < partner_of(file, defined->directive); at++) {
     name_id used = name_at(file, at);
     traits->of_name[name] |= traits_at(traits, file, at);

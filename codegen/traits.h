@@ -18,7 +18,8 @@ enum {
   IS_MACRO = 1 << 6,
   IS_PLAIN_MACRO = 1 << 7, // has a definition without parameters
   IS_FUNCTION = 1 << 8,
-  IS_USED_AS_VALUE = 1 << 9, // appears where a kernel's type would matter
+  IS_MACRO_PARAMETER = 1 << 9,
+  IS_USED_AS_VALUE = 1 << 10, // appears where a kernel's type would matter
 };
 
 typedef struct {

@@ -26,7 +26,7 @@ static const option_group OPTIONS[] = {
     {OPTION_CODE, true, "-code --gpu-code -gencode --generate-code"},
     {OPTION_LTO, false, "-dlto --dlink-time-opt -lto --lto"},
     {OPTION_RELOCATABLE, true, "-rdc --relocatable-device-code"},
-    {OPTION_CUDART, true, "-cudart --cudart"},
+    {OPTION_ENTRIES, true, "-e --entries"},
     {OPTION_SHARED, false, "-shared --shared"},
     {OPTION_DEPENDENCIES, false,
      "-MD --generate-dependencies-with-compile "
@@ -45,7 +45,7 @@ static const option_group OPTIONS[] = {
      "-h --help -V --version -code-ls --list-gpu-code -arch-ls --list-gpu-arch"},
     {OPTION_OTHER, true,
      "-l --library -L --library-path -U --undefine-macro -O --optimize -m --machine -t --threads "
-     "-e --entries -ccbin --compiler-bindir -arbin --archiver-binary -cudadevrt --cudadevrt "
+     "-cudart --cudart -ccbin --compiler-bindir -arbin --archiver-binary -cudadevrt --cudadevrt "
      "-ldir --libdevice-directory -target-dir --target-directory -opt-info --optimization-info "
      "-Ofc --Ofast-compile -dopt --dopt -ftemplate-backtrace-limit --ftemplate-backtrace-limit "
      "-ftemplate-depth --ftemplate-depth -Xlinker --linker-options -Xarchive --archive-options "

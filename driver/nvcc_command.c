@@ -29,8 +29,8 @@ static bool is_cuda_source(const invocation *call, const argument *each) {
 // CMake learns what nvcc links by reading the steps of its probes, which must be nvcc's alone.
 static bool is_not_a_build(const arguments *given) {
   EACH(each, given->all) {
-    if (each->kind == OPTION_INPUT && starts_with(base_name(each->value), "CMakeCUDACompiler"))
-      return true;
+    const char *name = each->kind == OPTION_INPUT ? base_name(each->value) : "";
+    if (starts_with(name, "CMakeCUDACompiler") || starts_with(name, "__cmake_")) return true;
   }
   return given->is_incomplete || last_option(given, OPTION_QUERY) ||
          !last_option(given, OPTION_INPUT);
@@ -131,8 +131,10 @@ static strings last_command(const invocation *call, const char *const *objects) 
 }
 
 static unsigned kept_signatures(const invocation *call) {
-  // Without PTX the runtime cannot tell that a kernel expects a part.
-  if (call->self->keeps_signatures || !call->ptx.is_complete) return KEEP_ALL;
+  // Without PTX the runtime cannot tell that a kernel expects a part. --entries names symbols.
+  if (call->self->keeps_signatures || !call->ptx.is_complete ||
+      last_option(&call->given, OPTION_ENTRIES))
+    return KEEP_ALL;
   // Device code in another file may launch a kernel, and the runtime would not see that.
   bool is_relocatable = last_option(&call->given, OPTION_COMPILE_RELOCATABLE) ||
                         !strcmp(value_of(&call->given, OPTION_RELOCATABLE, ""), "true");

@@ -16,7 +16,7 @@ typedef struct {
 }
 
 %{
-static void add(lexer *state, int kind, const char *begin, const char *end, name_id name) {
+static inline void add(lexer *state, int kind, const char *begin, const char *end, name_id name) {
   token added = {(uint32_t)(begin - state->bytes), (uint32_t)(end - state->bytes), name, kind};
   APPEND(state->names->memory, state->tokens, added);
   state->line_has_token = true;
@@ -50,10 +50,11 @@ static int directive_kind(spelling word) {
   return TOKEN_OTHER_DIRECTIVE;
 }
 
-// Gives the # that was just added the kind of the word that follows it.
+// Gives the # that was just added the kind of the word that follows it, if nothing is between.
 static int name_directive(lexer *state, const char *word, size_t length) {
   name_id name = intern_without_splices(state, word, length);
   token *hash = &state->tokens.at[state->tokens.count - 1];
+  if (hash->kind != TOKEN_OTHER_DIRECTIVE) return TOKEN_OTHER_DIRECTIVE;
   hash->end = (uint32_t)(word + length - state->bytes);
   return hash->kind = directive_kind(state->names->spellings.at[name]);
 }
@@ -89,7 +90,7 @@ DELIMITER [^ ()\\\t\v\f\r\n]{0,16}
 \/{SPLICE}*\*                               { yyextra->before_comment = YY_START; BEGIN(COMMENT); }
 <COMMENT>\*{SPLICE}*\/                      BEGIN(yyextra->before_comment);
 <COMMENT>[^*]+|\*                           ;
-{NEWLINE}                                   { end_line(yyextra, yytext); BEGIN(INITIAL); }
+{NEWLINE}[ \t]*                             { end_line(yyextra, yytext); BEGIN(INITIAL); }
 
 <DIRECTIVE>{WORD} {
   BEGIN(name_directive(yyextra, yytext, yyleng) == TOKEN_INCLUDE ? HEADER : INITIAL);

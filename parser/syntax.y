@@ -24,9 +24,10 @@ static void syntax_error(parser *state, const char *message) { (void)state, (voi
 
 %%
 
+/* A negative yychar means that no token has been read ahead. */
 unit:
     %empty
-  | unit item  { if (yychar < SYNTAX_END) skip_plain_tokens(state); }
+  | unit item  { if (yychar < 0) skip_plain_tokens(state); }
   | unit error { yyerrok; }
   ;
 

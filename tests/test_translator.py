@@ -67,6 +67,7 @@ def test_rewrites_empty_parameters(folder, parameters):
     "template <class... A> __global__ void k(A... a) {}",
     "__global__ void k(int) {} void (*p)(int) = k;",
     "__global__ void k(int) {}\n#define ALIAS k",
+    "__global__ void k(int) {} void f() { assert(cudaFuncGetName(&name, k)); }",
     "__global__ void k(int);",
     "__global__ void k(int); __global__ void k(float) {}",
     "__global__ void k(const A); __global__ void k(const B) {}",
@@ -130,6 +131,8 @@ def test_leaves_kernel_alone(folder, source):
     "\n#define CHECK(e) assert(!(e))\nCHECK(cudaFree(p)); UNSEEN(cudaFree(p));",
     "\n#define CAT(a) a##cudaFree(p)\n#define cudaMalloc mine\ncudaMalloc(&p, 4);",
     "mgpuFree(p); cudaFree(p);",
+    "\n#define CALL(cudaFree) cudaFree(p)\n#warning cudaMalloc(p) or k<<<1, 2>>>()\n",
+    "\n#if 0\n# - if only\n#endif\n@cudaFree(p);",
 )
 def test_host_code(folder, marked):
     check_marked(folder, f"void f() {{ {marked} }}")

@@ -26,7 +26,9 @@ cu2mgpu_includes = $(filter -I%,$(subst $(cu2mgpu_space)-I , -I,$(cu2mgpu_flags)
 
 .PRECIOUS: %.mgpu.cu %.mgpu.o
 
-# Reading the headers' rules must not make one of them the default goal.
+# The headers' rules, but not those written by a make that ran in another folder. Reading them
+# must not set the default goal.
+cu2mgpu_is_ours = FNR == 1 && FILENAME == "./" substr($$1, 1, length($$1) - 3) "d"
 cu2mgpu_goal := $(.DEFAULT_GOAL)
--include $(shell find . -name '*.mgpu.d')
+-include $(shell find . -name '*.mgpu.d' -exec awk '$(cu2mgpu_is_ours) { print FILENAME }' {} +)
 .DEFAULT_GOAL := $(cu2mgpu_goal)
