@@ -27,7 +27,7 @@ static shift_source name_word(evaluation *run, uint32_t offset, const value **he
   if (!((*held)->origins >> FIRST_ORIGIN))
     return (shift_source){.kind = word ? SOURCE_FIXED : SOURCE_NULL};
   ARENA_ADD(run->scratch, run->words, (argument_word){WORD_POINTER, offset, named.first});
-  bool is_variable = named.first.is_variable;
+  bool is_variable = named.first.moves_with == named.first.identity;
   return source_for(run, &named.first, is_variable ? 0 : WINDOW_ALIGNMENT_BITS, is_variable);
 }
 

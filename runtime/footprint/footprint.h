@@ -31,10 +31,9 @@ typedef struct {
   void *identity;      // the caller's own; equal for equal targets
   uint64_t base, size; // the size is a multiple of 32, or a variable's exact size
   // On another device, the addresses of targets with the same `moves_with` all shift by one
-  // multiple of 2 MiB; a variable has one of its own and keeps only its alignment. NULL for memory
-  // that is at the same address on every device.
+  // multiple of 2 MiB; a variable's is its identity, and it keeps only its alignment. NULL for
+  // memory that is at the same address on every device.
   const void *moves_with;
-  bool is_variable;
 } footprint_target;
 
 typedef struct {
