@@ -81,6 +81,14 @@ static bool read_peer(const char *text) {
   return read_switch(text, &settings.peer);
 }
 
+static bool read_cluster(const char *text) {
+  return settings.cluster = strcmp(text, "mpi") == 0;
+}
+
+static bool read_mpi_direct(const char *text) {
+  return read_between(&text, 0, 1, &settings.mpi_direct) && !*text;
+}
+
 static bool read_report(const char *text) {
   const char *extension = strrchr(text, '.');
   if (!extension || strcmp(extension, ".json") != 0)
@@ -104,12 +112,14 @@ static const struct {
     {"MGPU_SPLIT", read_split, "auto, always or never"},
     {"MGPU_MEMORY", read_memory, "a size of at least 2M, such as 32M or 8G"},
     {"MGPU_PEER", read_peer, "0 or 1"},
+    {"MGPU_CLUSTER", read_cluster, "mpi"},
+    {"MGPU_MPI_DIRECT", read_mpi_direct, "0 or 1"},
     {"MGPU_REPORT", read_report, "0, 1 or a path that ends in .json"},
     {"MGPU_SCHEDULE", read_schedule, "a whole number"},
 };
 
 bool settings_read(void) {
-  settings = (runtime_settings){.peer = true};
+  settings = (runtime_settings){.peer = true, .mpi_direct = -1};
   for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
     const char *text = getenv(variables[i].name);
     if (text && *text && !variables[i].read(text)) {

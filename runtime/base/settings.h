@@ -13,6 +13,8 @@ typedef struct {
   split_mode split;
   uint64_t memory; // the cap on each device; 0 for none
   bool peer;
+  bool cluster;   // the ranks of an MPI job lend their devices to the first
+  int mpi_direct; // whether MPI is given device addresses; -1 if that depends on the MPI
   bool report_table;
   const char *report_path; // NULL for none
   bool hostile;            // CPU devices run queued work in an order that `seed` decides

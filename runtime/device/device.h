@@ -36,6 +36,7 @@ typedef struct {
   const char *text;     // NULL for a fat binary
   ptx_program *program; // a fat binary's PTX, which only CPU devices need
   void *const *managed; // for them, by variable: NULL, or the storage of a managed one
+  const void *wrapper;  // the fat binary itself, for devices in other processes
 } device_code;
 
 // What a kernel may touch, which CPU devices enforce. The maps hold offsets from `address`.
@@ -131,6 +132,9 @@ typedef struct {
   // returned, and a failure then shows as a fault.
   void (*submit_in_parallel)(bool on);
 
+  // Only in a back end that wraps another. See device_own_queue.
+  cudaError_t (*own_queue)(device_queue *queue, device_queue **out);
+
   void (*leave)(void); // gives the calling thread back the context that it came with
   void (*close)(void);
 } device_backend;
@@ -164,6 +168,13 @@ extern device_set devices;
 
 // Fills `devices` as `settings` ask, and starts none of them. Explains a failure on stderr.
 cudaError_t devices_open(void);
+
+// The cuda or cpu back end's own queue behind one of a device in this process, for work that is put
+// there past this interface. It holds all earlier work. The call may change the current context.
+static inline cudaError_t device_own_queue(device_queue *queue, device_queue **out) {
+  *out = queue;
+  return devices.backend->own_queue ? devices.backend->own_queue(queue, out) : cudaSuccess;
+}
 
 // What CPU devices have interpreted so far, and the processor time that it took.
 void cpu_totals(uint64_t *instructions, double *seconds);

@@ -98,7 +98,7 @@ cudaError_t variable_place_managed(module *m, const char *name, void *storage) {
 
 cudaError_t module_on(module *m, int device, device_module **out) {
   if (!m->loaded[device]) {
-    device_code code = {.managed = m->managed};
+    device_code code = {.managed = m->managed, .wrapper = m->wrapper};
     if (devices.strict) code.program = module_read(m, PTX_ANY_ARCHITECTURE)->program;
     TRY(devices.backend->load(device, &code, &m->loaded[device]));
   }
