@@ -1,0 +1,344 @@
+// Footprints of compiled kernels. Every split here is also run, and checked byte by byte.
+#include "tests/unit/check.h"
+#include "tests/unit/footprint_rig.h"
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define ADDRESS(pointer) ((uint64_t)(uintptr_t)(pointer))
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+static const char optimised[] = "footprint_kernels.ptx", debug[] = "footprint_kernels.debug.ptx";
+
+typedef struct {
+  const char *kernel;
+  uint32_t grid[3], block[3];
+  int sizes[3];
+  int excess_percent; // by which the footprints may exceed the bytes touched
+} regular_case;
+
+static const regular_case tight_cases[] = {
+    {"elementwise", {16}, {64}, {1001}, 0},
+    {"reversed", {16}, {64}, {1001}, 0},
+    {"unsigned_guard", {16}, {64}, {1001}, 0},
+    {"vectors", {16}, {64}, {4001}, 0},
+    {"grid_stride", {12}, {64}, {10007}, 0},
+    {"grid_stride_wide", {12}, {64}, {10007}, 0},
+    {"grid_stride_unrolled", {16}, {64}, {10007}, 0},
+    {"chunks", {8}, {32}, {2503, 10}, 0},
+    {"downwards", {4}, {32}, {37, 111}, 0},
+    {"row_per_block", {12}, {64}, {333}, 0},
+    {"row_per_warp", {12}, {128}, {205, 47}, 0},
+    {"column_sums", {8}, {32}, {250, 31}, 0},
+    {"stencil_2d", {8, 12}, {16, 8}, {121, 91}, 0},
+    {"stencil_3d", {4, 5, 8}, {8, 4, 4}, {31, 19, 30}, 0},
+    {"stencil_flat", {40}, {128}, {77, 66}, 3},
+    {"periodic_rows", {8, 12}, {16, 8}, {121, 91}, 0},
+    {"periodic_select", {8, 12}, {16, 8}, {121, 91}, 0},
+    {"periodic_remainder", {8, 12}, {16, 8}, {121, 91}, 0},
+    {"clamped", {8, 12}, {16, 8}, {121, 91}, 0},
+    {"window", {4, 8}, {16, 8}, {61, 59, 3}, 0},
+    {"naive_product", {6, 6}, {8, 8}, {45}, 0},
+    {"tiled_product", {6, 6}, {8, 8}, {45}, 0},
+    {"transpose", {8, 12}, {16, 8}, {121, 91}, 0},
+    {"transpose_flat", {40}, {128}, {77, 66}, 0},
+    {"pitched_by_constant", {40}, {128}, {0, 51}, 0},
+    {"pitched_by_seven", {40}, {128}, {0, 701}, 0},
+    {"permute_3d", {40}, {128}, {13, 17, 23}, 0},
+    {"triangle", {4}, {32}, {111}, 30},
+    {"insert_bit", {16}, {64}, {0, 3}, 0},
+    {"insert_bit", {16}, {64}, {0, 9}, 0},
+    {"bodies", {8}, {64}, {500}, 0},
+    {"tree_in_place", {8}, {64}, {0}, 0},
+    {"through_calls", {8, 12}, {16, 8}, {121, 91}, 0},
+};
+
+static const regular_case treacherous_cases[] = {
+    {"wrapping_product", {8}, {64}, {0}, 0},    {"first_trip", {8}, {64}, {300}, 0},
+    {"wrapping_counter", {8}, {32}, {0}, 0},    {"stepping_past", {4}, {1}, {1000}, 0},
+    {"negative_division", {8}, {64}, {300}, 0}, {"moving_bound", {4}, {32}, {0}, 0},
+    {"binary_search", {8}, {64}, {3000}, 0},    {"swapping_pointers", {8}, {64}, {0, 5}, 0},
+    {"switched", {8}, {64}, {0}, 0},            {"stack_table", {4}, {32}, {3, 2}, 0},
+};
+
+static const rig_result *split_regular(const regular_case *row, int axis) {
+  rig_launch launch = {.kernel = row->kernel, .axis = axis};
+  memcpy(launch.grid, row->grid, sizeof launch.grid);
+  memcpy(launch.block, row->block, sizeof launch.block);
+  for (int i = 0; i < 2; i++) launch.arguments[i] = ADDRESS(rig_buffer(1 << 17));
+  for (int i = 0; i < 3; i++) launch.arguments[2 + i] = row->sizes[i];
+  const rig_result *split = rig_split(launch);
+  if (getenv("FOOTPRINT_TABLE"))
+    printf("%-22s axis %d  reads %7zu/%7zu  writes %7zu/%7zu  %s  work %5.2f  %6.1f us %s %s\n",
+           row->kernel, axis, (size_t)split->reads, (size_t)split->real_reads, (size_t)split->writes,
+           (size_t)split->real_writes, split->writes_disjoint ? "disjoint" : "OVERLAP ",
+           split->instructions / split->real_instructions, split->microseconds,
+           split->why_opaque ? split->why_opaque : "", split->why_unmovable ? split->why_unmovable : "");
+  return split;
+}
+
+TEST(regular_kernels_are_tight_on_every_axis) {
+  for (const regular_case *row = tight_cases; row < tight_cases + COUNT(tight_cases); row++)
+    for (int axis = 0; axis < 3 && row->grid[axis]; axis++) {
+      rig_load(optimised);
+      const rig_result *split = split_regular(row, axis);
+      if (getenv("FOOTPRINT_TABLE")) continue;
+      uint64_t allowed = 100 + row->excess_percent;
+      CHECK_THAT(!split->why_opaque && !split->why_unmovable && split->writes_disjoint &&
+                     100 * split->reads <= allowed * split->real_reads &&
+                     100 * split->writes <= allowed * split->real_writes,
+                 "%s is loose on axis %d", row->kernel, axis);
+      double ratio = split->instructions / split->real_instructions;
+      CHECK_THAT(ratio > 0.3 && ratio < 10, "%s: %g times its instructions", row->kernel, ratio);
+    }
+}
+
+TEST(unoptimised_kernels_write_disjoint_bytes) {
+  for (const regular_case *row = tight_cases; row < tight_cases + COUNT(tight_cases); row++) {
+    rig_load(debug);
+    const rig_result *split = split_regular(row, 0);
+    if (getenv("FOOTPRINT_TABLE")) continue;
+    CHECK_THAT(!split->why_opaque && !split->why_unmovable && split->writes_disjoint, "%s", row->kernel);
+  }
+}
+
+TEST(treacherous_kernels_stay_inside_their_footprints) {
+  for (size_t i = 0; i < 2 * COUNT(treacherous_cases); i++) {
+    rig_load(i % 2 ? debug : optimised);
+    const rig_result *split = split_regular(&treacherous_cases[i / 2], 0);
+    CHECK_THAT(!split->why_opaque && split->real_writes, "%s", treacherous_cases[i / 2].kernel);
+  }
+}
+
+// Eight blocks of 64 threads, in four parts.
+#define SPLIT(name, ...) rig_split((rig_launch){name, {8}, {64}, .arguments = {__VA_ARGS__}})
+enum { THREADS = 512, BYTES = 4 * THREADS };
+
+static bool is_exact(const rig_result *split) {
+  return !split->why_opaque && split->writes_disjoint && split->real_writes &&
+         split->reads == split->real_reads && split->writes == split->real_writes;
+}
+
+static bool is_exact_and_movable(const rig_result *split) {
+  return is_exact(split) && !split->why_unmovable;
+}
+
+typedef struct {
+  char tag;
+  int *plane[3];
+  int count;
+} planes;
+
+TEST(pointers_inside_a_struct_are_words) {
+  rig_load(optimised);
+  planes given = {3, {rig_buffer(BYTES), rig_buffer(BYTES), rig_buffer(BYTES)}, 500};
+  const rig_result *split = SPLIT("in_struct", ADDRESS(&given));
+  CHECK(is_exact_and_movable(split));
+  const footprint *part = &split->parts[3];
+  CHECK(part->word_count == 2 && part->words[0].offset == 8 && part->words[1].offset == 24);
+  CHECK(part->words[1].kind == WORD_POINTER && part->words[1].target.base == ADDRESS(given.plane[2]));
+  CHECK_EQUAL(rig_use(split, 0, given.plane[2])->write_widths, 4);
+  CHECK(is_exact_and_movable(SPLIT("indexed_struct", ADDRESS(&given))));
+}
+
+TEST(pointers_may_be_compared_aligned_null_or_just_outside) {
+  for (int i = 0; i < 2; i++) {
+    rig_load(i ? debug : optimised);
+    int *a = rig_buffer(BYTES + 32), *b = rig_buffer(BYTES);
+    const rig_result *split = SPLIT("between", ADDRESS(b + 77), ADDRESS(b + THREADS));
+    CHECK(is_exact_and_movable(split) && split->parts[0].word_count == 2);
+    CHECK(is_exact_and_movable(SPLIT("optional", ADDRESS(a), 0)));
+    CHECK(is_exact_and_movable(SPLIT("optional", ADDRESS(a), ADDRESS(a))));
+    CHECK(is_exact_and_movable(SPLIT("from_offset", ADDRESS(a) - 4, 1)));
+    CHECK(is_exact_and_movable(SPLIT("aligned", ADDRESS(a + 1))));
+    CHECK(is_exact_and_movable(SPLIT("compares_pointers", ADDRESS(a), ADDRESS(b))));
+    CHECK(is_exact_and_movable(SPLIT("guarded_by_data", ADDRESS(a), ADDRESS(rig_buffer(BYTES)), 0)));
+  }
+}
+
+TEST(a_foreign_pointer_is_opaque_only_if_it_may_be_followed) {
+  rig_load(optimised);
+  int *a = rig_buffer(BYTES), foreign[1];
+  CHECK(SPLIT("optional", ADDRESS(a), ADDRESS(foreign))->why_opaque);
+  CHECK(SPLIT("optional", ADDRESS(a), 0x601000)->why_opaque);
+  CHECK(!SPLIT("elementwise", ADDRESS(foreign), ADDRESS(a), 0)->why_opaque);
+}
+
+TEST(a_pointer_far_outside_its_allocation_still_reaches_it) {
+  rig_load(optimised);
+  int *neighbour = rig_buffer(BYTES), *real = rig_buffer(BYTES);
+  CHECK(is_exact_and_movable(SPLIT("from_offset", ADDRESS(neighbour), real - neighbour)));
+  const rig_result *split = SPLIT("from_offset", ADDRESS(real) - (UINT64_C(4) << 32), UINT64_C(1) << 32);
+  CHECK(is_exact(split) && split->why_unmovable);
+  CHECK(SPLIT("from_offset", ADDRESS(real), UINT64_C(1) << 32)->why_opaque);
+}
+
+TEST(a_pointer_whose_value_shows_is_unmovable) {
+  for (int i = 0; i < 2; i++) {
+    rig_load(i ? debug : optimised);
+    int **table = rig_buffer(2 * (size_t)BYTES), *a = rig_buffer(BYTES), *b = rig_buffer(BYTES);
+    const rig_result *split = SPLIT("unused_pointer", ADDRESS(table), ADDRESS(a));
+    CHECK(is_exact_and_movable(split) && split->parts[0].word_count == 1);
+    split = SPLIT("stores_pointer", ADDRESS(table), ADDRESS(a));
+    CHECK(is_exact(split) && split->why_unmovable && !split->parts[0].leaks_variable);
+    CHECK(SPLIT("hashes_pointer", ADDRESS(a))->why_unmovable);
+    CHECK(SPLIT("compares_loaded", ADDRESS(table), ADDRESS(a))->why_unmovable);
+    CHECK(SPLIT("compares_pointers", ADDRESS(a), ADDRESS(rig_variable("counts")))->why_unmovable);
+    split = SPLIT("rebases", ADDRESS(table), ADDRESS(a), ADDRESS(b));
+    CHECK(!split->why_opaque && split->why_unmovable);
+  }
+}
+
+TEST(module_variables_are_targets) {
+  rig_load(optimised);
+  CHECK_EQUAL(rig_traits("uses_variables")->variable_count, 2);
+  const rig_result *split = SPLIT("uses_variables", ADDRESS(rig_buffer(BYTES)));
+  CHECK(is_exact_and_movable(split) && !split->parts[0].leaks_variable);
+  CHECK(SPLIT("leaks_variable", ADDRESS(rig_buffer(2 * (size_t)BYTES)))->parts[0].leaks_variable);
+}
+
+TEST(a_single_loaded_pointer_is_as_good_as_an_argument) {
+  for (int i = 0; i < 2; i++) {
+    rig_load(i ? debug : optimised);
+    *(int **)rig_variable("favourite") = rig_buffer(BYTES);
+    const rig_result *split = SPLIT("through_constant", 0);
+    CHECK(is_exact(split) && split->why_unmovable);
+    struct {
+      int width, height, *pixels;
+    } *image = rig_buffer(sizeof *image);
+    image->width = 30, image->height = 29, image->pixels = rig_buffer(4000);
+    split = rig_split((rig_launch){"through_struct", {4, 4}, {8, 8}, 1, .arguments = {ADDRESS(image)}});
+    CHECK(is_exact(split) && rig_use(split, 0, image)->bounds_asked);
+    rig_refuse_bounds();
+    CHECK(SPLIT("through_constant", 0)->why_opaque);
+  }
+}
+
+TEST(a_pointer_table_names_the_targets_in_its_range) {
+  rig_load(optimised);
+  int **rows = rig_buffer(8 * sizeof *rows), foreign[1];
+  for (int i = 0; i < 8; i++) rows[i] = rig_buffer(256);
+  rows[3] = NULL;
+  const rig_result *split = SPLIT("through_table", ADDRESS(rows));
+  CHECK(is_exact(split) && split->parts[0].use_count == 3);
+  rows[5] = foreign;
+  CHECK(SPLIT("through_table", ADDRESS(rows))->why_opaque);
+}
+
+TEST(a_banded_sparse_product_reads_only_its_halo) {
+  enum { ROWS = 8000, BAND = 7 };
+  for (int i = 0; i < 2; i++) {
+    rig_load(i ? debug : optimised);
+    int *starts = rig_buffer(sizeof(int[ROWS + 1])), *columns = rig_buffer(sizeof(int[ROWS][BAND]));
+    for (int row = 0, count = 0; row < ROWS; starts[++row] = count)
+      for (int column = row - BAND / 2; column <= row + row % 4; column++)
+        if (column >= 0 && column < ROWS) columns[count++] = column;
+    rig_launch launch = {"sparse_product", {ROWS / 128 + 1}, {128},
+                         .arguments = {ADDRESS(starts), ADDRESS(columns), ADDRESS(rig_buffer(sizeof(int[ROWS]))),
+                                       ADDRESS(rig_buffer(sizeof(int[ROWS]))), ROWS}};
+    const rig_result *split = rig_split(launch);
+    CHECK(split->writes_disjoint && !split->why_unmovable && split->reads <= split->real_reads + 200);
+    CHECK(rig_use(split, 1, starts)->bounds_asked && rig_use(split, 1, columns)->bounds_asked);
+    rig_refuse_bounds();
+    split = rig_split(launch);
+    CHECK(split->writes_disjoint && !split->why_opaque && !rig_use(split, 1, starts)->bounds_asked);
+  }
+}
+
+TEST(an_index_is_bounded_unless_the_kernel_writes_it) {
+  rig_load(optimised);
+  int *to = rig_buffer(BYTES), *out = rig_buffer(1 << 16);
+  for (int i = 0; i < THREADS; i++) to[i] = 1000 + (i ^ 5);
+  CHECK(is_exact_and_movable(SPLIT("scatter", ADDRESS(to), ADDRESS(out))));
+  const rig_result *split = SPLIT("rewrites_index", ADDRESS(to), ADDRESS(out));
+  CHECK(!split->why_opaque && !rig_use(split, 0, to)->bounds_asked && !split->questions);
+  // Here the scatter itself may land on the indices.
+  for (int i = 0; i < THREADS; i++) out[i] = i ^ 1;
+  split = SPLIT("scatter", ADDRESS(out), ADDRESS(out));
+  CHECK(split->questions && !rig_use(split, 0, out)->bounds_asked);
+  CHECK_EQUAL(bytemap_bytes(&rig_use(split, 0, out)->writes), 1 << 16);
+}
+
+TEST(a_small_index_is_not_asked_about) {
+  rig_load(optimised);
+  void *bins = rig_buffer(1 << 16);
+  const rig_result *split = SPLIT("histogram", ADDRESS(rig_buffer(THREADS)), ADDRESS(bins));
+  CHECK_EQUAL(split->questions, 0);
+  CHECK_EQUAL(bytemap_bytes(&rig_use(split, 0, bins)->reductions[0].bytes), 1024);
+}
+
+static bool reduces(const footprint_use *use, reduce_operator op, reduce_type type, byte_range at) {
+  for (size_t i = 0; i < use->reduction_count; i++) {
+    byte_range hull = bytemap_hull(&use->reductions[i].bytes);
+    if (use->reductions[i].op == op && use->reductions[i].type == type)
+      return hull.begin == at.begin && hull.end == at.end && !use->reads.count && !use->writes.count;
+  }
+  return false;
+}
+
+TEST(atomics_with_unused_results_are_reductions) {
+  for (int i = 0; i < 2; i++) {
+    rig_load(i ? debug : optimised);
+    void *ints = rig_buffer(32), *longs = rig_buffer(32), *floats = rig_buffer(32);
+    CHECK(!rig_traits("reductions")->why_whole);
+    const rig_result *split = SPLIT("reductions", ADDRESS(ints), ADDRESS(longs), ADDRESS(floats));
+    CHECK(reduces(rig_use(split, 1, ints), REDUCE_ADD, REDUCE_U32, (byte_range){0, 4}));
+    CHECK(reduces(rig_use(split, 1, ints), REDUCE_MIN, REDUCE_S32, (byte_range){4, 8}));
+    CHECK(reduces(rig_use(split, 1, ints), REDUCE_MAX, REDUCE_U32, (byte_range){8, 12}));
+    CHECK(reduces(rig_use(split, 1, longs), REDUCE_XOR, REDUCE_U64, (byte_range){0, 8}));
+    CHECK(reduces(rig_use(split, 1, floats), REDUCE_ADD, REDUCE_F32, (byte_range){0, 8}));
+  }
+}
+
+TEST(kernels_are_whole_or_opaque_for_a_reason) {
+  static const struct {
+    const char *kernel, *whole, *opaque;
+  } rows[] = {
+      {"private_talk", NULL, NULL},
+      {"prints_number", NULL, NULL},
+      {"samples", NULL, NULL},
+      {"takes_ticket", "result of an atomic", NULL},
+      {"ticket_through_shared", "result of an atomic", NULL},
+      {"exchanges", "cannot be merged", NULL},
+      {"fences", "fence", NULL},
+      {"polls", "volatile", NULL},
+      {"acquires", "", NULL},
+      {"by_multiprocessor", "multiprocessor", NULL},
+      {"uses_heap", NULL, "heap"},
+      {"calls_pointer", NULL, "indirect call"},
+      {"prints_string", NULL, "string"},
+      {"samples_loaded", NULL, "texture"},
+  };
+  for (size_t i = 0; i < 2 * COUNT(rows); i++) {
+    if (i % COUNT(rows) == 0) rig_load(i ? debug : optimised);
+    const char *kernel = rows[i % COUNT(rows)].kernel;
+    const kernel_traits *traits = rig_traits(kernel);
+    const char *got[] = {traits->why_whole, traits->why_opaque};
+    const char *wanted[] = {rows[i % COUNT(rows)].whole, rows[i % COUNT(rows)].opaque};
+    for (int j = 0; j < 2; j++)
+      CHECK_THAT(wanted[j] ? got[j] && strstr(got[j], wanted[j]) : !got[j], "%s: %s", kernel,
+                 got[j] ? got[j] : "no reason");
+    CHECK_EQUAL(traits->prints, !strncmp(kernel, "prints", 6) || (!strcmp(kernel, "calls_pointer") && traits->prints));
+  }
+}
+
+TEST(a_used_atomic_reads_and_writes) {
+  rig_load(optimised);
+  int *out = rig_buffer(2 * (size_t)BYTES);
+  const footprint_use *use = rig_use(SPLIT("takes_ticket", ADDRESS(out)), 0, out);
+  CHECK(!use->reduction_count && bytemap_bytes(&use->reads) == 4 && bytemap_at(&use->writes, 0, NULL));
+}
+
+TEST(a_sampled_argument_is_a_texture_word) {
+  rig_load(optimised);
+  rig_launch launch = {"samples", {8}, {64}, .arguments = {7, ADDRESS(rig_buffer(BYTES))}, .predicts_only = true};
+  const footprint *part = &rig_split(launch)->parts[0];
+  CHECK(part->word_count == 2 && part->words[1].kind == WORD_TEXTURE && part->words[1].offset == 0);
+}
+
+TEST(only_some_arguments_are_relevant) {
+  rig_load(optimised);
+  const kernel_traits *traits = rig_traits("scales");
+  for (int i = 0; i < 16; i++) CHECK_EQUAL(traits->relevant[i], i < 8 || i >= 12);
+  CHECK(!traits->raw_block_index && rig_traits("untranslated")->raw_block_index);
+}
