@@ -21,7 +21,8 @@ static void survey_operand(survey *all, const ptx_function *function,
     traits->prints |= !strcmp(operand->function->name, "vprintf");
   } else if (operand->kind == PTX_VARIABLE) {
     const ptx_variable *variable = operand->variable;
-    if (variable->role != PTX_OF_MODULE || variable->space == PTX_SHARED || all->is_named[variable->index])
+    if (variable->role != PTX_OF_MODULE || variable->space == PTX_SHARED ||
+        all->is_named[variable->index])
       return;
     all->is_named[variable->index] = true;
     ARENA_ADD(&all->code->memory, all->variables, variable->index);
@@ -35,7 +36,8 @@ static void survey_functions(flow *code, const ptx_program *program) {
     const ptx_function *function = code->kernel->reachable[i];
     for (size_t j = 0; j < function->instruction_count; j++)
       for (uint32_t k = 0; k < function->instructions[j].operand_count; k++)
-        survey_operand(&all, function, &function->instructions[j], &function->instructions[j].operands[k]);
+        survey_operand(&all, function, &function->instructions[j],
+                       &function->instructions[j].operands[k]);
   }
   code->traits.variables = all.variables.items;
   code->traits.variable_count = all.variables.count;
@@ -52,7 +54,7 @@ static void measure_arguments(flow *code) {
 static void make_constants(kernel_analysis *analysis) {
   flow *code = &analysis->code;
   analysis->constants = ARENA_NEW(&code->memory, const value *, code->registers.count);
-  LIST_EACH(at, code->steps)
+  LIST_EACH (at, code->steps)
     for (int i = 0; at->in_slice && i < 3; i++) {
       const flow_register *input = &code->registers.items[at->in[i]];
       if (!input->is_constant) continue;

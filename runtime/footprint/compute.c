@@ -22,7 +22,8 @@ static origin_set origins_of_difference(origin_set a, origin_set b) {
 // Rounding a pointer, or tagging its low bits, keeps it one.
 static origin_set origins_of_bits(step_kind kind, const value *a, const value *b) {
   if (b->number.count || b->origins & ~VAGUE) return ORIGIN_INTEGER;
-  uint64_t altered = kind == STEP_AND ? ~(uint64_t)b->number.constant : (uint64_t)b->number.constant;
+  uint64_t altered =
+      kind == STEP_AND ? ~(uint64_t)b->number.constant : (uint64_t)b->number.constant;
   return altered >> 20 || !a->origins ? ORIGIN_INTEGER : a->origins;
 }
 
@@ -55,7 +56,8 @@ static const condition *compare(symbol_table *table, step_kind kind, integer_typ
   const value *const *left = a->either[0] && depth ? a->either : NULL;
   const value *const *right = b->either[0] && depth ? b->either : NULL;
   bool orders = kind == STEP_LESS;
-  if (left && (orders && !type.is_signed ? is_power_of_two(b, type.bits) : is_number(b, type.bits, 0)))
+  if (left &&
+      (orders && !type.is_signed ? is_power_of_two(b, type.bits) : is_number(b, type.bits, 0)))
     return (orders && type.is_signed ? condition_or : condition_and)(
         table, compare(table, kind, type, left[0], b, depth - 1),
         compare(table, kind, type, left[1], b, depth - 1));
@@ -104,7 +106,8 @@ static const value *convert(evaluation *run, facts *known, const step *instructi
   int bits = run->code->registers.items[instruction->result].bits;
   if (bits == instruction->bits) return a;
   integer_type from = {instruction->bits, instruction->is_signed};
-  form number = bits < from.bits ? form_wrapped(&a->number, bits) : integer_read(known, &a->number, from);
+  form number =
+      bits < from.bits ? form_wrapped(&a->number, bits) : integer_read(known, &a->number, from);
   return value_new(run, number, ORIGIN_INTEGER);
 }
 
@@ -137,9 +140,11 @@ static const value *binary(evaluation *run, facts *known, const step *instructio
   if (kind == STEP_SUBTRACT)
     return value_new(run, integer_add(known, &a->number, &b->number, -1, type.bits),
                      origins_of_difference(a->origins, b->origins));
-  value *made = value_new(run, operation_of(kind)(known, &a->number, &b->number, type), ORIGIN_INTEGER);
+  value *made =
+      value_new(run, operation_of(kind)(known, &a->number, &b->number, type), ORIGIN_INTEGER);
   if (kind == STEP_MINIMUM || kind == STEP_MAXIMUM) made->origins = a->origins | b->origins;
-  if (kind == STEP_AND || kind == STEP_OR || kind == STEP_XOR) made->origins = origins_of_bits(kind, a, b);
+  if (kind == STEP_AND || kind == STEP_OR || kind == STEP_XOR)
+    made->origins = origins_of_bits(kind, a, b);
   if (kind == STEP_OR && made->number.count) made->either[0] = a, made->either[1] = b;
   return made;
 }
@@ -151,8 +156,9 @@ static const value *choose(evaluation *run, state *at, const step *instruction) 
   if (test == condition_constant(true)) return a;
   if (test == condition_constant(false)) return b;
   if (instruction->bits == 1) return predicate(run, NULL);
-  return value_new(run, condition_select(&at->known, test, &a->number, &b->number, instruction->bits),
-                   a->origins | b->origins);
+  form chosen = condition_select(&at->known, test, &a->number, &b->number, instruction->bits);
+  bool is_a = form_equal(&chosen, &a->number), is_b = form_equal(&chosen, &b->number);
+  return is_a != is_b ? (is_a ? a : b) : value_new(run, chosen, a->origins | b->origins);
 }
 
 const value *compute(evaluation *run, state *at, const step *instruction) {

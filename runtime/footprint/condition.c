@@ -78,7 +78,8 @@ static bool assume_less(facts *known, const condition *a, bool truth) {
   // Against a limit whose top bit is clear, an unsigned comparison is a signed range check.
   bool range_check = !type.is_signed && truth && integer_fits(known, a->right, as_signed, &right) &&
                      integer_range(known, &right).low >= 0;
-  bool reverse_check = !type.is_signed && !truth && integer_fits(known, a->left, as_signed, &left) &&
+  bool reverse_check = !type.is_signed && !truth &&
+                       integer_fits(known, a->left, as_signed, &left) &&
                        integer_range(known, &left).low >= 0;
   if (range_check || reverse_check) type = as_signed;
   left = integer_read(known, a->left, type);
@@ -137,7 +138,8 @@ static bool read_arm(const facts *known, const condition *test, bool truth, cons
   facts narrowed = *known;
   if (!condition_assume(&narrowed, test, truth)) return false;
   out->exact = integer_read(&narrowed, a, type);
-  out->range = interval_meet(range_of(&narrowed, &out->exact), type_range(type.bits, type.is_signed));
+  out->range =
+      interval_meet(range_of(&narrowed, &out->exact), type_range(type.bits, type.is_signed));
   return !is_empty(out->range);
 }
 

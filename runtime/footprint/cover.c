@@ -61,7 +61,8 @@ static bool take_remainder(const facts *known, form *rest, symbol_id id, bool of
 
 static void take_remainders(const facts *known, form *rest, lattice_set *set) {
   const form before = *rest;
-  for (int i = before.count - 1; i >= 0; i--) take_remainder(known, rest, before.symbols[i], true, set);
+  for (int i = before.count - 1; i >= 0; i--)
+    take_remainder(known, rest, before.symbols[i], true, set);
   for (int i = 0; i < before.count; i++) take_remainder(known, rest, before.symbols[i], false, set);
 }
 
@@ -71,9 +72,9 @@ static const fact *best_fact(const facts *known, const form *rest, int most_term
   for (int i = 0; i < known->count; i++) {
     const form *sum = &known->items[i]->sum;
     if (sum->count < 2 || sum->count > most_terms) continue;
-    if (best && (form_newest(sum) != form_newest(&best->sum)
-                     ? form_newest(sum) < form_newest(&best->sum)
-                     : sum->count <= best->sum.count))
+    if (best &&
+        (form_newest(sum) != form_newest(&best->sum) ? form_newest(sum) < form_newest(&best->sum)
+                                                     : sum->count <= best->sum.count))
       continue;
     if (form_multiple(rest, sum)) best = known->items[i];
   }
@@ -112,7 +113,7 @@ static void take_newest(const facts *known, form *rest, lattice_set *set) {
     const form *sum = &known->items[i]->sum;
     if (known->newest[i] != form_newest(rest) || sum->count < 2) continue;
     int64_t step = sum->factors[sum->count - 1];
-    if (factor % step) continue;
+    if (factor % step || form_multiple(rest, sum)) continue;
     wide extent = extent_apart(known, rest, sum, factor / step);
     if (extent < infinity() && extent < extent_apart(known, rest, best, best_times))
       best = sum, best_times = factor / step;
@@ -126,7 +127,8 @@ static void cover_terms(const facts *known, const form *terms, int depth, lattic
   rest.constant = 0;
   take_remainders(known, &rest, set);
   while (rest.count && !set->overflowed) {
-    const fact *part = depth < MAX_DEPTH ? best_fact(known, &rest, terms->count - (depth > 0)) : NULL;
+    const fact *part =
+        depth < MAX_DEPTH ? best_fact(known, &rest, terms->count - (depth > 0)) : NULL;
     bool counts = symbol_at(known, form_newest(&rest))->kind == SYMBOL_COUNTER;
     if (part && (!counts || form_newest(&part->sum) == form_newest(&rest)))
       take_fact(known, &rest, part, depth, set);

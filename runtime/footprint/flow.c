@@ -51,7 +51,7 @@ register_id flow_convert(flow *code, register_id a, int from_bits, bool is_signe
 void flow_find_writers(flow *code) {
   uint32_t *first = ARENA_NEW(&code->memory, uint32_t, code->registers.count + 2);
   uint32_t *steps = ARENA_NEW(&code->memory, uint32_t, code->steps.count);
-  LIST_EACH(at, code->steps) first[at->result + 2] += at->result != 0;
+  LIST_EACH (at, code->steps) first[at->result + 2] += at->result != 0;
   for (size_t i = 0; i < code->registers.count; i++) first[i + 2] += first[i + 1];
   for (uint32_t i = 0; i < code->steps.count; i++)
     if (code->steps.items[i].result) steps[first[code->steps.items[i].result + 1]++] = i;

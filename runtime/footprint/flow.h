@@ -46,7 +46,7 @@ typedef enum {
   STEP_OBSERVE, // in[0] has an effect that is not followed
   STEP_PRINT,   // in[0] is a format
 
-  STEP_LABEL,  // labels are named by `index`
+  STEP_LABEL, // labels are named by `index`
   STEP_JUMP,
   STEP_BRANCH, // jumps if in[0] differs from `number`; with no in[0], it may
   STEP_EXIT,
@@ -70,8 +70,8 @@ typedef struct {
   access_kind access;
   reduce_operator op;
   reduce_type type;
-  uint32_t cost;              // the PTX instructions that it stands for
-  site_set sites;             // a load's own; for an access, those that its address depends on
+  uint32_t cost;               // the PTX instructions that it stands for
+  site_set sites;              // a load's own; for an access, those that its address depends on
   const ptx_instruction *from; // for accesses
 } step;
 
@@ -94,10 +94,10 @@ typedef struct {
 } flow_object;
 
 typedef struct {
-  uint32_t first, end;  // its steps
-  uint32_t next[2];     // the block it falls or jumps to, and the one a branch takes
+  uint32_t first, end; // its steps
+  uint32_t next[2];    // the block it falls or jumps to, and the one a branch takes
   int next_count;
-  uint32_t loop;        // the innermost one around it
+  uint32_t loop; // the innermost one around it
   uint32_t cost;
   const uint64_t *live; // a bit for each slot that is read before it is written
   const step *const *slice;
@@ -109,6 +109,7 @@ typedef struct {
 typedef struct {
   uint32_t header, last; // its first and last blocks; others may lie between
   uint32_t parent;
+  bool is_uneven;            // a thread's own data may end it
   LIST(register_id) carried; // from one trip to the next
 } flow_loop;
 

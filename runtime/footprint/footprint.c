@@ -50,7 +50,7 @@ static void name_sources(evaluation *run) {
   for (size_t i = 0; i < count; i++)
     sources[i] = i < words ? name_word(run, code->address_words.items[i], &run->sources[i])
                            : name_variable(run, code->variables.items[i - words], &run->sources[i]);
-  LIST_EACH(offset, code->texture_words)
+  LIST_EACH (offset, code->texture_words)
     ARENA_ADD(run->scratch, run->words, (argument_word){.kind = WORD_TEXTURE, .offset = *offset});
   shifts_follow(code, sources, &run->analysis->shifts);
 }
@@ -70,7 +70,7 @@ static void make_pass(evaluation *run, footprint *out) {
   run->records.count = 0;
   run->covers_made = 0;
   run->why_opaque = run->why_unmovable = NULL;
-  LIST_EACH(asked, run->questions) asked->relied_on = false;
+  LIST_EACH (asked, run->questions) asked->relied_on = false;
   walk_kernel(run);
 }
 
@@ -123,12 +123,14 @@ static void free_uses(footprint *print) {
   print->use_count = 0;
 }
 
-static double count_instructions(const evaluation *run) {
-  double count = 0;
-  for (size_t i = 0; i < run->code->blocks.count; i++)
-    count += run->weights[i] * run->code->blocks.items[i].cost;
-  for (int axis = 0; axis < 3; axis++) count *= (double)run->query->count[axis] * run->query->block[axis];
-  return count;
+static void estimate_work(const evaluation *run, footprint *out) {
+  for (size_t i = 0; i < run->code->blocks.count; i++) {
+    const flow_block *block = &run->code->blocks.items[i];
+    out->instructions += run->weights[i] * block->cost;
+    out->uneven |= run->weights[i] > 1 && run->code->loops.items[block->loop].is_uneven;
+  }
+  for (int axis = 0; axis < 3; axis++)
+    out->instructions *= (double)run->query->count[axis] * run->query->block[axis];
 }
 
 // Answers about memory hold only if the footprint that follows from them leaves that memory alone.
@@ -166,12 +168,13 @@ bool footprint_evaluate(kernel_analysis *analysis, const footprint_query *query,
   int outcome = attempt(&run, prepare, out);
   if (outcome == PASS_COMPLETE && has_threads(query)) {
     outcome = find_uses(&run, out);
-    if (outcome == PASS_COMPLETE) out->instructions = count_instructions(&run);
+    if (outcome == PASS_COMPLETE) estimate_work(&run, out);
   }
   out->why_opaque = run.why_opaque;
-  out->why_unmovable = analysis->shifts.why_unmovable ? analysis->shifts.why_unmovable : run.why_unmovable;
-  LIST_EACH(asked, run.questions) bytemap_free(&asked->bytes);
-  LIST_EACH(use, run.uses) bytemap_free(&use->firm_writes);
+  out->why_unmovable =
+      analysis->shifts.why_unmovable ? analysis->shifts.why_unmovable : run.why_unmovable;
+  LIST_EACH (asked, run.questions) bytemap_free(&asked->bytes);
+  LIST_EACH (use, run.uses) bytemap_free(&use->firm_writes);
   arena_rewind(run.scratch);
   if (outcome == ARENA_EXHAUSTED) footprint_free(out);
   return outcome != ARENA_EXHAUSTED;

@@ -108,6 +108,7 @@ typedef struct {
   size_t use_count;
   argument_word *words; // the same for every part of a launch
   size_t word_count;
+  bool uneven;         // data decides how long some loop runs, so some blocks may take far longer
   double instructions; // a rough count of the thread-instructions that these blocks run
 } footprint;
 

@@ -12,7 +12,7 @@ static bool ends_block(const step *at) {
 static void drop_idle_jumps(flow *code) {
   uint32_t *uses = ARENA_NEW(&code->memory, uint32_t, code->label_count);
   size_t kept = 0;
-  LIST_EACH(at, code->steps) {
+  LIST_EACH (at, code->steps) {
     const step *last = kept ? &code->steps.items[kept - 1] : NULL;
     if (at->kind == STEP_LABEL && last && last->kind == STEP_JUMP && last->index == at->index)
       uses[at->index]--, kept--;
@@ -21,7 +21,7 @@ static void drop_idle_jumps(flow *code) {
   }
   code->steps.count = kept;
   kept = 0;
-  LIST_EACH(at, code->steps)
+  LIST_EACH (at, code->steps)
     if (at->kind != STEP_LABEL || uses[at->index]) code->steps.items[kept++] = *at;
   code->steps.count = kept;
 }
@@ -41,7 +41,8 @@ static void cut_blocks(flow *code) {
   for (uint32_t i = 0; i < code->blocks.count; i++) {
     flow_block *block = &code->blocks.items[i];
     const step *last = i ? &code->steps.items[block->end - 1] : &(step){.kind = STEP_LABEL};
-    if (last->kind != STEP_JUMP && last->kind != STEP_EXIT) block->next[block->next_count++] = i + 1;
+    if (last->kind != STEP_JUMP && last->kind != STEP_EXIT)
+      block->next[block->next_count++] = i + 1;
     if (last->kind == STEP_JUMP || last->kind == STEP_BRANCH)
       block->next[block->next_count++] = block_of_label[last->index];
   }
@@ -81,7 +82,7 @@ static void order_blocks(flow *code) {
 static void order_steps(flow *code) {
   step *ordered = ARENA_NEW(&code->memory, step, code->steps.count);
   uint32_t count = 0;
-  LIST_EACH(block, code->blocks) {
+  LIST_EACH (block, code->blocks) {
     uint32_t length = block->end - block->first;
     memcpy(ordered + count, code->steps.items + block->first, length * sizeof *ordered);
     block->first = count;
@@ -117,7 +118,7 @@ static void fill_loop(flow *code, uint32_t header, block_list *sources, block_li
       code->blocks.items[at].loop = loop;
     }
     if (last > code->loops.items[loop].last) code->loops.items[loop].last = last;
-    LIST_EACH(source, sources[at]) ARENA_ADD(&code->memory, *pending, *source);
+    LIST_EACH (source, sources[at]) ARENA_ADD(&code->memory, *pending, *source);
   }
 }
 
@@ -129,7 +130,7 @@ static void find_loops(flow *code) {
       ARENA_ADD(&code->memory, sources[code->blocks.items[i].next[j]], i);
   ARENA_ADD(&code->memory, code->loops, (flow_loop){.last = count - 1});
   for (uint32_t header = count; header--;) {
-    LIST_EACH(source, sources[header])
+    LIST_EACH (source, sources[header])
       if (*source >= header) ARENA_ADD(&code->memory, pending, *source);
     if (pending.count) fill_loop(code, header, sources, &pending);
   }

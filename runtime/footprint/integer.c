@@ -321,7 +321,8 @@ form integer_remainder(facts *known, const form *a, const form *b, integer_type 
 static interval shift_counts(facts *known, const form *count, int most) {
   form exact = integer_read(known, count, (integer_type){32, false});
   interval range = integer_range(known, &exact);
-  return (interval){wide_max(0, wide_min(range.low, most)), wide_max(0, wide_min(range.high, most))};
+  return (interval){wide_max(0, wide_min(range.low, most)),
+                    wide_max(0, wide_min(range.high, most))};
 }
 
 form integer_shift_left(facts *known, const form *a, const form *b, integer_type type) {

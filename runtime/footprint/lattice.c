@@ -103,7 +103,8 @@ static void clip(lattice_set *set, const lattice *a, interval range) {
     lattice piece = slice;
     piece.start += (int64_t)index * coarsest.stride;
     if (index == inside.low && !is_empty(inside)) {
-      add_dimension(&piece, (lattice_dimension){coarsest.stride, (int64_t)(inside.high - index + 1)});
+      add_dimension(&piece,
+                    (lattice_dimension){coarsest.stride, (int64_t)(inside.high - index + 1)});
       index = inside.high;
     }
     clip(set, &piece, range);
@@ -130,8 +131,8 @@ static bool add_scaled(lattice *a, const lattice *b, int64_t times) {
   if (!fits(interval_add(own, added), 1)) return false;
   a->start += (int64_t)added.low;
   for (int i = 0; times && i < b->dimensions; i++)
-    add_dimension(a, (lattice_dimension){b->along[i].stride * (int64_t)wide_abs(times),
-                                         b->along[i].count});
+    add_dimension(
+        a, (lattice_dimension){b->along[i].stride * (int64_t)wide_abs(times), b->along[i].count});
   return true;
 }
 

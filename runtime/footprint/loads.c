@@ -39,8 +39,9 @@ static const value *argument_among(evaluation *run, facts *known, const step *lo
     run->symbols.work++;
     if (!chains) continue;
     form position = form_constant(at);
-    const condition *is_earlier = condition_compare(
-        known->table, CONDITION_LESS, offset, form_kept(known->table, &position), (integer_type){64, true});
+    const condition *is_earlier =
+        condition_compare(known->table, CONDITION_LESS, offset, form_kept(known->table, &position),
+                          (integer_type){64, true});
     made->number = condition_select(known, is_earlier, &made->number, &element->number, 64);
   }
   if (!chains) made->number = integer_between(known, range, 1, true);
@@ -51,7 +52,8 @@ const value *argument_value(evaluation *run, state *at, const step *load) {
   if (load->kind == STEP_ARGUMENT) return argument_at(run, load, load->number);
   const flow_object *whole = &run->code->objects.items[load->index];
   int64_t width = load->bits / 8;
-  form offset = integer_add(&at->known, &state_read(run, at, load->in[0])->number, &run->arguments_base, -1, 64);
+  form offset = integer_add(&at->known, &state_read(run, at, load->in[0])->number,
+                            &run->arguments_base, -1, 64);
   offset.constant += load->number;
   offset = integer_read(&at->known, &offset, (integer_type){64, true});
   interval offsets = {whole->offset, (wide)whole->offset + whole->size - width};
@@ -59,7 +61,8 @@ const value *argument_value(evaluation *run, state *at, const step *load) {
   int64_t stride = form_gcd(&offset);
   wide phase = offset.constant;
   if (!stride || stride % width || phase % width) stride = width, phase = 0;
-  offsets = interval_shift(interval_scale(interval_divide(interval_shift(offsets, -phase), stride), stride), phase);
+  offsets = interval_shift(
+      interval_scale(interval_divide(interval_shift(offsets, -phase), stride), stride), phase);
   if (is_empty(offsets) || whole->offset % width)
     return value_new(run, integer_unknown(&at->known, 64), ORIGIN_FOREIGN);
   return argument_among(run, &at->known, load, form_kept(&run->symbols, &offset), offsets, stride);
@@ -147,7 +150,8 @@ const value *load_value(evaluation *run, state *at, const step *load) {
   const value *pointer = NULL;
   size_t first = run->records.count;
   bool is_whole;
-  if (should_ask(run, at, load) && !record_access(run, at, load, type.bits / 8, &is_whole) && is_whole) {
+  if (should_ask(run, at, load) && !record_access(run, at, load, type.bits / 8, &is_whole) &&
+      is_whole) {
     range = bounds_of(run, first, load, false);
     if (load->may_point) pointer = pointer_among(run, &at->known, first, load, range);
   }

@@ -75,10 +75,12 @@ static state *head_of(evaluation *run, const state *entry, const loop_plan *plan
     each->guessed = (symbol_id)run->symbols.all.count;
     if (each->counts)
       each->counts = form_combine(&number, &each->start->number, 1, &trips, each->step, each->bits);
-    if (!each->counts && each->bits > 1) number = integer_between(&head->known, each->range, 1, true);
+    if (!each->counts && each->bits > 1)
+      number = integer_between(&head->known, each->range, 1, true);
     state_write(run, head, each->named, value_new(run, number, each->origins));
   }
-  for (int i = 0; i < plan->limit_count; i++) facts_assume(&head->known, &plan->limits[i], at_most(0));
+  for (int i = 0; i < plan->limit_count; i++)
+    facts_assume(&head->known, &plan->limits[i], at_most(0));
   return head;
 }
 
@@ -94,9 +96,11 @@ static bool unfold(const loop_plan *plan, const form *a, int bits, form *first, 
   uint64_t change = 0;
   *first = *a;
   for (int i = 0; i < a->count; i++) {
-    const claim *counter = a->symbols[i] < plan->first_guessed ? NULL : claim_for(plan, a->symbols[i]);
+    const claim *counter =
+        a->symbols[i] < plan->first_guessed ? NULL : claim_for(plan, a->symbols[i]);
     if (!counter) continue;
-    if (!counter->counts || !form_substitute(first, first, a->symbols[i], &counter->start->number, bits))
+    if (!counter->counts ||
+        !form_substitute(first, first, a->symbols[i], &counter->start->number, bits))
       return false;
     change += (uint64_t)a->factors[i] * (uint64_t)counter->step;
   }
@@ -170,7 +174,8 @@ static bool excess_of(const loop_plan *plan, facts *known, const trail *made, fo
     return true;
   }
   if (made->truth != (sign > 0)) return false;
-  if (!type.is_signed && integer_fits(known, made->truth ? &right : &left, (integer_type){type.bits, true}, excess) &&
+  if (!type.is_signed &&
+      integer_fits(known, made->truth ? &right : &left, (integer_type){type.bits, true}, excess) &&
       integer_range(known, excess).low >= 0)
     type.is_signed = true;
   left = integer_read(known, &left, type);
@@ -277,7 +282,8 @@ static bool claim_holds(evaluation *run, const loop_plan *plan, claim *each, sta
   const value *next = state_read(run, back, each->named);
   bool holds = each->bits < 64 || !(next->origins & ~each->origins);
   each->origins |= next->origins;
-  if (each->counts) return (each->counts = has_counted(plan, each, &back->known, &next->number)) && holds;
+  if (each->counts)
+    return (each->counts = has_counted(plan, each, &back->known, &next->number)) && holds;
   integer_type type = {each->bits, true};
   if (is_within(type_range(type.bits, true), each->range)) return holds;
   form exact = integer_read(&back->known, &next->number, type);

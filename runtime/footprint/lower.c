@@ -159,11 +159,9 @@ static void consume_argument(const lowering *at, uint32_t index, step_kind consu
   register_id address = flow_new_register(code, 64), value = flow_new_register(code, 64);
   uint32_t object = argument_object(at, lower_operand(at, 2), index);
   flow_emit(code, (step){.kind = STEP_OBJECT, .bits = 64, .index = object, .result = address});
-  flow_emit(code, (step){.kind = STEP_LOAD,
-                         .bits = 64,
-                         .space = PTX_PARAM,
-                         .in = {address},
-                         .result = value});
+  flow_emit(
+      code,
+      (step){.kind = STEP_LOAD, .bits = 64, .space = PTX_PARAM, .in = {address}, .result = value});
   flow_emit(code, (step){.kind = consumer, .in = {value}});
 }
 
@@ -221,7 +219,8 @@ static void lower_jump(const lowering *at) {
     const ptx_operand *labels = lower_operand(at, 1);
     register_id chosen = lower_source(at, lower_operand(at, 0));
     for (uint32_t i = 0; i < labels->count; i++) {
-      register_id taken = flow_compute(at->code, STEP_EQUAL, 32, chosen, flow_constant(at->code, i));
+      register_id taken =
+          flow_compute(at->code, STEP_EQUAL, 32, chosen, flow_constant(at->code, i));
       at->code->registers.items[taken].bits = 1;
       flow_emit(at->code, (step){.kind = STEP_BRANCH,
                                  .in = {taken},
@@ -285,7 +284,8 @@ static bool *find_jump_targets(flow *code, const ptx_function *function) {
     const ptx_instruction *instruction = &function->instructions[i];
     if (instruction->unknown) continue;
     if (instruction->opcode == PTX_OP_BRA) targets[instruction->operands[0].index] = true;
-    for (uint32_t j = 0; instruction->opcode == PTX_OP_BRX && j < instruction->operands[1].count; j++)
+    for (uint32_t j = 0; instruction->opcode == PTX_OP_BRX && j < instruction->operands[1].count;
+         j++)
       targets[instruction->operands[1].elements[j].index] = true;
   }
   return targets;

@@ -11,8 +11,8 @@ struct lowering {
   const ptx_function *function;
   const ptx_instruction *instruction;
   register_id first_register;
-  uint32_t first_label;                                   // one for each instruction, then the end
-  uint32_t *parameters, *results, *variables;             // their objects
+  uint32_t first_label;                       // one for each instruction, then the end
+  uint32_t *parameters, *results, *variables; // their objects
 };
 
 _Noreturn void lower_refuse(const lowering *at);

@@ -35,10 +35,9 @@ static void load_wide(flow *code, step load) {
     load.result = halves[i] = flow_new_register(code, 64);
     flow_emit(code, load);
   }
-  flow_emit(code, (step){.kind = STEP_UNKNOWN,
-                         .bits = 64,
-                         .result = result,
-                         .in = {halves[0], halves[1]}});
+  flow_emit(
+      code,
+      (step){.kind = STEP_UNKNOWN, .bits = 64, .result = result, .in = {halves[0], halves[1]}});
 }
 
 static void lower_load(const lowering *at) {
@@ -46,7 +45,9 @@ static void lower_load(const lowering *at) {
   step access = access_at(at, 1, ACCESS_READ, at->instruction->space);
   const ptx_operand *elements = elements_of(at, lower_operand(at, 0));
   // An element may overwrite the register that addresses the next.
-  if (at->instruction->vector > 1) access.in[0] = flow_compute(code, STEP_MOVE, code->registers.items[access.in[0]].bits, access.in[0], 0);
+  if (at->instruction->vector > 1)
+    access.in[0] =
+        flow_compute(code, STEP_MOVE, code->registers.items[access.in[0]].bits, access.in[0], 0);
   flow_emit(code, access);
   for (uint32_t i = 0; i < at->instruction->vector; i++) {
     step load = transfer_at(at, &access, STEP_LOAD, i);
@@ -71,7 +72,8 @@ static void lower_store(const lowering *at) {
     if (store.bits < 8) lower_refuse(at);
     bool is_vague = elements[i].kind == PTX_SINK || (is_float && elements[i].kind == PTX_INTEGER);
     store.in[1] = is_vague ? 0 : lower_source(at, &elements[i]);
-    if (is_vague || store.bits > 64) store.in[1] = flow_compute(code, STEP_UNKNOWN, 64, store.in[1], 0);
+    if (is_vague || store.bits > 64)
+      store.in[1] = flow_compute(code, STEP_UNKNOWN, 64, store.in[1], 0);
     if (store.bits > 64) {
       store.bits = 64;
       flow_emit(code, store);

@@ -145,7 +145,8 @@ static bool lower_move(const lowering *at) {
     finish(at, lower_source(at, from), bits_of(at));
     return true;
   }
-  if (to->kind == from->kind || !pieces->count || bits_of(at) / (int)pieces->count < 8) return false;
+  if (to->kind == from->kind || !pieces->count || bits_of(at) / (int)pieces->count < 8)
+    return false;
   (pieces == to ? lower_unpack : lower_pack)(at, pieces);
   return true;
 }
@@ -186,8 +187,8 @@ static bool lower_product(const lowering *at, bool adds, bool of_24_bits) {
     a = flow_convert(at->code, a, read_bits, sign, bits);
     b = flow_convert(at->code, b, read_bits, sign, bits);
   }
-  register_id product =
-      high ? apply(at, STEP_MULTIPLY_HIGH, a, b) : flow_compute(at->code, STEP_MULTIPLY, bits, a, b);
+  register_id product = high ? apply(at, STEP_MULTIPLY_HIGH, a, b)
+                             : flow_compute(at->code, STEP_MULTIPLY, bits, a, b);
   if (adds) product = flow_compute(at->code, STEP_ADD, bits, product, source(at, 3));
   finish(at, product, bits);
   return true;
@@ -210,7 +211,8 @@ static bool lower_field(const lowering *at, bool inserts) {
   if (inserts) {
     field = apply(at, STEP_AND, field, constant(at, (int64_t)mask));
     field = apply(at, STEP_SHIFT_LEFT, field, constant(at, position));
-    register_id rest = apply(at, STEP_AND, source(at, 2), constant(at, (int64_t) ~(mask << position)));
+    register_id rest =
+        apply(at, STEP_AND, source(at, 2), constant(at, (int64_t) ~(mask << position)));
     field = apply(at, STEP_ADD, field, rest);
   } else {
     if (is_signed(at->instruction->types[0])) return false;

@@ -1,9 +1,9 @@
 // Finds the accesses that can only reach shared memory, the stack or the arguments. A stack object
-// whose every use is in sight, at a known offset, is replaced by registers: that covers the
-// arguments of calls, and the locals of unoptimised code. Any other is left as unknown memory.
+// whose every use is in sight is replaced by registers: that covers the arguments of calls, the
+// locals of unoptimised code, and small arrays. Any other is left as unknown memory.
 #include "runtime/footprint/flow.h"
 
-enum { MAX_PROMOTED_BYTES = 8192 };
+enum { MAX_PROMOTED_BYTES = 8192, MAX_INDEXED_ELEMENTS = 32, MAX_INDEXED_USES = 24 };
 
 // Where a register may point. An address of a stack or argument object that is lost sight of has
 // escaped, so ELSEWHERE and ANYWHERE never point into an object that is promoted.
@@ -24,6 +24,7 @@ typedef struct {
 
 typedef struct {
   bool escaped;
+  int indexed_uses;
   place *words;          // what each 8 bytes hold
   bool *cuts;            // the offsets at which some access begins or ends
   register_id *contents; // of the bytes from each cut to the next
@@ -110,25 +111,39 @@ static place place_of_or(placing *all, const step *at) {
   return a;
 }
 
-// The stack object that a load or store stays within, at a known offset; else NULL.
+// The stack object that a load or store stays within, if it has not escaped. The offset is -1 if
+// it is known only at run time.
 static object_use *object_accessed(placing *all, const step *at, int64_t *offset) {
   place address = all->of[at->in[0]];
   if (!is_tracked(address) || (is_argument(all, address) && at->kind == STEP_LOAD)) return NULL;
-  *offset = address.offset + at->number;
-  uint64_t size = all->code->objects.items[address.object].size;
-  if (is_argument(all, address) || address.kind == IN_OBJECT || *offset < 0 ||
-      *offset % (at->bits / 8) || (uint64_t)*offset + at->bits / 8 > size)
-    escape(all, address);
+  const flow_object *object = &all->code->objects.items[address.object];
+  uint64_t width = at->bits / 8U;
+  *offset = address.kind == IN_OBJECT ? -1 : address.offset + at->number;
+  bool fits = address.kind == IN_OBJECT
+                  ? width <= object->alignment && width <= object->size &&
+                        object->size / width <= MAX_INDEXED_ELEMENTS
+                  : *offset >= 0 && *offset % width == 0 && *offset + width <= object->size;
+  if (!fits || is_argument(all, address)) escape(all, address);
   object_use *use = &all->objects[address.object];
   return use->escaped ? NULL : use;
+}
+
+// No address is followed through an array.
+static void blur_words(placing *all, const step *at, object_use *use) {
+  uint64_t size = all->code->objects.items[all->of[at->in[0]].object].size;
+  for (uint64_t i = 0; i <= size / 8; i++) widen(all, &use->words[i], (place){.kind = ELSEWHERE});
 }
 
 static place place_loaded(placing *all, const step *at) {
   int64_t offset;
   if (all->of[at->in[0]].kind == UNSET) return (place){.kind = UNSET};
   object_use *use = object_accessed(all, at, &offset);
-  if (use && at->bits == 64) return use->words[offset / 8];
-  if (use) escape(all, use->words[offset / 8]);
+  if (use && offset < 0)
+    blur_words(all, at, use);
+  else if (use && at->bits == 64)
+    return use->words[offset / 8];
+  else if (use)
+    escape(all, use->words[offset / 8]);
   return (place){.kind = ELSEWHERE};
 }
 
@@ -137,8 +152,11 @@ static void note_store(placing *all, const step *at) {
   place value = all->of[at->in[1]];
   if (all->of[at->in[0]].kind == UNSET) return;
   object_use *use = object_accessed(all, at, &offset);
-  if (!use || at->bits != 64) value = escape_inputs(all, &(step){.in = {at->in[1]}});
-  if (use) widen(all, &use->words[offset / 8], value);
+  if (!use || offset < 0 || at->bits != 64) value = escape_inputs(all, &(step){.in = {at->in[1]}});
+  if (use && offset < 0)
+    blur_words(all, at, use);
+  else if (use)
+    widen(all, &use->words[offset / 8], value);
 }
 
 static place place_of_object(const placing *all, const step *at) {
@@ -176,7 +194,7 @@ static place place_of_result(placing *all, const step *at) {
 static void settle(placing *all) {
   do {
     all->changed = false;
-    LIST_EACH(at, all->code->steps) {
+    LIST_EACH (at, all->code->steps) {
       place result = place_of_result(all, at);
       if (at->result) widen(all, &all->of[at->result], result);
     }
@@ -192,11 +210,19 @@ static void find_places(placing *all) {
   for (size_t i = 1; i < code->registers.count; i++)
     if (all->of[i].kind == UNSET) all->of[i].kind = ELSEWHERE;
   settle(all);
+  LIST_EACH (at, all->code->steps) {
+    place address = all->of[at->in[0]];
+    if ((at->kind == STEP_LOAD || at->kind == STEP_STORE) && address.kind == IN_OBJECT &&
+        !is_argument(all, address) &&
+        ++all->objects[address.object].indexed_uses > MAX_INDEXED_USES)
+      escape(all, address);
+  }
+  settle(all);
 }
 
 static void find_cuts(placing *all) {
   arena *memory = &all->code->memory;
-  LIST_EACH(at, all->code->steps) {
+  LIST_EACH (at, all->code->steps) {
     int64_t offset;
     bool transfers = at->kind == STEP_LOAD || at->kind == STEP_STORE;
     object_use *use = transfers ? object_accessed(all, at, &offset) : NULL;
@@ -206,7 +232,8 @@ static void find_cuts(placing *all) {
       use->cuts = ARENA_NEW(memory, bool, size + 1);
       use->contents = ARENA_NEW(memory, register_id, size);
     }
-    use->cuts[offset] = use->cuts[offset + at->bits / 8] = true;
+    if (offset >= 0) use->cuts[offset] = use->cuts[offset + at->bits / 8] = true;
+    for (uint64_t cut = 0; offset < 0 && cut <= size; cut += at->bits / 8) use->cuts[cut] = true;
   }
 }
 
@@ -247,6 +274,51 @@ static void promote_load(flow *code, object_use *use, int64_t offset, const step
                          .in = {sum}});
 }
 
+static register_id element_at(flow *code, object_use *use, int64_t offset, int bits) {
+  step load = {.bits = (uint8_t)bits, .result = flow_new_register(code, bits)};
+  promote_load(code, use, offset, &load);
+  return load.result;
+}
+
+static register_id choose(flow *code, step_kind relation, register_id offset, int64_t limit,
+                          register_id a, register_id b, int bits) {
+  register_id test = flow_compute(code, relation, 64, offset, flow_constant(code, limit));
+  code->registers.items[test].bits = 1;
+  register_id chosen = flow_compute(code, STEP_SELECT, bits, a, b);
+  code->steps.items[code->steps.count - 1].in[2] = test;
+  return chosen;
+}
+
+// A load chooses among the elements, and a store gives each element a choice.
+static void promote_indexed(flow *code, object_use *use, uint32_t object, step at) {
+  step start = {.kind = STEP_OBJECT, .bits = 64, .index = object, .number = -at.number};
+  register_id offset = start.result = flow_new_register(code, 64), value = at.in[1];
+  flow_emit(code, start);
+  if (at.space == PTX_GENERIC) {
+    step window = {
+        .kind = STEP_WINDOW, .bits = 64, .space = PTX_LOCAL, .number = 1, .in = {offset}};
+    offset = window.result = flow_new_register(code, 64);
+    flow_emit(code, window);
+  }
+  offset = flow_compute(code, STEP_SUBTRACT, 64, at.in[0], offset);
+  int64_t width = at.bits / 8, size = (int64_t)code->objects.items[object].size;
+  for (int64_t each = 0; each + width <= size; each += width) {
+    register_id element = element_at(code, use, each, at.bits);
+    if (at.kind == STEP_LOAD) {
+      value = each ? choose(code, STEP_LESS, offset, each, value, element, at.bits) : element;
+      continue;
+    }
+    at.in[1] = choose(code, STEP_EQUAL, offset, each, value, element, at.bits);
+    promote_store(code, use, each, &at);
+  }
+  if (at.kind == STEP_STORE) return;
+  flow_emit(code, (step){.kind = STEP_CONVERT,
+                         .bits = at.bits,
+                         .is_signed = at.is_signed,
+                         .result = at.result,
+                         .in = {value}});
+}
+
 static void read_argument(flow *code, step load, place address) {
   const flow_object *argument = &code->objects.items[address.object];
   int64_t offset = argument->offset + address.offset + load.number;
@@ -270,8 +342,10 @@ static void rewrite_transfer(placing *all, step at) {
   bool is_private = is_tracked(address) || address.kind == PRIVATE;
   if (is_private ? at.space == PTX_GLOBAL || at.space == PTX_CONST : at.space == PTX_PARAM)
     flow_refuse(code, "it uses an address in the wrong space");
-  if (is_private && at.space == PTX_GENERIC) at.space = PTX_LOCAL;
-  if (use)
+  if (is_private && !use && at.space == PTX_GENERIC) at.space = PTX_LOCAL;
+  if (use && offset < 0)
+    promote_indexed(code, use, address.object, at);
+  else if (use)
     (at.kind == STEP_LOAD ? promote_load : promote_store)(code, use, offset, &at);
   else if (at.kind == STEP_LOAD && is_argument(all, address))
     read_argument(code, at, address);

@@ -9,9 +9,9 @@ enum {
   FAR = 1 << 4,       // a flag: it may include a 64-bit number that is an address in disguise
   FIXED = ZERO | NUMBER | DISTANCE,
   // Then a bit for each group, in each of three ways.
-  PLUS = 8,                          // it gains the group's shift
-  MINUS = PLUS + SHIFT_MAX_GROUPS,   // it loses it
-  LOW = MINUS + SHIFT_MAX_GROUPS,    // it is some low bits of what gains it
+  PLUS = 8,                        // it gains the group's shift
+  MINUS = PLUS + SHIFT_MAX_GROUPS, // it loses it
+  LOW = MINUS + SHIFT_MAX_GROUPS,  // it is some low bits of what gains it
 };
 
 typedef struct {
@@ -39,7 +39,8 @@ static change_set change_of_source(const shift_source *source) {
 
 static change_set truncated(change_set a) {
   change_set low = groups_in(a, PLUS) | groups_in(a, LOW);
-  return (a & FIXED ? NUMBER : 0) | low << LOW | (a & SCRAMBLED || groups_in(a, MINUS) ? SCRAMBLED : 0);
+  return (a & FIXED ? NUMBER : 0) | low << LOW |
+         (a & SCRAMBLED || groups_in(a, MINUS) ? SCRAMBLED : 0);
 }
 
 static change_set change_of_argument(const following *all, const step *at) {
@@ -183,7 +184,7 @@ static void settle(const following *all) {
   shift_effects *effects = all->effects;
   for (bool changed = true; changed;) {
     changed = false;
-    LIST_EACH(at, all->code->steps) {
+    LIST_EACH (at, all->code->steps) {
       if (!at->result) continue;
       change_set added = change_of_result(all, at);
       bool from_variable = changes(added) && is_from_variable(all, at);
@@ -236,7 +237,7 @@ void shifts_follow(flow *code, const shift_source *sources, shift_effects *effec
   settle(&all);
   effects->why_unmovable = NULL;
   effects->leaks_variable = false;
-  LIST_EACH(at, code->steps)
+  LIST_EACH (at, code->steps)
     if (at->kind >= STEP_STORE) check_effect(effects, at);
   effects->is_current = true;
 }

@@ -33,7 +33,7 @@ static void spread(flow *code, bool *marked, const void *context,
                    bool (*spreads)(const step *, const bool *marked, const void *context)) {
   for (bool changed = true; changed;) {
     changed = false;
-    LIST_EACH(at, code->steps)
+    LIST_EACH (at, code->steps)
       if (at->result && !marked[at->result] && spreads(at, marked, context))
         changed = marked[at->result] = true;
   }
@@ -45,7 +45,8 @@ static bool has_marked_input(const step *at, const bool *marked) {
 
 static bool varies_by_thread(const step *at, const bool *marked, const void *context) {
   (void)context;
-  if (at->kind == STEP_SPECIAL) return at->index == PTX_SPECIAL_TID || at->index > PTX_SPECIAL_NCTAID;
+  if (at->kind == STEP_SPECIAL)
+    return at->index == PTX_SPECIAL_TID || at->index > PTX_SPECIAL_NCTAID;
   return has_marked_input(at, marked) || at->kind == STEP_UNKNOWN ||
          (at->kind == STEP_LOAD && !is_global(at));
 }
@@ -69,10 +70,10 @@ static unsigned slice_inputs(const step *at, const void *noise) {
 static void mark_slice(flow *code, const bool *varies) {
   bool *indices = flow_new_marks(code), *trips = flow_new_marks(code);
   bool *noise = flow_new_marks(code), *wanted = flow_new_marks(code);
-  LIST_EACH(block, code->blocks)
+  LIST_EACH (block, code->blocks)
     if (leaves_loop(code, block)) trips[block->branch->in[0]] = true;
   flow_mark_sources(code, trips, inputs_short_of_memory, NULL);
-  LIST_EACH(at, code->steps) {
+  LIST_EACH (at, code->steps) {
     bool is_root = at->kind == STEP_ACCESS && is_global(at);
     indices[at->in[0]] |= is_root;
     wanted[at->in[0]] |= is_root || at->kind == STEP_BRANCH;
@@ -85,7 +86,7 @@ static void mark_slice(flow *code, const bool *varies) {
   }
   spread(code, noise, &(noise_context){indices, varies}, is_noise);
   flow_mark_sources(code, wanted, slice_inputs, noise);
-  LIST_EACH(at, code->steps) {
+  LIST_EACH (at, code->steps) {
     at->in_slice = at->kind == STEP_ACCESS ? is_global(at) : wanted[at->result];
     if (at->in_slice && at->kind == STEP_OBJECT) code->objects.items[at->index].in_slice = true;
     at->is_noise = is_comparison(at) && noise[at->result];
@@ -106,7 +107,7 @@ static site_set sites_through(const step *at, const site_set *of) {
 // What a loop computes also depends on the loads that end it.
 static bool spread_sites(flow *code, site_set *of, site_set *of_loop) {
   bool changed = false;
-  LIST_EACH(block, code->blocks) {
+  LIST_EACH (block, code->blocks) {
     site_set trips = 0;
     for (uint32_t loop = block->loop; loop; loop = code->loops.items[loop].parent)
       trips |= of_loop[loop];
@@ -128,27 +129,41 @@ static void find_sites(flow *code, const bool *varies) {
   site_set *of = ARENA_NEW(&code->memory, site_set, code->registers.count);
   site_set *of_loop = ARENA_NEW(&code->memory, site_set, code->loops.count);
   unsigned count = 0;
-  LIST_EACH(at, code->steps) {
+  LIST_EACH (at, code->steps) {
     if (at->kind != STEP_LOAD || !at->in_slice || !is_global(at)) continue;
     at->sites = UINT64_C(1) << count++ % 64;
     if (!varies[at->result]) code->uniform_sites |= at->sites;
   }
   while (count && spread_sites(code, of, of_loop)) continue;
-  LIST_EACH(at, code->steps) {
+  LIST_EACH (at, code->steps) {
     if (at->kind == STEP_ACCESS) at->sites = of[at->in[0]];
-    if (at->in_slice && is_comparison(at)) code->guard_sites |= of[at->result] & code->uniform_sites;
+    if (at->in_slice && is_comparison(at))
+      code->guard_sites |= of[at->result] & code->uniform_sites;
   }
 }
 
 static void find_relevant(flow *code) {
   bool *relevant = code->relevant;
-  LIST_EACH(at, code->steps) {
+  LIST_EACH (at, code->steps) {
     uint32_t first, end;
     if (at->in_slice && flow_argument_span(code, at, &first, &end))
       memset(relevant + first, true, end - first);
   }
-  LIST_EACH(offset, code->address_words) memset(relevant + *offset, true, 8);
-  LIST_EACH(offset, code->texture_words) memset(relevant + *offset, true, 8);
+  LIST_EACH (offset, code->address_words) memset(relevant + *offset, true, 8);
+  LIST_EACH (offset, code->texture_words) memset(relevant + *offset, true, 8);
+}
+
+static bool is_data(const step *at, const bool *marked, const void *varies) {
+  if (at->kind == STEP_LOAD) return ((const bool *)varies)[at->result];
+  return at->kind == STEP_UNKNOWN || has_marked_input(at, marked);
+}
+
+static void find_uneven_loops(flow *code, const bool *varies) {
+  bool *data = flow_new_marks(code);
+  spread(code, data, varies, is_data);
+  LIST_EACH (block, code->blocks)
+    if (leaves_loop(code, block) && data[block->branch->in[0]])
+      code->loops.items[block->loop].is_uneven = true;
 }
 
 void flow_slice(flow *code) {
@@ -157,8 +172,9 @@ void flow_slice(flow *code) {
   mark_slice(code, varies);
   find_sites(code, varies);
   find_relevant(code);
+  find_uneven_loops(code, varies);
   const step **slice = ARENA_NEW(&code->memory, const step *, code->steps.count);
-  LIST_EACH(block, code->blocks) {
+  LIST_EACH (block, code->blocks) {
     block->slice = slice;
     for (uint32_t i = block->first; i < block->end; i++)
       if (code->steps.items[i].in_slice) slice[block->slice_count++] = &code->steps.items[i];

@@ -22,7 +22,7 @@ static register_id evaluated_result(const step *at) {
 
 static void number_lasting(flow *code) {
   uint32_t *written_in = ARENA_NEW(&code->memory, uint32_t, code->registers.count);
-  LIST_EACH(each, code->registers) each->slot = NO_SLOT;
+  LIST_EACH (each, code->registers) each->slot = NO_SLOT;
   for (uint32_t block = 1; block < code->blocks.count; block++) {
     const step *at;
     for (uint32_t i = 0; (at = evaluated_step(&code->blocks.items[block], i)); i++) {
@@ -46,7 +46,7 @@ static void number_passing(flow *code) {
       code->registers.items[i].slot = code->lasting_slots++;
   }
   code->slot_count = code->lasting_slots;
-  LIST_EACH(block, code->blocks) {
+  LIST_EACH (block, code->blocks) {
     uint32_t next = code->lasting_slots;
     for (uint32_t i = 0; i < block->slice_count; i++) {
       register_id result = evaluated_result(block->slice[i]);
@@ -60,7 +60,8 @@ static void number_passing(flow *code) {
 static void set_live(const flow *code, uint64_t *live, register_id named, bool is_live) {
   uint32_t slot = code->registers.items[named].slot;
   if (!named || slot >= code->lasting_slots) return;
-  live[slot / 64] = (live[slot / 64] & ~(UINT64_C(1) << slot % 64)) | (uint64_t)is_live << slot % 64;
+  live[slot / 64] = (live[slot / 64] & ~(UINT64_C(1) << slot % 64)) | (uint64_t)is_live
+                                                                          << slot % 64;
 }
 
 static void live_before(const flow *code, const flow_block *block, size_t words, uint64_t *live) {
@@ -113,7 +114,7 @@ void flow_assign_slots(flow *code) {
   number_passing(code);
   find_live(code);
   code->slot_bits = ARENA_NEW(&code->memory, uint8_t, code->lasting_slots);
-  LIST_EACH(each, code->registers)
+  LIST_EACH (each, code->registers)
     if (each->slot < code->lasting_slots) code->slot_bits[each->slot] = each->bits;
   uint32_t *listed_in = ARENA_NEW(&code->memory, uint32_t, code->lasting_slots);
   for (uint32_t loop = 1; loop < code->loops.count; loop++) find_carried(code, loop, listed_in);

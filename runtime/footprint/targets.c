@@ -140,9 +140,11 @@ static void place_in(placement *at, const footprint_target *target, bool by_sour
     run->symbols.work++;
   }
   at->hit_any = true;
-  for (int i = 0; i < pieces_of(at); i++) at->hit[i] |= !is_empty(interval_meet(hull_of(at, i), inside));
+  for (int i = 0; i < pieces_of(at); i++)
+    at->hit[i] |= !is_empty(interval_meet(hull_of(at, i), inside));
   if (at->access->kind == STEP_ACCESS &&
-      !shifts_follow_target(&run->analysis->shifts, at->access->in[0], group_of(run, target), by_source))
+      !shifts_follow_target(&run->analysis->shifts, at->access->in[0], group_of(run, target),
+                            by_source))
     run->why_unmovable = "it uses a pointer that is not an argument";
 }
 
@@ -172,7 +174,8 @@ static void place_by_origin(placement *at, const origin *from) {
 
 static bool is_near(const origin *from, interval hull) {
   interval around = interval_hull(bytes_of(&from->first), (interval){from->least, from->greatest});
-  return !is_empty(interval_meet(hull, (interval){around.low - NEAR_MISS, around.high + NEAR_MISS}));
+  return !is_empty(
+      interval_meet(hull, (interval){around.low - NEAR_MISS, around.high + NEAR_MISS}));
 }
 
 // A pointer far outside its allocation names a neighbour, and an offset may lead from one

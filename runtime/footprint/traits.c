@@ -11,7 +11,7 @@ static unsigned all_inputs(const step *at, const void *context) {
 // may be read back.
 static const bool *find_needed(flow *code) {
   bool *needed = flow_new_marks(code);
-  LIST_EACH(at, code->steps)
+  LIST_EACH (at, code->steps)
     for (int i = 0; at->kind >= STEP_STORE && i < 3; i++) needed[at->in[i]] = true;
   flow_mark_sources(code, needed, all_inputs, NULL);
   return needed;
@@ -68,11 +68,12 @@ static bool has_string_conversion(const ptx_variable *format) {
 // A format must be a literal, and must not make the driver follow a pointer.
 static void check_formats(flow *code) {
   bool *formats = flow_new_marks(code);
-  LIST_EACH(at, code->steps) formats[at->in[0]] |= at->kind == STEP_PRINT;
+  LIST_EACH (at, code->steps) formats[at->in[0]] |= at->kind == STEP_PRINT;
   flow_mark_sources(code, formats, copied_inputs, code);
-  LIST_EACH(at, code->steps) {
+  LIST_EACH (at, code->steps) {
     if (!formats[at->result] || copied_inputs(at, code)) continue;
-    const ptx_variable *format = at->kind == STEP_VARIABLE ? code->variables.items[at->index] : NULL;
+    const ptx_variable *format =
+        at->kind == STEP_VARIABLE ? code->variables.items[at->index] : NULL;
     if (!format || !strstr(format->name, "$str") || has_string_conversion(format))
       flow_refuse(code, "it prints a string from memory");
   }
@@ -81,13 +82,13 @@ static void check_formats(flow *code) {
 // A handle differs from device to device, so nothing but sampling may see it.
 static void check_handles_stay_hidden(flow *code, const bool *is_texture_word, const bool *needed) {
   bool *exposed = flow_new_marks(code);
-  LIST_EACH(at, code->steps) {
+  LIST_EACH (at, code->steps) {
     unsigned hidden = at->kind == STEP_SAMPLE ? 1 : copied_inputs(at, code);
     for (int i = 0; (at->kind >= STEP_STORE || needed[at->result]) && i < 3; i++)
       exposed[at->in[i]] |= !(hidden >> i & 1);
   }
   flow_mark_sources(code, exposed, copied_inputs, code);
-  LIST_EACH(at, code->steps) {
+  LIST_EACH (at, code->steps) {
     uint32_t first, end;
     if (!exposed[at->result] || !flow_argument_span(code, at, &first, &end)) continue;
     for (; first < end; first++)
@@ -98,9 +99,9 @@ static void check_handles_stay_hidden(flow *code, const bool *is_texture_word, c
 static void find_texture_words(flow *code, const bool *needed) {
   bool *handles = flow_new_marks(code);
   bool *is_texture_word = ARENA_NEW(&code->memory, bool, code->argument_bytes / 8 + 1);
-  LIST_EACH(at, code->steps) handles[at->in[0]] |= at->kind == STEP_SAMPLE;
+  LIST_EACH (at, code->steps) handles[at->in[0]] |= at->kind == STEP_SAMPLE;
   flow_mark_sources(code, handles, copied_inputs, code);
-  LIST_EACH(at, code->steps) {
+  LIST_EACH (at, code->steps) {
     if (!handles[at->result]) continue;
     unsigned copied = copied_inputs(at, code);
     bool is_argument = at->kind == STEP_ARGUMENT && at->bits == 64 && at->number % 8 == 0;
@@ -137,18 +138,18 @@ static bool mark_compared(flow *code, bool *bases) {
   bool *derived = flow_new_marks(code), more = false;
   for (bool changed = true; changed;) {
     changed = false;
-    LIST_EACH(at, code->steps) {
+    LIST_EACH (at, code->steps) {
       unsigned inputs = base_inputs(at, NULL);
-      bool is_root = at->kind == STEP_VARIABLE || at->kind == STEP_ARGUMENT ||
-                     at->kind == STEP_ARGUMENT_AT;
-      if (derived[at->result] || !((is_root && bases[at->result]) ||
-                                   (inputs & 1 && derived[at->in[0]]) ||
-                                   (inputs & 2 && derived[at->in[1]])))
+      bool is_root =
+          at->kind == STEP_VARIABLE || at->kind == STEP_ARGUMENT || at->kind == STEP_ARGUMENT_AT;
+      if (derived[at->result] ||
+          !((is_root && bases[at->result]) || (inputs & 1 && derived[at->in[0]]) ||
+            (inputs & 2 && derived[at->in[1]])))
         continue;
       changed = derived[at->result] = true;
     }
   }
-  LIST_EACH(at, code->steps) {
+  LIST_EACH (at, code->steps) {
     bool relates = at->kind == STEP_LESS || at->kind == STEP_EQUAL || at->kind == STEP_SUBTRACT;
     if (!relates || at->bits != 64 || (!derived[at->in[0]] && !derived[at->in[1]])) continue;
     more |= !bases[at->in[0]] || !bases[at->in[1]];
@@ -159,16 +160,17 @@ static bool mark_compared(flow *code, bool *bases) {
 
 static void find_address_words(flow *code) {
   bool *bases = flow_new_marks(code);
-  LIST_EACH(at, code->steps) bases[at->in[0]] |= at->kind == STEP_ACCESS && is_global(at);
+  LIST_EACH (at, code->steps) bases[at->in[0]] |= at->kind == STEP_ACCESS && is_global(at);
   flow_mark_sources(code, bases, base_inputs, NULL);
-  LIST_EACH(at, code->steps)
+  LIST_EACH (at, code->steps)
     at->may_point = at->kind == STEP_LOAD && at->bits == 64 && bases[at->result];
   for (int round = 0; round < 4 && mark_compared(code, bases); round++)
     flow_mark_sources(code, bases, base_inputs, NULL);
   bool *is_address_word = ARENA_NEW(&code->memory, bool, code->argument_bytes / 8 + 1);
-  LIST_EACH(at, code->steps) {
+  LIST_EACH (at, code->steps) {
     uint32_t first, end;
-    if (!bases[at->result] || at->bits != 64 || !flow_argument_span(code, at, &first, &end)) continue;
+    if (!bases[at->result] || at->bits != 64 || !flow_argument_span(code, at, &first, &end))
+      continue;
     for (; first % 8 == 0 && first + 8 <= end; first += 8) is_address_word[first / 8] = true;
   }
   for (uint32_t word = 0; word < code->argument_bytes / 8; word++)
@@ -177,7 +179,7 @@ static void find_address_words(flow *code) {
 
 void flow_find_traits(flow *code) {
   const bool *needed = find_needed(code);
-  LIST_EACH(at, code->steps) {
+  LIST_EACH (at, code->steps) {
     if (at->kind == STEP_ACCESS) check_access(code, at, needed);
     if (at->kind == STEP_SPECIAL && needed[at->result]) check_special(code, at);
   }

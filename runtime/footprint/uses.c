@@ -75,7 +75,7 @@ void gather_uses(evaluation *run, footprint *out) {
     if (!i || first[-1].use != first->use) {
       footprint_use *added = &out->uses[out->use_count++];
       added->target = run->uses.items[first->use].target;
-      LIST_EACH(asked, run->questions)
+      LIST_EACH (asked, run->questions)
         added->bounds_asked |= asked->relied_on && asked->use == first->use;
     }
     count = count_alike(run, first);
@@ -98,7 +98,7 @@ static bool is_changed(const footprint_use *use, const bytemap *bytes) {
 
 bool withdraw_stale_answers(evaluation *run, const footprint *print) {
   bool any = false;
-  LIST_EACH(asked, run->questions) {
+  LIST_EACH (asked, run->questions) {
     const void *identity = run->uses.items[asked->use].target.identity;
     for (size_t i = 0; asked->relied_on && i < print->use_count; i++) {
       if (print->uses[i].target.identity != identity || !is_changed(&print->uses[i], &asked->bytes))

@@ -70,16 +70,16 @@ static void walk_block(evaluation *run, region *inside, state *at, const flow_bl
 static bool fork_on_quotient(evaluation *run, region *inside, state *at, const flow_block *block,
                              uint32_t index, const value *result, int forks) {
   if (!result->number.count || run->effort != EFFORT_FULL || run->symbols.guessing) return false;
-  symbol_id id = form_newest(&result->number);
-  form quotient = form_symbol(id);
-  interval range = range_of(&at->known, &quotient);
-  if (symbol_at(&at->known, id)->kind != SYMBOL_QUOTIENT || range.high != range.low + 1) return false;
+  const form *quotient = &result->number;
+  interval range = range_of(&at->known, quotient);
+  if (symbol_at(&at->known, form_newest(quotient))->kind != SYMBOL_QUOTIENT ||
+      range.high != range.low + 1)
+    return false;
   for (wide each = range.low; each <= range.high; each++) {
     state *forked = each < range.high ? state_new(run, at) : at;
-    form number = result->number, constant = form_constant(each);
-    form_substitute(&number, &number, id, &constant, block->slice[index]->bits);
-    state_write(run, forked, block->slice[index]->result, value_new(run, number, result->origins));
-    if (facts_assume(&forked->known, &quotient, exactly(each)))
+    const value *constant = value_new(run, form_constant(each), result->origins);
+    state_write(run, forked, block->slice[index]->result, constant);
+    if (facts_assume(&forked->known, quotient, exactly(each)))
       walk_block(run, inside, forked, block, index + 1, forks + 1);
     else
       state_free(run, forked);
@@ -90,7 +90,8 @@ static bool fork_on_quotient(evaluation *run, region *inside, state *at, const f
 static void walk_block(evaluation *run, region *inside, state *at, const flow_block *block,
                        uint32_t first, int forks) {
   for (uint32_t i = first; i <= block->slice_count; i++) {
-    if (++run->symbols.work > work_allowed[run->effort]) longjmp(run->scratch->escape, PASS_TOO_LONG);
+    if (++run->symbols.work > work_allowed[run->effort])
+      longjmp(run->scratch->escape, PASS_TOO_LONG);
     if (i == block->slice_count) break;
     const step *instruction = block->slice[i];
     if (instruction->kind == STEP_ACCESS) {
@@ -115,7 +116,8 @@ void walk_region(evaluation *run, region *inside, state *entry) {
     const flow_block *block = &code->blocks.items[i];
     bool is_own = block->loop == inside->loop;
     if (!run->pending[i] || !flow_loop_holds(code, inside->loop, i)) continue;
-    if (is_own && !run->symbols.guessing && run->weights[i] < run->trips) run->weights[i] = run->trips;
+    if (is_own && !run->symbols.guessing && run->weights[i] < run->trips)
+      run->weights[i] = run->trips;
     state *waiting = run->pending[i];
     run->pending[i] = NULL;
     for (state *next; waiting; waiting = next) {
@@ -137,15 +139,18 @@ static void name_symbols(evaluation *run, facts *known) {
   const footprint_query *query = run->query;
   const flow *code = run->code;
   for (int axis = 2; axis >= 0; axis--)
-    run->blocks[axis] = any_in(known, query->first[axis], (wide)query->first[axis] + query->count[axis] - 1);
-  for (int axis = 2; axis >= 0; axis--) run->threads[axis] = any_in(known, 0, (wide)query->block[axis] - 1);
+    run->blocks[axis] =
+        any_in(known, query->first[axis], (wide)query->first[axis] + query->count[axis] - 1);
+  for (int axis = 2; axis >= 0; axis--)
+    run->threads[axis] = any_in(known, 0, (wide)query->block[axis] - 1);
   run->arguments_base = any_in(known, 0, two_to(57));
   for (int i = 0; i < 2; i++) run->windows[i] = any_in(known, 0, two_to(57));
   run->objects = arena_take(run->scratch, code->objects.count * sizeof *run->objects);
   for (size_t i = 0; i < code->objects.count; i++) {
     const flow_object *object = &code->objects.items[i];
     if (!object->in_slice) continue;
-    run->objects[i] = object->kind == OBJECT_ARGUMENT ? run->arguments_base : any_in(known, 0, two_to(30));
+    run->objects[i] =
+        object->kind == OBJECT_ARGUMENT ? run->arguments_base : any_in(known, 0, two_to(30));
     run->objects[i].constant += object->offset;
   }
 }

@@ -32,8 +32,8 @@ static void *add_target(size_t bytes, bool is_variable) {
   rig_target *added = &rig.targets[rig.target_count++];
   char *base = rig.window + rig.window_used + GAP;
   rig.window_used += (bytes / GAP + 2) * GAP;
-  added->target = (footprint_target){added, (uintptr_t)base, bytes,
-                                     is_variable ? (void *)added : (void *)&rig};
+  added->target =
+      (footprint_target){added, (uintptr_t)base, bytes, is_variable ? (void *)added : (void *)&rig};
   added->touched = malloc(bytes + 1);
   return memset(base, 0, bytes);
 }
@@ -186,7 +186,8 @@ static bool is_reduced(const footprint_use *use, uint64_t offset) {
 static void compare_touched(const char *kernel, int part, size_t index) {
   const rig_target *each = &rig.targets[index];
   const footprint_use *use = rig_use(&rig.result, part, (void *)(uintptr_t)each->target.base);
-  if (index < rig.variable_count && strstr(ptx_variable_at(rig.program, index).name, "$str")) return;
+  if (index < rig.variable_count && strstr(ptx_variable_at(rig.program, index).name, "$str"))
+    return;
   for (uint64_t offset = 0; offset < each->target.size; offset++) {
     int touched = each->touched[offset];
     if (!touched) continue;
@@ -215,8 +216,10 @@ static void run_part(const ptx_function *kernel, const footprint_query *query, u
     share.elsewhere[axis] = query->grid[axis] - query->count[axis];
   }
   if (kernel->has_part)
-    memcpy(arguments + ptx_parameter_offset(kernel, kernel->parameter_count - 1), &share, sizeof share);
-  for (size_t i = 0; i < rig.target_count; i++) memset(rig.targets[i].touched, 0, rig.targets[i].target.size);
+    memcpy(arguments + ptx_parameter_offset(kernel, kernel->parameter_count - 1), &share,
+           sizeof share);
+  for (size_t i = 0; i < rig.target_count; i++)
+    memset(rig.targets[i].touched, 0, rig.targets[i].target.size);
   interpreter_result ran = interpreter_run(rig.module, &launch);
   CHECK_THAT(ran.status == INTERPRETER_OK, "%s: %s", kernel->name, ran.message);
   rig.result.real_instructions += (double)ran.instructions;
@@ -232,7 +235,8 @@ static void add_up(int part) {
   for (const footprint_use *use = print->uses; use && use < print->uses + print->use_count; use++) {
     all->reads += bytemap_bytes(&use->reads);
     all->writes += bytemap_bytes(&use->writes);
-    for (size_t i = 0; i < use->reduction_count; i++) all->writes += bytemap_bytes(&use->reductions[i].bytes);
+    for (size_t i = 0; i < use->reduction_count; i++)
+      all->writes += bytemap_bytes(&use->reductions[i].bytes);
     for (int earlier = 0; earlier < part; earlier++) {
       const footprint_use *other = rig_use(all, earlier, (void *)(uintptr_t)use->target.base);
       bytemap both = {0};
@@ -251,7 +255,8 @@ static footprint_query query_for(const rig_launch *launch, const uint8_t *argume
   }
   uint64_t blocks = query.grid[launch->axis];
   query.first[launch->axis] = (uint32_t)(blocks * part / launch->parts);
-  query.count[launch->axis] = (uint32_t)(blocks * (part + 1) / launch->parts) - query.first[launch->axis];
+  query.count[launch->axis] =
+      (uint32_t)(blocks * (part + 1) / launch->parts) - query.first[launch->axis];
   return query;
 }
 
@@ -266,7 +271,8 @@ const rig_result *rig_split(rig_launch launch) {
   uint8_t arguments[4096] = {0};
   for (size_t i = 0; i + kernel->has_part < kernel->parameter_count; i++) {
     uint64_t size = kernel->parameters[i]->size, *given = &launch.arguments[i];
-    memcpy(arguments + ptx_parameter_offset(kernel, i), size > 8 ? (void *)(uintptr_t)*given : given, size);
+    memcpy(arguments + ptx_parameter_offset(kernel, i),
+           size > 8 ? (void *)(uintptr_t)*given : given, size);
   }
   if (!launch.parts) launch.parts = 4;
   forget_result();
@@ -277,10 +283,12 @@ const rig_result *rig_split(rig_launch launch) {
     double start = microseconds();
     CHECK(footprint_evaluate(rig.analysis, &query, &memory, &rig.result.parts[part]));
     double taken = microseconds() - start;
-    if (query.count[launch.axis] && taken < rig.result.microseconds) rig.result.microseconds = taken;
+    if (query.count[launch.axis] && taken < rig.result.microseconds)
+      rig.result.microseconds = taken;
     add_up(part);
   }
-  for (int part = 0; !launch.predicts_only && !rig.result.why_opaque && part < launch.parts; part++) {
+  for (int part = 0; !launch.predicts_only && !rig.result.why_opaque && part < launch.parts;
+       part++) {
     footprint_query query = query_for(&launch, arguments, part);
     if (query.count[launch.axis]) run_part(kernel, &query, arguments, part);
   }

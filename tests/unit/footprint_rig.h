@@ -1,5 +1,5 @@
-// Puts a kernel's footprints beside the bytes that the interpreter really touches. A program has one
-// rig, whose targets are host memory.
+// Puts a kernel's footprints beside the bytes that the interpreter really touches. A program has
+// one rig, whose targets are host memory.
 #pragma once
 #include "runtime/footprint/footprint.h"
 
@@ -28,7 +28,7 @@ typedef struct {
   footprint parts[RIG_MAX_PARTS];
   const char *why_opaque, *why_unmovable;
   bool writes_disjoint;
-  uint64_t reads, writes;           // bytes in the footprints, over all parts; reductions are writes
+  uint64_t reads, writes; // bytes in the footprints, over all parts; reductions are writes
   uint64_t real_reads, real_writes; // bytes touched
   double instructions, real_instructions;
   int questions;
