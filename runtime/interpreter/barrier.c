@@ -26,9 +26,8 @@ static void release_warp(warp *w, const barrier *met) {
   w->arrived = false;
   for (strand *s = w->strands; s < w->strands + w->strand_count; s++) {
     ptx_modifier operation = s->at->origin->operation;
-    if (operation)
-      EACH_THREAD(t, s->threads)
-      s->frame->rows[s->at->out[0] >> 1][t] = reduction_of(met, operation);
+    if (operation) EACH_THREAD(t, s->threads)
+    s->frame->rows[s->at->out[0] >> 1][t] = reduction_of(met, operation);
     s->state = RUNNABLE;
     s->at++;
   }

@@ -22,6 +22,10 @@ static const uint8_t outcomes[PTX_MOD_UNORDERED + 1] = {
     [PTX_MOD_UNORDERED] = UNORDERED,
 };
 
+bool comparison_holds(ptx_modifier comparison, int64_t a, int64_t b) {
+  return outcomes[comparison] & (a < b ? LESS : a == b ? EQUAL : GREATER);
+}
+
 static inline uint64_t integers_compare(const step *s, uint64_t a, uint64_t b) {
   a = (a ^ s->sign) & s->mask;
   b = (b ^ s->sign) & s->mask;

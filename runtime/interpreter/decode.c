@@ -1,4 +1,5 @@
 #include "runtime/interpreter/decode.h"
+#include "runtime/interpreter/real.h"
 
 static void do_nothing(warp *w, const step *s) {
   (void)w;
@@ -15,9 +16,8 @@ static void decode_hint(decoder *d) {
 }
 
 static void decode_arithmetic(decoder *d) {
-  ptx_family family = ptx_type_family(d->type);
-  bool floating = family == PTX_FLOATING || d->type == PTX_F16X2 || d->type == PTX_BF16X2;
-  (floating ? decode_floating : decode_integer)(d);
+  bool packed = ptx_type_family(d->type) == PTX_PACKED;
+  (is_real(d->type) ? decode_floating : packed ? decode_packed : decode_integer)(d);
 }
 
 static decoder_rule *rule_for(ptx_opcode opcode) {
@@ -46,7 +46,7 @@ static decoder_rule *rule_for(ptx_opcode opcode) {
     return decode_collective;
   case PTX_OP_CREATEPOLICY: case PTX_OP_GRIDDEPCONTROL: case PTX_OP_PREFETCH: case PTX_OP_PREFETCHU:
     return decode_hint;
-  case PTX_OP_ALLOCA: return decode_alloca;
+  case PTX_OP_ALLOCA: case PTX_OP_STACKRESTORE: case PTX_OP_STACKSAVE: return decode_stack;
   case PTX_OP_ATOM: case PTX_OP_RED: return decode_atomic;
   case PTX_OP_BAR: case PTX_OP_BARRIER: return decode_barrier;
   case PTX_OP_CP: return decode_copy;
@@ -61,7 +61,8 @@ static decoder_rule *rule_for(ptx_opcode opcode) {
   case PTX_OP_SET: case PTX_OP_SETP: return decode_compare;
   case PTX_OP_ST: return decode_store;
   case PTX_OP_TEX: case PTX_OP_TLD4: return decode_texture;
-  default: return NULL;
+  case PTX_OP_WMMA: return decode_matrix;
+  default: return opcode >= PTX_OP_VABSDIFF2 && opcode <= PTX_OP_VSUB4 ? decode_packed : NULL;
   }
   // clang-format on
 }

@@ -82,10 +82,13 @@ void emit_jump(decoder *d, uint32_t instruction);
 step decode_address(decoder *d, uint32_t operand, ptx_space space, ptx_type type, uint32_t count);
 void emit_step(decoder *d, const step *whole);
 void take_memory_modifiers(decoder *d, uint32_t operands);
+// Whether a comparison holds of two integers.
+bool comparison_holds(ptx_modifier comparison, int64_t a, int64_t b);
 // The result of an atomic operation, or of a reduction across a warp.
 uint64_t combine_values(const step *s, ptx_modifier operation, uint64_t old, uint64_t value);
 
 decoder_rule decode_integer, decode_bits, decode_floating, decode_convert, decode_compare;
 decoder_rule decode_select, decode_move, decode_cvta, decode_isspacep, decode_load, decode_store;
 decoder_rule decode_atomic, decode_fence, decode_copy, decode_mbarrier, decode_texture;
-decoder_rule decode_control, decode_collective, decode_barrier, decode_alloca;
+decoder_rule decode_control, decode_collective, decode_barrier, decode_stack, decode_packed;
+decoder_rule decode_matrix;

@@ -66,10 +66,31 @@ static void allocate_on_stack(warp *w, const step *s) {
   EACH_THREAD(t, w->mask) row_at(w, s->out[0])[t] = base;
 }
 
-void decode_alloca(decoder *d) {
+static void save_stack(warp *w, const step *s) {
+  EACH_THREAD(t, w->mask) row_at(w, s->out[0])[t] = w->frame->stack_top;
+}
+
+// The top is the frame's, so it comes down only when all the frame's threads are done with it.
+static void restore_stack(warp *w, const step *s) {
+  frame *own = w->frame;
+  uint64_t top = own->stack_base + own->routine->stack_bytes;
+  EACH_THREAD(t, w->mask) top = greater(top, widen(s, row_at(w, s->in[0])[t]));
+  if (w->mask == own->threads) own->stack_top = lesser(own->stack_top, top);
+}
+
+static void decode_alloca(decoder *d) {
   int64_t alignment = d->instruction->operand_count > 2 ? operand_at(d, 2)->value : 0;
   require(d, alignment >= 0 && alignment <= MAX_STACK_BYTES);
   row_id bytes = input(d, 1, d->type);
   emit(d, allocate_on_stack, d->type, output(d), bytes, 0)->detail =
       (uint32_t)greater((uint64_t)alignment, 16);
+}
+
+void decode_stack(decoder *d) {
+  if (d->instruction->opcode == PTX_OP_STACKSAVE)
+    emit_plain(d, save_stack, d->type, 0);
+  else if (d->instruction->opcode == PTX_OP_STACKRESTORE)
+    emit(d, restore_stack, d->type, SINK_ROW, input(d, 0, d->type), 0);
+  else
+    decode_alloca(d);
 }

@@ -146,7 +146,7 @@ static void attempt(grid_run *run) {
 
 static void release(grid_run *run) {
   frames_free(run);
-  LIST_EACH(b, run->blocks) {
+  LIST_EACH (b, run->blocks) {
     for (uint32_t i = 0; i < run->block_warps; i++) free((*b)->warps[i].stacks);
     free((*b)->shared);
     free(*b);
