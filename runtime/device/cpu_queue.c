@@ -3,6 +3,7 @@
 //
 // With MGPU_SCHEDULE, one thread stands in for all the devices and is as unhelpful as the events
 // allow. It starts nothing until the host waits, and then favours queues at random.
+#include "runtime/base/clock.h"
 #include "runtime/base/list.h"
 #include "runtime/base/settings.h"
 #include "runtime/device/cpu.h"
@@ -240,9 +241,7 @@ static void event_free(device_event *event) {
 }
 
 static cudaError_t stamp(void *data) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  ((device_event *)data)->seconds = (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+((device_event *)data)->seconds = clock_seconds();
   return cudaSuccess;
 }
 

@@ -48,6 +48,12 @@ struct device_queue {
   CUstream stream;
 };
 
+struct device_event {
+  int device;
+  CUevent event;
+  _Atomic uint64_t recorded, submitted; // records that were asked for, and that reached the driver
+};
+
 // Makes the device's context current until the lock is let go, and starts the device if need be.
 cudaError_t cuda_enter(int device);
 CUcontext cuda_context(int device); // once it has been entered
@@ -57,5 +63,7 @@ CUdevice cuda_gpu(int device);
 void cuda_add_memory(device_backend *backend);
 void cuda_add_queues(device_backend *backend);
 void cuda_add_code(device_backend *backend);
+void cuda_add_submitters(device_backend *backend); // last, since it stands before the others
+void cuda_settle(int device); // waits until the device's thread has submitted all that it was given
 void cuda_forget_peers(void);
 extern const device_textures cuda_textures;

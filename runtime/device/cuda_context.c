@@ -23,9 +23,8 @@ static struct {
   size_t value;
 } limits[LIMIT_KINDS];
 
-// Only the holder of the runtime's lock uses these.
-static bool entered;
-static CUcontext callers_context, current_context;
+static _Thread_local bool entered;
+static _Thread_local CUcontext callers_context, current_context;
 
 CUcontext cuda_context(int device) {
   return contexts[device].context;
@@ -72,6 +71,7 @@ static cudaError_t make_context(int device) {
 }
 
 cudaError_t cuda_enter(int device) {
+cuda_settle(device);
   if (contexts[device].context) return make_current(contexts[device].context);
   remember_callers_context();
   TRY(make_context(device));
@@ -229,7 +229,8 @@ static device_speeds estimate_speeds(void) {
 }
 
 cudaError_t cuda_open(void) {
-  static device_backend backend = {
+  static device_backend backend;
+backend = (device_backend){
       .set_limit = set_limit, .textures = &cuda_textures, .leave = leave, .close = close_contexts};
   cuda_add_memory(&backend);
   cuda_add_queues(&backend);
@@ -237,7 +238,8 @@ cudaError_t cuda_open(void) {
   TRY_DRIVER(cuDeviceGetCount(&devices.gpu_count));
   if (devices.gpu_count == 0) return cudaErrorNoDevice;
   TRY(settings.kind == DEVICES_LANES ? divide_into_lanes() : choose_gpus());
-  devices.backend = &backend;
+  cuda_add_submitters(&backend);
+devices.backend = &backend;
   devices.speeds = estimate_speeds();
   bool straight_to_cuda = devices.count == 1 && settings.kind != DEVICES_LANES && !settings.memory;
   cudaError_t status = straight_to_cuda ? cudaSuccess : measure_capacities();

@@ -3,10 +3,7 @@
 
 #include <stdlib.h>
 
-struct device_event {
-  int device;
-  CUevent event;
-};
+
 
 static cudaError_t queue_new(int device, int priority, device_queue **out) {
   CUstream stream;
@@ -101,7 +98,7 @@ static cudaError_t event_new(int device, bool timed, device_event **out) {
     driver.cuEventDestroy(event);
     return cudaErrorMemoryAllocation;
   }
-  **out = (device_event){device, event};
+  **out = (device_event){.device = device, .event = event};
   return cudaSuccess;
 }
 
@@ -120,12 +117,11 @@ static cudaError_t wait_for(device_queue *queue, device_event *event) {
   return cuda_status(driver.cuStreamWaitEvent(queue->stream, event->event, 0));
 }
 
+// An event names its own context, so these two need none to be current.
 static cudaError_t query(device_event *event) {
-  TRY(cuda_enter(event->device));
   return cuda_status(driver.cuEventQuery(event->event));
 }
 
-// An event names its own context, so none has to be current, as none may be without the lock.
 static cudaError_t finish(device_event *event) {
   return cuda_status(driver.cuEventSynchronize(event->event));
 }

@@ -148,6 +148,7 @@ typedef struct {
   double network_bytes_per_second, network_latency; // between machines
   double calls_per_copy;                            // between devices
   double seconds_to_start;
+  bool measured; // the link's speed, which is a guess at first
 } device_speeds;
 
 typedef struct {

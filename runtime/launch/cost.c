@@ -40,7 +40,7 @@ move_cost cost_of_mirroring_use(const plan_use *use) {
   const allocation *a = use->allocation;
   move_cost cost = {0};
   bytemap missing = {0}, sources = {0};
-  if (!is_mirrored(a)) return cost;
+  if (!is_mirrored(a) || use_is_in_place(use)) return cost;
   if (!directory_missing(&missing, a, &use->wanted) ||
       (missing.count && a->fills.count && !bytemap_subtract(&missing, &missing, &a->fills))) {
     bytemap_free(&missing);
@@ -105,8 +105,7 @@ bool plan_is_in_place(const plan *p) {
   bytemap missing = {0};
   bool in_place = true;
   LIST_EACH (use, p->uses) {
-    in_place = in_place &&
-               (!is_mirrored(use->allocation) ||
+    in_place = in_place && (use_is_in_place(use) || !is_mirrored(use->allocation) ||
                 (directory_missing(&missing, use->allocation, &use->wanted) && !missing.count));
   }
   bytemap_free(&missing);

@@ -123,7 +123,8 @@ static cudaError_t launch_part(void *data, const part *p, queue *q) {
 cudaError_t parts_launch(stream *s, const launch_request *request, const launch_choice *choice) {
   context c = {request, choice};
   const kernel *k = request->kernel;
-  work w = {k->row->name, k->traits.prints, &c, load, prepare_textures, launch_part};
+  bool samples = choice->survey && choice->survey->textures.count;
+work w = {k->row->name, k->traits.prints, &c, load, samples ? prepare_textures : NULL, launch_part};
   part whole = part_whole(request);
   return choice->survey ? run_plan(s, &choice->survey->plan, &w) : run_opaque(s, &whole, &w);
 }

@@ -17,6 +17,7 @@ plan_use *plan_use_of(plan *p, allocation *a) {
 
 bool plan_add_part(plan *p, part added) {
   p->devices |= set_of(added.device);
+p->has_edges |= added.is_edge;
   return LIST_ADD(p->parts, added);
 }
 
@@ -61,6 +62,13 @@ bool plan_add_use(plan *p, int device, const footprint_use *added) {
       p->refusal = "the pattern of its atomics is too intricate";
   }
   return true;
+}
+
+bool plan_add_touch(plan *p, const footprint_use *use) {
+  touch t = {p->parts.count - 1, use->target.identity, bytemap_hull(&use->reads), bytemap_hull(&use->writes)};
+  for (size_t i = 0; i < use->reduction_count; i++)
+    t.writes = joined(t.writes, bytemap_hull(&use->reductions[i].bytes));
+  return LIST_ADD(p->touches, t);
 }
 
 // How closely a plan follows footprints, from the best for moving to the last resort.
@@ -129,12 +137,13 @@ static bool fold_reductions(const plan *p, plan_use *use) {
   return done;
 }
 
-static void take_hulls(const plan *p, plan_use *use) {
-  EACH_DEVICE (device, p->devices) {
-    device_use *d = &use->by_device[device];
-    d->read_hull = bytemap_hull(&d->reads);
-    d->write_hull = bytemap_hull(&d->writes);
-  }
+static bool touch_by_device(plan *p) {
+  for (size_t i = 0; i < p->parts.count; i++)
+    LIST_EACH(use, p->uses) {
+      const device_use *d = &use->by_device[p->parts.items[i].device];
+      if (!LIST_ADD(p->touches, (touch){i, use->allocation, bytemap_hull(&d->reads), bytemap_hull(&d->writes)})) return false;
+    }
+  return true;
 }
 
 static bool writes_what_it_rests_on(const plan *p, const plan_use *use) {
@@ -153,11 +162,11 @@ bool plan_finish(plan *p) {
     if (!has_several(p->devices) && !fold_reductions(p, use)) return false;
     if (!settle_use(p, use)) p->refusal = "the pattern of its accesses is too intricate";
     if (!fold_reductions(p, use)) return false;
-    take_hulls(p, use);
+    
     p->self_defeating |= writes_what_it_rests_on(p, use);
   }
   if (p->self_defeating) p->refusal = "it writes values that its addresses are made from";
-  return true;
+return p->touches.count || touch_by_device(p);
 }
 
 bool plan_move(plan *p, int device) {
@@ -172,6 +181,7 @@ bool plan_move(plan *p, int device) {
   LIST_EACH (use, p->uses) {
     use->by_device[device] = use->by_device[from];
     use->by_device[from] = (device_use){0};
+use->in_place_at = 0;
     done = done && sets_label(&use->wanted, &use->wanted, p->devices) &&
            sets_label(&use->users, &use->users, p->devices) &&
            sets_label(&use->owners, &use->owners, p->devices);
@@ -197,6 +207,7 @@ void plan_free(plan *p) {
   }
   LIST_FREE(p->uses);
   LIST_FREE(p->parts);
+LIST_FREE(p->touches);
   LIST_FREE(p->merges);
   *p = (plan){0};
 }

@@ -10,12 +10,19 @@ typedef struct {
   int device;
   uint32_t first[3], count[3];
   double instructions;
+bool is_edge; // other devices wait for its results, so it goes ahead of the rest
 } part;
 
 typedef struct {
   bytemap reads, writes; // its own bytes, exactly
-  byte_range read_hull, write_hull;
 } device_use;
+
+// The hulls of what a part reads and writes of an allocation, by which it is ordered.
+typedef struct {
+  size_t part;
+  allocation *allocation;
+  byte_range reads, writes;
+} touch;
 
 typedef struct {
   allocation *allocation;
@@ -23,6 +30,7 @@ typedef struct {
   bytemap users;  // who must have memory behind it
   bytemap owners; // who holds each written byte afterwards
   device_use *by_device;
+uint64_t in_place_at; // 1 + an arrangement of the allocation in which nothing has to move
 
   unsigned write_widths;
   LIST(footprint_reduction) reductions;
@@ -34,7 +42,9 @@ typedef struct {
   LIST(part) parts;
   uint64_t devices;
   LIST(plan_use) uses;
-  merge_list merges;
+  LIST(touch) touches; // if none are added, each part touches all that its device does
+bool has_edges;
+merge_list merges;
   const char *refusal; // why it cannot run like this, in which case nothing else counts
   bool self_defeating; // the refusal is that it writes what it rests on
   uint64_t backed_at;  // 1 + the windows' epoch when its memory was last backed
@@ -44,7 +54,12 @@ typedef struct {
 plan_use *plan_use_of(plan *p, allocation *a); // NULL for want of memory
 bool plan_add_part(plan *p, part added);
 bool plan_add_use(plan *p, int device, const footprint_use *use); // its identity is an allocation
+bool plan_add_touch(plan *p, const footprint_use *use); // for the part that was added last
 bool plan_finish(plan *p);
+
+static inline bool use_is_in_place(const plan_use *use) {
+return use->in_place_at == 1 + use->allocation->arrangement;
+}
 
 // Hands a finished plan for one device to another.
 bool plan_move(plan *p, int device);

@@ -2,6 +2,8 @@
 
 #include "runtime/base/notice.h"
 #include "runtime/memory/audit.h"
+#include "runtime/memory/batch.h"
+#include "runtime/memory/directory.h"
 #include "runtime/memory/mirror.h"
 #include "runtime/memory/room.h"
 #include "runtime/memory/texture.h"
@@ -36,7 +38,15 @@ static int neediest_device(const plan *p, const merge_scratch *scratch) {
   return neediest;
 }
 
+static bool is_in_place(const plan *p) {
+  LIST_EACH(use, p->uses) {
+    if (!use_is_in_place(use)) return false;
+  }
+  return !p->merges.count && p->backed_at == 1 + windows_epoch();
+}
+
 static cudaError_t back(operation *op, plan *p, merge_scratch *scratch) {
+if (is_in_place(p)) return cudaSuccess;
   if (p->merges.count) TRY(merge_scratch_new(&p->merges, scratch));
   room_claim();
   LIST_EACH (use, p->uses) {
@@ -54,42 +64,82 @@ static cudaError_t back(operation *op, plan *p, merge_scratch *scratch) {
   return cudaSuccess;
 }
 
-static cudaError_t await_hazards(const plan *p, queue *q) {
-  LIST_EACH (use, p->uses) {
-    const device_use *d = &use->by_device[q->device];
-    const hazards *recent = allocation_hazards(use->allocation, q->device);
-    TRY(hazards_await(recent, q, d->read_hull, false));
-    TRY(hazards_await(recent, q, d->write_hull, true));
+static cudaError_t queue_for(operation *op, const part *p, queue **out) {
+  op->urgent = p->is_edge;
+  cudaError_t status = operation_queue(op, p->device, out);
+  op->urgent = false;
+  return status;
+}
+
+static cudaError_t await_hazards(operation *op, const plan *p) {
+  LIST_EACH(t, p->touches) {
+    queue *q;
+    TRY(queue_for(op, &p->parts.items[t->part], &q));
+    const hazards *recent = allocation_hazards(t->allocation, q->device);
+    TRY(hazards_await(recent, q, t->reads, false));
+    TRY(hazards_await(recent, q, t->writes, true));
   }
   return cudaSuccess;
 }
 
-static cudaError_t note_hazards(const plan *p, ticket done) {
-  LIST_EACH (use, p->uses) {
-    const device_use *d = &use->by_device[done.queue->device];
-    hazards *recent = allocation_hazards(use->allocation, done.queue->device);
-    TRY(hazards_note(recent, done, d->read_hull, false));
-    TRY(hazards_note(recent, done, d->write_hull, true));
+static cudaError_t note_hazards(operation *op, const plan *p) {
+  LIST_EACH(t, p->touches) {
+    queue *q;
+    TRY(queue_for(op, &p->parts.items[t->part], &q));
+    hazards *recent = allocation_hazards(t->allocation, q->device);
+    TRY(hazards_note(recent, (ticket){q, q->issued}, t->reads, false));
+    TRY(hazards_note(recent, (ticket){q, q->issued}, t->writes, true));
+    if (has_several(p->devices)) TRY(queue_mark(q));
   }
   return cudaSuccess;
 }
 
-// Every device awaits before any notes, or parts that share memory would wait for one another.
+static cudaError_t issue_parts(operation *op, const plan *p, const work *w) {
+  LIST_EACH(each, p->parts) {
+    queue *q;
+    TRY(queue_for(op, each, &q));
+    cudaError_t status = w->run(w->context, each, q);
+    queue_issue(q);
+    TRY(status);
+  }
+  return cudaSuccess;
+}
+
+// All parts await before any notes, or those that share memory would wait for one another.
 static cudaError_t run_parts(operation *op, const plan *p, const work *w) {
-  queue *queues[MAX_DEVICES];
-  EACH_DEVICE (device, p->devices) {
-    TRY(operation_queue(op, device, &queues[device]));
-    if (w->prepare) TRY(w->prepare(w->context, queues[device]));
-    TRY(await_hazards(p, queues[device]));
+  EACH_DEVICE(device, w->prepare ? p->devices : 0) {
+    queue *q;
+    TRY(operation_queue(op, device, &q));
+    TRY(w->prepare(w->context, q));
   }
-  LIST_EACH (each, p->parts) {
-    TRY(w->run(w->context, each, queues[each->device]));
-    TRY(note_hazards(p, queue_issue(queues[each->device])));
+  TRY(await_hazards(op, p));
+  cudaError_t status = issue_parts(op, p, w);
+  TRY(note_hazards(op, p));
+  return status;
+}
+
+// Work on one device leaves its data where the same work would want it.
+static cudaError_t mirror_use(operation *op, const plan *p, plan_use *use) {
+  if (use_is_in_place(use)) {
+    directory_rewrite(use->allocation, &use->owners);
+    return cudaSuccess;
   }
-  EACH_DEVICE (device, has_several(p->devices) ? p->devices : 0) {
-    TRY(queue_mark(queues[device]));
-  }
+  TRY(mirror(op, use->allocation, &use->wanted, &use->owners));
+  if (!has_several(p->devices) || !use->owners.count) use->in_place_at = 1 + use->allocation->arrangement;
   return cudaSuccess;
+}
+
+// Where there are edges, only they wait for what arrives.
+static cudaError_t mirror_all(operation *op, plan *p) {
+  cudaError_t status = cudaSuccess;
+  op->urgent = p->has_edges;
+  batch_begin();
+  LIST_EACH(use, p->uses) {
+    if (status == cudaSuccess) status = mirror_use(op, p, use);
+  }
+  status = batch_end(op, status);
+  op->urgent = false;
+  return status;
 }
 
 static cudaError_t carry_out(operation *op, plan *p, const work *w, merge_scratch *scratch) {
@@ -124,7 +174,10 @@ cudaError_t run_plan(stream *s, plan *p, const work *w) {
   operation op;
   merge_scratch scratch = {0};
   TRY(operation_begin(&op, s, w->visible || uses_host_memory(p)));
-  cudaError_t status = operation_end(&op, carry_out(&op, p, w, &scratch));
+  bool parallel = has_several(p->devices) && devices.backend->submit_in_parallel;
+if (parallel) devices.backend->submit_in_parallel(true);
+cudaError_t status = operation_end(&op, carry_out(&op, p, w, &scratch));
+if (parallel) devices.backend->submit_in_parallel(false);
   merge_scratch_free(&scratch);
   return status;
 }

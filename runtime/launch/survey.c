@@ -65,7 +65,7 @@ static bool add_texture(survey *s, int device, uint64_t handle) {
   }
   footprint_use use = {.target.identity = sampled.source};
   bool done = bytemap_from_rect(&use.reads, rect_of(sampled.bytes), 1) &&
-              plan_add_use(&s->plan, device, &use) && LIST_ADD(s->textures, sampled);
+              plan_add_use(&s->plan, device, &use) && plan_add_touch(&s->plan, &use) && LIST_ADD(s->textures, sampled);
   bytemap_free(&use.reads);
   return done;
 }
@@ -94,9 +94,9 @@ static bool add_footprint(survey *s, part p, const footprint *print, const uint8
     s->why_first = "the address of a variable may reach memory";
   s->needs_rebase |= print->why_unmovable != NULL;
   p.instructions = print->instructions;
-  for (size_t i = 0; i < print->use_count; i++)
-    if (!plan_add_use(&s->plan, p.device, &print->uses[i])) return false;
-  return plan_add_part(&s->plan, p) && add_words(s, p.device, print, arguments);
+  if (!plan_add_part(&s->plan, p)) return false;
+for (const footprint_use *use = print->uses; use < print->uses + print->use_count; use++) if (!plan_add_use(&s->plan, p.device, use) || !plan_add_touch(&s->plan, use)) return false;
+return add_words(s, p.device, print, arguments);
 }
 
 // Rebasing covers the windows, and a variable lies outside them.

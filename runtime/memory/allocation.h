@@ -26,6 +26,7 @@ struct allocation {
   bytemap holders;  // the directory: the set of devices that hold each byte's current value
   bytemap fills;    // 1 + the value of filled bytes; every byte that no one holds is filled
   uint64_t version; // grows with every write
+uint64_t arrangement; // grows when `holders` or `fills` change
   bytemap fresh;    // on strict devices, what really arrived where (see audit.h)
   double *blame;    // where to add the cost of gathering it, if a split launch wrote it last
   struct known_bounds *bounds;

@@ -62,7 +62,8 @@ static void note_new_values(allocation *a) {
 bool directory_start(allocation *a) {
   byte_rect all = rect_of((byte_range){0, a->size});
   directory_free(a);
-  note_new_values(a);
+a->arrangement++;
+note_new_values(a);
   if (a->kind == IN_WINDOW) return bytemap_from_rect(&a->fills, all, 1);
   return a->kind != VARIABLE || (bytemap_from_rect(&a->holders, all, set_of(0)) &&
                                  bytemap_from_rect(&a->fresh, all, set_of(0)));
@@ -73,11 +74,13 @@ bool directory_missing(bytemap *out, const allocation *a, const bytemap *wanted)
 }
 
 bool directory_add_holders(allocation *a, const bytemap *holders) {
-  return bytemap_unite(&a->holders, &a->holders, holders);
+  a->arrangement++;
+return bytemap_unite(&a->holders, &a->holders, holders);
 }
 
 bool directory_drop_holder(allocation *a, byte_range range, int device) {
   bytemap dropped = {0};
+a->arrangement++;
   bool done = bytemap_from_rect(&dropped, rect_of(range), set_of(device)) &&
               bytemap_combine(&a->holders, &a->holders, &dropped, without, 0);
   if (done && !bytemap_combine(&a->fresh, &a->fresh, &dropped, without, 0))
@@ -86,18 +89,30 @@ bool directory_drop_holder(allocation *a, byte_range range, int device) {
   return done;
 }
 
-bool directory_write(allocation *a, const bytemap *owners) {
-  if (!owners->count) return true;
-  bytemap fills = {0};
-  if (is_mirrored(a) && ((a->fills.count && !bytemap_subtract(&fills, &a->fills, owners)) ||
-                         !sets_override(&a->holders, &a->holders, owners))) {
-    bytemap_free(&fills);
-    return false;
-  }
-  bytemap_free(&a->fills);
-  a->fills = fills;
+void directory_rewrite(allocation *a, const bytemap *owners) {
+  if (!owners->count) return;
   a->version++;
-  bounds_outdate(a, owners);
+  if (a->bounds) bounds_outdate(a, owners);
+}
+
+static void replace(allocation *a, bytemap *map, bytemap *newer) {
+  a->arrangement += !bytemap_same(map, newer);
+  bytemap_free(map);
+  *map = *newer;
+}
+
+bool directory_write(allocation *a, const bytemap *owners) {
+  if (is_mirrored(a) && owners->count) {
+    bytemap fills = {0}, holders = {0};
+    if ((a->fills.count && !bytemap_subtract(&fills, &a->fills, owners)) ||
+        !sets_override(&holders, &a->holders, owners)) {
+      bytemap_free(&fills);
+      return false;
+    }
+    replace(a, &a->fills, &fills);
+    replace(a, &a->holders, &holders);
+  }
+  directory_rewrite(a, owners);
   return true;
 }
 
@@ -112,6 +127,7 @@ bool directory_fill(allocation *a, const bytemap *fills, bytemap *owners) {
   }
   bytemap_free(&a->fills);
   a->fills = all_fills;
+a->arrangement++;
   a->version++;
   bounds_outdate(a, fills);
   return true;
@@ -128,7 +144,8 @@ bool directory_give_all_to(allocation *a, int device) {
     if (!bytemap_from_rect(&a->holders, rect_of((byte_range){0, a->size}), set_of(device)))
       return false;
     bytemap_free(&a->fills);
-  }
-  note_new_values(a);
+a->arrangement++;
+}
+note_new_values(a);
   return true;
 }

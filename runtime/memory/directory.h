@@ -17,6 +17,9 @@ bool directory_drop_holder(allocation *a, byte_range range, int device);
 // The bytes have new values, which only their `owners` hold.
 bool directory_write(allocation *a, const bytemap *owners);
 
+// The same, for bytes that only their owners held already.
+void directory_rewrite(allocation *a, const bytemap *owners);
+
 // The bytes of `fills` now have those values. Of their holders only the first stays one, as
 // `owners` says, and the caller must fill its replica.
 bool directory_fill(allocation *a, const bytemap *fills, bytemap *owners);

@@ -88,6 +88,26 @@ extern "C" __global__ void fill_identity(merge_arguments m) {
     each_unit<uint64_t>(m.region, [&](uint64_t &unit, uint64_t) { unit = m.identity; });
 }
 
+template <class Unit> __device__ void copy_units(const fused_copy &c) {
+  uint32_t per_row = c.width / sizeof(Unit), count = per_row * c.rows;
+  for (uint32_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
+    uint32_t row = i / per_row, column = i - row * per_row;
+    reinterpret_cast<Unit *>(c.to + row * c.to_pitch)[column] =
+        reinterpret_cast<const Unit *>(c.from + row * c.from_pitch)[column];
+  }
+}
+
+extern "C" __global__ void copy_fused(const __grid_constant__ copy_arguments all) {
+  const fused_copy c = all.copies[blockIdx.y];
+  uint64_t edges = c.to | c.from | c.to_pitch | c.from_pitch | c.width;
+  if (edges % 16 == 0)
+    copy_units<uint4>(c);
+  else if (edges % 4 == 0)
+    copy_units<uint32_t>(c);
+  else
+    copy_units<uint8_t>(c);
+}
+
 template <class Signed, class Unsigned>
 __device__ void widen_bounds(const bounds_arguments &b, long long &least, long long &greatest) {
   each_unit<Unsigned>(b.region, [&](Unsigned unit, uint64_t) {

@@ -17,6 +17,18 @@ typedef struct {
   uint32_t op, type; // a reduce_operator and a reduce_type
 } merge_arguments;
 
+enum { MAX_FUSED_COPIES = 16 };
+
+typedef struct {
+  uint64_t to, from, to_pitch, from_pitch, width, rows;
+} fused_copy;
+
+// Each row of the grid makes one of them.
+typedef struct {
+  uint64_t count;
+  fused_copy copies[MAX_FUSED_COPIES];
+} copy_arguments;
+
 // Each block leaves its least and its greatest value at `results`.
 typedef struct {
   kernel_region region;

@@ -3,6 +3,7 @@
 #include "runtime/memory/merge.h"
 
 #include "runtime/memory/audit.h"
+#include "runtime/memory/batch.h"
 #include "runtime/memory/directory.h"
 #include "runtime/memory/move.h"
 #include "runtime/memory/service.h"
@@ -102,8 +103,7 @@ cudaError_t merges_prepare(operation *op, const merge_list *merges, const merge_
   size_inboxes(merges, next);
   LIST_EACH (m, *merges) {
     if (!m->reduces) TRY(pack(op, m, m->root, m->bytes, scratch->allocation, next[m->root]));
-    for (uint64_t left = m->reduces ? others_of(m) : 0; left; left &= left - 1)
-      TRY(run_on(op, lowest_of(left), FILL_IDENTITY, m, m->bytes, (merge_arguments){0}, NULL));
+    EACH_DEVICE(other, m->reduces ? others_of(m) : 0) TRY(run_on(op, other, FILL_IDENTITY, m, m->bytes, (merge_arguments){0}, NULL));
     next[m->root] += before_bytes(m);
   }
   return cudaSuccess;
@@ -114,8 +114,12 @@ static cudaError_t merge_slice(operation *op, const merge *m, byte_rect slice, a
   merge_arguments arguments = {.stride = slice_bytes(m)};
   TRY(allocation_address(scratch, m->root, &arguments.others));
   arguments.before = arguments.others + before;
-  for (uint64_t left = others_of(m); left; left &= left - 1)
-    TRY(pack(op, m, lowest_of(left), slice, scratch, arguments.count++ * arguments.stride));
+  cudaError_t status = cudaSuccess;
+  batch_begin();
+  EACH_DEVICE(other, others_of(m)) {
+    if (status == cudaSuccess) status = pack(op, m, other, slice, scratch, arguments.count++ * arguments.stride);
+  }
+  TRY(batch_end(op, status));
   return run_on(op, m->root, m->reduces ? MERGE_REDUCTIONS : MERGE_CHANGES, m, slice, arguments,
                 scratch);
 }

@@ -2,6 +2,7 @@
 
 #include "runtime/base/settings.h"
 #include "runtime/memory/audit.h"
+#include "runtime/memory/batch.h"
 #include "runtime/memory/directory.h"
 #include "runtime/memory/move.h"
 #include "runtime/memory/room.h"
@@ -71,8 +72,9 @@ static cudaError_t try_mirror(operation *op, allocation *a, const bytemap *wante
 cudaError_t mirror(operation *op, allocation *a, const bytemap *wanted, const bytemap *owners) {
   cudaError_t status = try_mirror(op, a, wanted, owners);
   if (status != TOO_INTRICATE) return status;
-  TRY(mirror_gather(op, a, 0));
-  status = try_mirror(op, a, wanted, owners);
+  TRY(batch_end(op, cudaSuccess));
+TRY(mirror_gather(op, a, 0));
+status = try_mirror(op, a, wanted, owners);
   return status == TOO_INTRICATE ? cudaErrorMemoryAllocation : status;
 }
 

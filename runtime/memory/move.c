@@ -2,12 +2,16 @@
 
 #include "runtime/memory/audit.h"
 #include "runtime/memory/directory.h"
-#include "runtime/memory/staging.h"
+#include "runtime/memory/batch.h"
 
 static traffic totals;
 
 traffic move_totals(void) {
   return totals;
+}
+
+void move_set_totals(traffic counted) {
+totals = counted;
 }
 
 static byte_rect rect_at(place p, uint64_t width, uint64_t rows) {
@@ -34,27 +38,29 @@ static cudaError_t copy_directly(queue *q, const copy_end *to, const copy_end *f
   return hazards_note(to->hazards, done, to->hull, true);
 }
 
-cudaError_t move_copy(operation *op, place to, place from, uint64_t width, uint64_t rows,
-                      bool borrowed) {
+static bool is_in_a_window(place p) {
+  return p.allocation && p.allocation->kind == IN_WINDOW;
+}
+
+static cudaError_t copy_by_best_route(operation *op, place to, place from, uint64_t width, uint64_t rows, bool borrowed) {
   copy_end target, source;
   queue *q;
   TRY(resolve(to, width, rows, &target));
   TRY(resolve(from, width, rows, &source));
-  TRY(operation_queue(op,
-                      to.device != HOST     ? to.device
-                      : from.device != HOST ? from.device
-                                            : 0,
-                      &q));
-  bool between = to.device != HOST && from.device != HOST && to.device != from.device;
-  if (between && !devices.backend->are_peers(to.device, from.device))
-    TRY(staging_copy(q, &target, &source, width, rows));
-  else
-    TRY(copy_directly(q, &target, &source, width, rows, borrowed));
+  if (is_in_a_window(to) && is_in_a_window(from) && batch_takes(to.device, from.device, width, rows))
+    return batch_add(op, &target, &source, width, rows);
+  int device = to.device != HOST ? to.device : from.device;
+  TRY(operation_queue(op, device != HOST ? device : 0, &q));
+  if (from.device != HOST && from.device != device && !devices.backend->are_peers(device, from.device))
+    return staging_copy(q, &target, &source, width, rows);
+  return copy_directly(q, &target, &source, width, rows, borrowed);
+}
 
-  if (between)
-    totals.between_devices += width * rows;
-  else if (to.device != from.device)
-    *(from.device == HOST ? &totals.host_to_device : &totals.device_to_host) += width * rows;
+cudaError_t move_copy(operation *op, place to, place from, uint64_t width, uint64_t rows,
+                      bool borrowed) {
+  TRY(copy_by_best_route(op, to, from, width, rows, borrowed));
+  if (to.device != from.device)
+    *(from.device == HOST ? &totals.host_to_device : to.device == HOST ? &totals.device_to_host : &totals.between_devices) += width * rows;
   if (to.allocation) audit_arrival(to.allocation, to.device, rect_at(to, width, rows));
   return cudaSuccess;
 }

@@ -23,3 +23,4 @@ typedef struct {
 } traffic;
 
 traffic move_totals(void);
+void move_set_totals(traffic counted); // to leave the runtime's own trials out of the report

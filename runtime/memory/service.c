@@ -7,7 +7,7 @@ static const char ptx[] = {
 static const char *const names[] = {[MERGE_CHANGES] = "merge_changes",
                                     [MERGE_REDUCTIONS] = "merge_reductions",
                                     [FILL_IDENTITY] = "fill_identity",
-                                    [FIND_BOUNDS] = "find_bounds"};
+                                    [FIND_BOUNDS] = "find_bounds", [COPY_FUSED] = "copy_fused"};
 
 enum { THREADS = 256, UNITS_PER_THREAD = 8 };
 
@@ -34,7 +34,7 @@ uint32_t service_blocks(const kernel_region *region) {
   return (uint32_t)lesser(SERVICE_MAX_BLOCKS, 1 + units / THREADS / UNITS_PER_THREAD);
 }
 
-cudaError_t service_launch(queue *q, service_kernel which, const void *arguments, size_t size) {
+static cudaError_t launch_grid(queue *q, service_kernel which, const void *arguments, size_t size, uint32_t columns, uint32_t rows) {
   device_function **function = &loaded[q->device].functions[which];
   TRY(load(q->device));
   if (!*function)
@@ -42,10 +42,24 @@ cudaError_t service_launch(queue *q, service_kernel which, const void *arguments
   device_launch launch = {.function = *function,
                           .arguments = arguments,
                           .argument_bytes = size,
-                          .grid = {service_blocks(arguments), 1, 1},
+                          .grid = {columns, rows, 1},
                           .block = {THREADS, 1, 1},
                           .trusted = true};
   return devices.backend->launch(q->handle, &launch);
+}
+
+cudaError_t service_launch(queue *q, service_kernel which, const void *arguments, size_t size) {
+  return launch_grid(q, which, arguments, size, service_blocks(arguments), 1);
+}
+
+// A thread waits long for each load from another device, so it is given few.
+cudaError_t service_copy(queue *q, const copy_arguments *copies) {
+  enum { BYTES_PER_THREAD = 16 };
+  uint64_t largest = 0;
+  for (size_t i = 0; i < copies->count; i++)
+    largest = greater(largest, copies->copies[i].width * copies->copies[i].rows);
+  uint64_t blocks = lesser(1 + largest / THREADS / BYTES_PER_THREAD, 4 * (uint64_t)devices.multiprocessors);
+  return launch_grid(q, COPY_FUSED, copies, sizeof *copies, (uint32_t)blocks, (uint32_t)copies->count);
 }
 
 void services_close(void) {

@@ -1,20 +1,31 @@
 #include "runtime/memory/staging.h"
 
-enum { SLOTS = 16, SLOT_BYTES = 1 << 20 };
+enum { SLOTS = 16 };
 
-// A device sends from a queue of its own, so that it never waits behind what it is receiving.
 typedef struct {
   queue *queue;
-  char *slots;
-  ticket emptied[SLOTS];
+  char *memory;
+  staging_slot slots[SLOTS];
   unsigned next;
 } sender;
 
 static sender senders[MAX_DEVICES];
 
 static cudaError_t open_sender(sender *s, int device) {
-  if (!s->slots) TRY(devices.backend->pin((uint64_t)SLOTS * SLOT_BYTES, (void **)&s->slots));
-  return s->queue ? cudaSuccess : queue_take(device, 0, &s->queue);
+  if (!s->memory) TRY(devices.backend->pin((uint64_t)SLOTS * STAGING_SLOT_BYTES, (void **)&s->memory));
+  return s->queue ? cudaSuccess : queue_take(device, QUEUE_URGENT, &s->queue);
+}
+
+cudaError_t staging_take(int source, staging_slot **out) {
+  sender *s = &senders[source];
+  TRY(open_sender(s, source));
+  size_t index = s->next++ % SLOTS;
+  staging_slot *slot = *out = &s->slots[index];
+  slot->address = (uintptr_t)(s->memory + index * STAGING_SLOT_BYTES);
+  slot->sender = s->queue;
+  TRY(queue_await_set(s->queue, &slot->emptied));
+  slot->emptied.count = 0;
+  return cudaSuccess;
 }
 
 static device_place shifted(device_place p, uint64_t row, uint64_t column) {
@@ -22,17 +33,15 @@ static device_place shifted(device_place p, uint64_t row, uint64_t column) {
   return p;
 }
 
-static cudaError_t pass_through_slot(queue *q, sender *s, device_copy whole) {
-  size_t slot = s->next++ % SLOTS;
-  device_place host = {HOST, (uintptr_t)(s->slots + slot * SLOT_BYTES), whole.width};
+static cudaError_t pass_through_slot(queue *q, device_copy whole) {
+  staging_slot *slot;
+  TRY(staging_take(whole.from.device, &slot));
   device_copy out = whole, in = whole;
-  out.to = in.from = host;
-  TRY(queue_await(s->queue, s->emptied[slot]));
-  TRY(devices.backend->copy(s->queue->handle, &out));
-  TRY(queue_await(q, queue_issue(s->queue)));
+  out.to = in.from = (device_place){HOST, slot->address, whole.width};
+  TRY(devices.backend->copy(slot->sender->handle, &out));
+  TRY(queue_await(q, slot->filled = queue_issue(slot->sender)));
   TRY(devices.backend->copy(q->handle, &in));
-  s->emptied[slot] = queue_issue(q);
-  return cudaSuccess;
+  return allocated(tickets_add(&slot->emptied, queue_issue(q)));
 }
 
 cudaError_t staging_copy(queue *q, const copy_end *to, const copy_end *from, uint64_t width,
@@ -41,11 +50,11 @@ cudaError_t staging_copy(queue *q, const copy_end *to, const copy_end *from, uin
   TRY(open_sender(s, from->at.device));
   TRY(hazards_await(from->hazards, s->queue, from->hull, false));
   TRY(hazards_await(to->hazards, q, to->hull, true));
-  uint64_t columns_at_once = lesser(width, SLOT_BYTES), rows_at_once = SLOT_BYTES / columns_at_once;
+  uint64_t columns_at_once = lesser(width, STAGING_SLOT_BYTES);
+  uint64_t rows_at_once = STAGING_SLOT_BYTES / columns_at_once;
   for (uint64_t row = 0; row < rows; row += rows_at_once)
     for (uint64_t column = 0; column < width; column += columns_at_once)
-      TRY(pass_through_slot(q, s,
-                            (device_copy){shifted(to->at, row, column),
+      TRY(pass_through_slot(q, (device_copy){shifted(to->at, row, column),
                                           shifted(from->at, row, column),
                                           lesser(columns_at_once, width - column),
                                           lesser(rows_at_once, rows - row), false}));
@@ -55,7 +64,8 @@ cudaError_t staging_copy(queue *q, const copy_end *to, const copy_end *from, uin
 
 void staging_close(void) {
   for (sender *s = senders; s < senders + MAX_DEVICES; s++) {
-    if (s->slots) devices.backend->unpin(s->slots);
+    if (s->memory) devices.backend->unpin(s->memory);
+    for (int i = 0; i < SLOTS; i++) LIST_FREE(s->slots[i].emptied);
     *s = (sender){0};
   }
 }

@@ -9,6 +9,19 @@ typedef struct {
   byte_range hull;
 } copy_end;
 
+enum { STAGING_SLOT_BYTES = 1 << 20 };
+
+// A device sends from a queue of its own, so that it never waits behind what it is receiving.
+typedef struct {
+  uint64_t address;
+  queue *sender;
+  ticket filled;
+  ticket_set emptied;
+} staging_slot;
+
+// The source's next slot, whose sender has been made to wait until it is empty.
+cudaError_t staging_take(int source, staging_slot **out);
+
 // `q` is a queue of the destination. The copy is complete when its work so far is.
 cudaError_t staging_copy(queue *q, const copy_end *to, const copy_end *from, uint64_t width,
                          uint64_t rows);

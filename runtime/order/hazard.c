@@ -11,7 +11,7 @@ static bool covers(byte_range a, byte_range b) {
 }
 
 cudaError_t hazards_await(const hazards *recent, queue *q, byte_range range, bool writes) {
-  if (!recent) return cudaSuccess;
+  if (!recent || range.begin >= range.end) return cudaSuccess;
   // Newest first, since a wait for a later ticket of a queue makes the earlier ones free.
   for (size_t i = recent->count; i-- > 0;) {
     const hazard *h = &recent->items[i];

@@ -32,6 +32,8 @@ struct queue {
   ticket_set awaited;
 };
 
+enum { QUEUE_URGENT = -100 }; // a priority above any that a program asks for
+
 // A queue outlives its user, since tickets name it: one that is given back serves the next.
 cudaError_t queue_take(int device, int priority, queue **out);
 void queue_give_back(queue *q);

@@ -3,7 +3,7 @@
 struct stream {
   bool blocking;
   int priority;
-  queue *queues[MAX_DEVICES];
+  queue *queues[2][MAX_DEVICES]; // by urgency
   ticket_set done_when; // all its work so far, and all that it has been told to wait for
   ticket gate;          // its last timed event, which no later work may start before
 };
@@ -38,8 +38,7 @@ void stream_free(stream *s) {
     tickets_finish(&s->done_when, BLOCK_LOCKED);
   for (size_t i = 0; i < blocking_streams.count; i++)
     if (blocking_streams.items[i] == s) LIST_REMOVE(blocking_streams, i);
-  for (int device = 0; device < MAX_DEVICES; device++)
-    if (s->queues[device]) queue_give_back(s->queues[device]);
+  for (int urgent = 0; urgent < 2; urgent++) for (int device = 0; device < MAX_DEVICES; device++) if (s->queues[urgent][device]) queue_give_back(s->queues[urgent][device]);
   LIST_FREE(s->done_when);
   free(s);
 }
@@ -69,18 +68,18 @@ cudaError_t operation_begin(operation *op, stream *s, bool visible) {
 
 cudaError_t operation_queue(operation *op, int device, queue **out) {
   stream *s = op->stream;
-  if (!s->queues[device]) TRY(queue_take(device, s->priority, &s->queues[device]));
-  queue *q = *out = s->queues[device];
-  if (op->used & set_of(device)) return cudaSuccess;
-  op->used |= set_of(device);
+  queue **slot = &s->queues[op->urgent][device];
+  if (!*slot) TRY(queue_take(device, op->urgent ? QUEUE_URGENT : s->priority, slot));
+  queue *q = *out = *slot;
+  if (op->used[op->urgent] & set_of(device)) return cudaSuccess;
+  op->used[op->urgent] |= set_of(device);
   if (s->blocking) TRY(queue_await(q, legacy.gate));
   TRY(queue_await(q, s->gate));
   return op->visible ? queue_await_set(q, &s->done_when) : cudaSuccess;
 }
 
 cudaError_t operation_end(operation *op, cudaError_t status) {
-  for (uint64_t left = op->used; left; left &= left - 1) {
-    queue *q = op->stream->queues[lowest_of(left)];
+  for (int urgent = 0; urgent < 2; urgent++) EACH_DEVICE(device, op->used[urgent]) { queue *q = op->stream->queues[urgent][device];
     if (!tickets_add(&op->stream->done_when, (ticket){q, q->issued}) && status == cudaSuccess)
       status = cudaErrorMemoryAllocation;
   }

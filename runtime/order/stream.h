@@ -29,7 +29,8 @@ cudaError_t event_elapsed(const event *start, const event *end, float *milliseco
 typedef struct {
   stream *stream;
   bool visible;  // the host could see it overtake earlier work of its stream
-  uint64_t used; // the devices that it has asked for a queue of
+  bool urgent; // for now, use each device's second queue, whose work goes first
+uint64_t used[2]; // the devices that it has asked for a queue of, by urgency
 } operation;
 
 cudaError_t operation_begin(operation *op, stream *s, bool visible);

@@ -1,0 +1,137 @@
+#include "runtime/memory/batch.h"
+
+#include "runtime/memory/service.h"
+
+enum { MAX_ITEMS = 256, LARGEST = 512 << 10, ALIGNMENT = 16 };
+
+typedef struct {
+  copy_end to, from;
+  uint64_t width, rows;
+  bool staged;
+  uint64_t packed_at; // in the source's slot, if it is staged
+} item;
+
+static bool open;
+static item items[MAX_ITEMS];
+static size_t count;
+static uint64_t sources, destinations, packed_bytes[MAX_DEVICES]; // the sources of staged items
+
+void batch_begin(void) {
+  open = true;
+}
+
+static bool is_direct(int to, int from) {
+  return devices.backend->can_reach(to, from);
+}
+
+bool batch_takes(int to, int from, uint64_t width, uint64_t rows) {
+  return open && width * rows <= LARGEST && services_available() &&
+         (is_direct(to, from) || (is_direct(to, HOST) && is_direct(from, HOST)));
+}
+
+static cudaError_t launch_copies(queue *q, copy_arguments *copies) {
+  cudaError_t status = copies->count ? service_copy(q, copies) : cudaSuccess;
+  copies->count = 0;
+  return status;
+}
+
+static cudaError_t add_copy(queue *q, copy_arguments *copies, device_place to, device_place from,
+                            const item *i) {
+  if (copies->count == MAX_FUSED_COPIES) TRY(launch_copies(q, copies));
+  copies->copies[copies->count++] =
+      (fused_copy){to.address, from.address, to.pitch, from.pitch, i->width, i->rows};
+  return cudaSuccess;
+}
+
+static device_place in_slot(const staging_slot *slot, const item *i) {
+  return (device_place){HOST, slot->address + i->packed_at, i->width};
+}
+
+static cudaError_t pack(int source, staging_slot **slot) {
+  copy_arguments copies = {0};
+  uint64_t packed = 0;
+  TRY(staging_take(source, slot));
+  queue *q = (*slot)->sender;
+  for (const item *i = items; i < items + count; i++)
+    if (i->staged && i->from.at.device == source && i->packed_at >= packed) {
+      TRY(hazards_await(i->from.hazards, q, i->from.hull, false));
+      TRY(add_copy(q, &copies, in_slot(*slot, i), i->from.at, i));
+      packed = i->packed_at + 1;
+    }
+  TRY(launch_copies(q, &copies));
+  (*slot)->filled = queue_issue(q);
+  return cudaSuccess;
+}
+
+static cudaError_t fetch(queue *q, staging_slot *const slots[MAX_DEVICES]) {
+  copy_arguments copies = {0};
+  for (const item *i = items; i < items + count; i++) {
+    if (i->to.at.device != q->device) continue;
+    const staging_slot *slot = i->staged ? slots[i->from.at.device] : NULL;
+    TRY(slot ? queue_await(q, slot->filled)
+             : hazards_await(i->from.hazards, q, i->from.hull, false));
+    TRY(hazards_await(i->to.hazards, q, i->to.hull, true));
+    TRY(add_copy(q, &copies, i->to.at, slot ? in_slot(slot, i) : i->from.at, i));
+  }
+  return launch_copies(q, &copies);
+}
+
+// Hazards are noted only at the end, or the devices would fetch one after another.
+static cudaError_t issue(operation *op) {
+  staging_slot *slots[MAX_DEVICES] = {0};
+  ticket fetched[MAX_DEVICES] = {0};
+  EACH_DEVICE(source, sources) TRY(pack(source, &slots[source]));
+  EACH_DEVICE(destination, destinations) {
+    queue *q;
+    TRY(operation_queue(op, destination, &q));
+    TRY(fetch(q, slots));
+    fetched[destination] = queue_issue(q);
+  }
+  for (const item *i = items; i < items + count; i++) {
+    staging_slot *slot = i->staged ? slots[i->from.at.device] : NULL;
+    ticket done = fetched[i->to.at.device];
+    TRY(allocated(!slot || tickets_add(&slot->emptied, done)));
+    TRY(hazards_note(i->from.hazards, slot ? slot->filled : done, i->from.hull, false));
+    TRY(hazards_note(i->to.hazards, done, i->to.hull, true));
+  }
+  return cudaSuccess;
+}
+
+static cudaError_t flush(operation *op) {
+  cudaError_t status = count ? issue(op) : cudaSuccess;
+  EACH_DEVICE(source, sources) packed_bytes[source] = 0;
+  count = sources = destinations = 0;
+  return status;
+}
+
+// The directory already counts the batch's bytes as moved, so they go even after a failure.
+cudaError_t batch_end(operation *op, cudaError_t status) {
+  cudaError_t own = flush(op);
+  open = false;
+  return status != cudaSuccess ? status : own;
+}
+
+// Bytes that several devices want are packed once.
+static void place_in_slot(item *added) {
+  device_place from = added->from.at;
+  for (const item *i = items; i < added; i++)
+    if (i->staged && i->from.at.device == from.device && i->from.at.address == from.address &&
+        i->from.at.pitch == from.pitch && i->width == added->width && i->rows == added->rows) {
+      added->packed_at = i->packed_at;
+      return;
+    }
+  added->packed_at = packed_bytes[from.device];
+  packed_bytes[from.device] += round_up(added->width * added->rows, ALIGNMENT);
+  sources |= set_of(from.device);
+}
+
+cudaError_t batch_add(operation *op, const copy_end *to, const copy_end *from, uint64_t width,
+                      uint64_t rows) {
+  if (count == MAX_ITEMS || packed_bytes[from->at.device] + width * rows > STAGING_SLOT_BYTES)
+    TRY(flush(op));
+  item *added = &items[count++];
+  *added = (item){*to, *from, width, rows, !is_direct(to->at.device, from->at.device), 0};
+  if (added->staged) place_in_slot(added);
+  destinations |= set_of(to->at.device);
+  return cudaSuccess;
+}
