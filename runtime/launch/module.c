@@ -127,9 +127,6 @@ static bool is_literal(const variable *v) {
   return false;
 }
 
-bool variable_is_literal(const allocation *a) {
-  return a->locate && is_literal(a->owner);
-}
 bool variable_is_phantom(const allocation *a) {
   return a->base >= FIRST_PHANTOM;
 }

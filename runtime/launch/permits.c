@@ -13,10 +13,10 @@ static cudaError_t permit(permit_list *permits, const allocation *a, int device,
   return allocation_address(a, device, &added->address);
 }
 
-static cudaError_t permit_whole(permit_list *permits, const allocation *a, bool writable) {
-  bytemap all = {0}, none = {0};
+static cudaError_t permit_whole(permit_list *permits, const allocation *a) {
+  bytemap all = {0};
   TRY(allocated(bytemap_from_rect(&all, rect_of((byte_range){0, a->size}), 1)));
-  cudaError_t status = permit(permits, a, 0, &all, writable ? &all : &none);
+  cudaError_t status = permit(permits, a, 0, &all, &all);
   bytemap_free(&all);
   return status;
 }
@@ -25,24 +25,7 @@ static cudaError_t permit_everything(permit_list *permits, kernel *k) {
   allocation *a;
   for (size_t i = 0; k->program && i < ptx_variable_count(k->program); i++)
     module_allocation(k->module, k->program, i, &a); // so that it is among the allocations
-  for (a = allocation_from(0); a; a = allocation_after(a)) TRY(permit_whole(permits, a, true));
-  return cudaSuccess;
-}
-
-// The strings of printf and assert are in no footprint.
-static cudaError_t permit_strings(permit_list *permits, kernel *k, const plan *p, int device) {
-  for (size_t i = 0; i < k->traits.variable_count; i++) {
-    allocation *a;
-    if (module_allocation(k->module, k->program, k->traits.variables[i], &a) != cudaSuccess)
-      continue;
-    bool planned = false;
-    LIST_EACH (use, p->uses) {
-      planned |= use->allocation == a;
-    }
-    if (planned || !variable_is_literal(a)) continue;
-    TRY(permit_whole(permits, a, false));
-    TRY(allocation_address(a, device, &permits->items[permits->count - 1].address));
-  }
+  for (a = allocation_from(0); a; a = allocation_after(a)) TRY(permit_whole(permits, a));
   return cudaSuccess;
 }
 
@@ -52,7 +35,7 @@ cudaError_t permits_make(permit_list *out, kernel *k, const plan *p, int device)
     const device_use *d = &use->by_device[device];
     TRY(permit(out, use->allocation, device, &d->reads, &d->writes));
   }
-  return permit_strings(out, k, p, device);
+  return cudaSuccess;
 }
 
 void permits_free(permit_list *permits) {

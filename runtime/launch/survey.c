@@ -17,7 +17,8 @@ static bool describe(allocation *a, footprint_target *out) {
     *out = (footprint_target){a, a->base, a->size,
                               a->kind == IN_WINDOW  ? (const void *)&all_windows
                               : a->kind == VARIABLE ? a
-                                                    : NULL};
+                                                    : NULL,
+                              a->kind == VARIABLE || a->kind == SHARED};
   return a;
 }
 
@@ -65,7 +66,8 @@ static bool add_texture(survey *s, int device, uint64_t handle) {
   }
   footprint_use use = {.target.identity = sampled.source};
   bool done = bytemap_from_rect(&use.reads, rect_of(sampled.bytes), 1) &&
-              plan_add_use(&s->plan, device, &use) && plan_add_touch(&s->plan, &use) && LIST_ADD(s->textures, sampled);
+              plan_add_use(&s->plan, device, &use) && plan_add_touch(&s->plan, &use) &&
+              LIST_ADD(s->textures, sampled);
   bytemap_free(&use.reads);
   return done;
 }
@@ -95,8 +97,9 @@ static bool add_footprint(survey *s, part p, const footprint *print, const uint8
   s->needs_rebase |= print->why_unmovable != NULL;
   p.instructions = print->instructions;
   if (!plan_add_part(&s->plan, p)) return false;
-for (const footprint_use *use = print->uses; use < print->uses + print->use_count; use++) if (!plan_add_use(&s->plan, p.device, use) || !plan_add_touch(&s->plan, use)) return false;
-return add_words(s, p.device, print, arguments);
+  for (const footprint_use *use = print->uses; use < print->uses + print->use_count; use++)
+    if (!plan_add_use(&s->plan, p.device, use) || !plan_add_touch(&s->plan, use)) return false;
+  return add_words(s, p.device, print, arguments);
 }
 
 // Rebasing covers the windows, and a variable lies outside them.
