@@ -39,7 +39,8 @@ static cudaError_t grant(CUdevice gpu, uint64_t address, uint64_t size) {
 // Where that is refused, the driver's peer copies still work, through the host.
 static void grant_to_peers(CUdevice owner, uint64_t address, uint64_t size) {
   for (int device = 0; settings.peer && device < devices.count; device++)
-    if (cuda_gpu(device) != owner && has_peer_access(cuda_gpu(device), owner))
+    if (!devices.machine[device] && cuda_gpu(device) != owner &&
+        has_peer_access(cuda_gpu(device), owner))
       grant_refused |= grant(cuda_gpu(device), address, size) != cudaSuccess;
 }
 

@@ -39,14 +39,14 @@ static int neediest_device(const plan *p, const merge_scratch *scratch) {
 }
 
 static bool is_in_place(const plan *p) {
-  LIST_EACH(use, p->uses) {
+  LIST_EACH (use, p->uses) {
     if (!use_is_in_place(use)) return false;
   }
   return !p->merges.count && p->backed_at == 1 + windows_epoch();
 }
 
 static cudaError_t back(operation *op, plan *p, merge_scratch *scratch) {
-if (is_in_place(p)) return cudaSuccess;
+  if (is_in_place(p)) return cudaSuccess;
   if (p->merges.count) TRY(merge_scratch_new(&p->merges, scratch));
   room_claim();
   LIST_EACH (use, p->uses) {
@@ -72,7 +72,7 @@ static cudaError_t queue_for(operation *op, const part *p, queue **out) {
 }
 
 static cudaError_t await_hazards(operation *op, const plan *p) {
-  LIST_EACH(t, p->touches) {
+  LIST_EACH (t, p->touches) {
     queue *q;
     TRY(queue_for(op, &p->parts.items[t->part], &q));
     const hazards *recent = allocation_hazards(t->allocation, q->device);
@@ -83,7 +83,7 @@ static cudaError_t await_hazards(operation *op, const plan *p) {
 }
 
 static cudaError_t note_hazards(operation *op, const plan *p) {
-  LIST_EACH(t, p->touches) {
+  LIST_EACH (t, p->touches) {
     queue *q;
     TRY(queue_for(op, &p->parts.items[t->part], &q));
     hazards *recent = allocation_hazards(t->allocation, q->device);
@@ -95,7 +95,7 @@ static cudaError_t note_hazards(operation *op, const plan *p) {
 }
 
 static cudaError_t issue_parts(operation *op, const plan *p, const work *w) {
-  LIST_EACH(each, p->parts) {
+  LIST_EACH (each, p->parts) {
     queue *q;
     TRY(queue_for(op, each, &q));
     cudaError_t status = w->run(w->context, each, q);
@@ -107,7 +107,7 @@ static cudaError_t issue_parts(operation *op, const plan *p, const work *w) {
 
 // All parts await before any notes, or those that share memory would wait for one another.
 static cudaError_t run_parts(operation *op, const plan *p, const work *w) {
-  EACH_DEVICE(device, w->prepare ? p->devices : 0) {
+  EACH_DEVICE (device, w->prepare ? p->devices : 0) {
     queue *q;
     TRY(operation_queue(op, device, &q));
     TRY(w->prepare(w->context, q));
@@ -125,7 +125,8 @@ static cudaError_t mirror_use(operation *op, const plan *p, plan_use *use) {
     return cudaSuccess;
   }
   TRY(mirror(op, use->allocation, &use->wanted, &use->owners));
-  if (!has_several(p->devices) || !use->owners.count) use->in_place_at = 1 + use->allocation->arrangement;
+  if (!has_several(p->devices) || !use->owners.count)
+    use->in_place_at = 1 + use->allocation->arrangement;
   return cudaSuccess;
 }
 
@@ -134,7 +135,7 @@ static cudaError_t mirror_all(operation *op, plan *p) {
   cudaError_t status = cudaSuccess;
   op->urgent = p->has_edges;
   batch_begin();
-  LIST_EACH(use, p->uses) {
+  LIST_EACH (use, p->uses) {
     if (status == cudaSuccess) status = mirror_use(op, p, use);
   }
   status = batch_end(op, status);
@@ -152,9 +153,7 @@ static cudaError_t carry_out(operation *op, plan *p, const work *w, merge_scratc
     explain_no_room(w, device, memory_with_scratch(p, scratch, device));
   }
   TRY(status);
-  LIST_EACH (use, p->uses) {
-    TRY(mirror(op, use->allocation, &use->wanted, &use->owners));
-  }
+  TRY(mirror_all(op, p));
   if (p->merges.count) TRY(merges_prepare(op, &p->merges, scratch));
   TRY(run_parts(op, p, w));
   LIST_EACH (use, p->uses) {
@@ -175,9 +174,9 @@ cudaError_t run_plan(stream *s, plan *p, const work *w) {
   merge_scratch scratch = {0};
   TRY(operation_begin(&op, s, w->visible || uses_host_memory(p)));
   bool parallel = has_several(p->devices) && devices.backend->submit_in_parallel;
-if (parallel) devices.backend->submit_in_parallel(true);
-cudaError_t status = operation_end(&op, carry_out(&op, p, w, &scratch));
-if (parallel) devices.backend->submit_in_parallel(false);
+  if (parallel) devices.backend->submit_in_parallel(true);
+  cudaError_t status = operation_end(&op, carry_out(&op, p, w, &scratch));
+  if (parallel) devices.backend->submit_in_parallel(false);
   merge_scratch_free(&scratch);
   return status;
 }
