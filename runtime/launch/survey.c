@@ -17,8 +17,7 @@ static bool describe(allocation *a, footprint_target *out) {
     *out = (footprint_target){a, a->base, a->size,
                               a->kind == IN_WINDOW  ? (const void *)&all_windows
                               : a->kind == VARIABLE ? a
-                                                    : NULL,
-                              a->kind == VARIABLE || a->kind == SHARED};
+                                                    : NULL};
   return a;
 }
 
