@@ -26,6 +26,7 @@ static const option_group OPTIONS[] = {
     {OPTION_CODE, true, "-code --gpu-code -gencode --generate-code"},
     {OPTION_LTO, false, "-dlto --dlink-time-opt -lto --lto"},
     {OPTION_RELOCATABLE, true, "-rdc --relocatable-device-code"},
+    {OPTION_DEBUG, false, "-g --debug"},
     {OPTION_ENTRIES, true, "-e --entries"},
     {OPTION_SHARED, false, "-shared --shared"},
     {OPTION_DEPENDENCIES, false,
@@ -63,7 +64,7 @@ static const option_group OPTIONS[] = {
      "-compress-mode --compress-mode -frandom-seed --frandom-seed -sanitize --sanitize"},
     // Those that would pass for a letter joined to its value, and the commonest.
     {OPTION_OTHER, false,
-     "-lineinfo --generate-line-info -objtemp --objdir-as-tempdir -g --debug -G --device-debug "
+     "-lineinfo --generate-line-info -objtemp --objdir-as-tempdir  -G --device-debug "
      "-w --disable-warnings -v --verbose -MP --generate-dependency-targets -keep --keep "
      "-use_fast_math --use_fast_math -extended-lambda --extended-lambda -expt-extended-lambda "
      "--expt-extended-lambda -expt-relaxed-constexpr --expt-relaxed-constexpr"},

@@ -21,6 +21,14 @@ static strings command_for(arena *memory, const compile_job *job, const char *so
   return command;
 }
 
+// The #line mends the debug lines, and this the name of the compilation unit.
+static void rename_unit(arena *memory, const compile_job *job, strings *command) {
+  const char *flag = arena_format(memory, "-Xcompiler=-fdebug-prefix-map=%s/=%s", job->scratch,
+                                  folder_of(memory, job->source));
+  bool is_plain = shell_quoted(memory, flag) == flag && !strchr(flag, ',');
+  if (is_plain && last_option(job->given, OPTION_DEBUG)) APPEND(memory, *command, flag);
+}
+
 static bool mend_object(const tool *self, const compile_job *job) {
   return restore_symbols(self, job->object, arena_format(self->memory, "%s/symbols", job->scratch));
 }
@@ -42,6 +50,7 @@ static const char *compile_translation(const tool *self, const compile_job *job,
   const char *error = write_files(memory, &outputs);
   if (error) return error;
   strings command = command_for(memory, job, translated->files.at->path);
+  rename_unit(memory, job, &command);
   text messages = {0};
   int status = run_capturing(self, &command, STDERR_FILENO, &messages);
   if (!mend_dependencies(memory, job, translated))
