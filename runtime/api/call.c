@@ -71,6 +71,11 @@ cudaError_t call_real_result(cudaError_t status) {
   return status;
 }
 
+void call_save_real_error(void) {
+  cudaError_t pending = __real_cudaGetLastError();
+  if (pending != cudaSuccess) thread.last_error = pending;
+}
+
 bool call_owns(const table *objects, const void *handle) {
   if (!mode_was_turned_off()) return false;
   call_lock();

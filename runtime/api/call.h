@@ -26,6 +26,7 @@ cudaStream_t call_stream(cudaStream_t handle);
 // Around a call of CUDA's own function, whose failure must not stay behind as CUDA's last error.
 void call_prepare_real(void);
 cudaError_t call_real_result(cudaError_t status);
+void call_save_real_error(void); // the program's own, before a call that is expected to fail
 
 // Without the lock: whether splitting was turned off in mid-run, and the handle is in `objects`.
 bool call_owns(const table *objects, const void *handle);

@@ -17,7 +17,7 @@ static LIST(user_stream *) capturing; // the streams of all captures
 static _Thread_local enum cudaStreamCaptureMode thread_mode = cudaStreamCaptureModeGlobal;
 
 capture *capture_find(unsigned long long id) {
-  LIST_EACH(s, capturing) {
+  LIST_EACH (s, capturing) {
     if ((*s)->capture->id == id) return (*s)->capture;
   }
   return NULL;
@@ -95,7 +95,7 @@ cudaError_t capture_await(user_stream *s, const user_event *e) {
 
 static cudaError_t fail_those(bool (*forbids)(const user_stream *s), cudaError_t error) {
   cudaError_t status = cudaSuccess;
-  LIST_EACH(s, capturing) {
+  LIST_EACH (s, capturing) {
     if (forbids(*s)) status = capture_fail((*s)->capture, error);
   }
   return status;
@@ -175,9 +175,9 @@ static cudaError_t check_joined(const capture *c) {
   cudaError_t status = graph_sort(c->graph, &c->origin->frontier, &before_end);
   LIST_FREE(before_end);
   TRY(status);
-  LIST_EACH(s, capturing) {
+  LIST_EACH (s, capturing) {
     if ((*s)->capture != c) continue;
-    LIST_EACH(node, (*s)->frontier) {
+    LIST_EACH (node, (*s)->frontier) {
       if ((*node)->mark != SORTED) return cudaErrorStreamCaptureUnjoined;
     }
   }
@@ -220,7 +220,7 @@ HANDLE_PTSZ(LATEST(cudaStreamGetCaptureInfo, _v3), (cudaStream_t, handle),
   TRY(valid(status));
   TRY(user_stream_find(handle, &s));
   *status = cudaStreamCaptureStatusNone;
-  LIST_EACH(other, capturing) {
+  LIST_EACH (other, capturing) {
     if (user_stream_is_legacy(s) && is_blocking(*other)) return cudaErrorStreamCaptureImplicit;
   }
   const capture *c = s->capture;

@@ -132,7 +132,7 @@ static bool holds(const object *o, uintptr_t address) {
 }
 
 static bool is_attached(const object *o) {
-  LIST_EACH(address, attached) {
+  LIST_EACH (address, attached) {
     if (holds(o, *address)) return true;
   }
   return holds(o, (uintptr_t)&attached);

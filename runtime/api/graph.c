@@ -66,7 +66,7 @@ static void node_free(graph_node *node) {
 
 void graph_free(graph *g) {
   table_take(&graphs, (uintptr_t)g);
-  LIST_EACH(node, g->nodes) {
+  LIST_EACH (node, g->nodes) {
     node_free(*node);
   }
   if (g->last_launch) event_free(g->last_launch);
@@ -124,7 +124,7 @@ void nodes_remove(node_list *list, const graph_node *node) {
 
 void node_destroy(graph_node *node) {
   nodes_remove(&node->graph->nodes, node);
-  LIST_EACH(other, node->graph->nodes) {
+  LIST_EACH (other, node->graph->nodes) {
     nodes_remove(&(*other)->dependencies, node);
   }
   node_free(node);
@@ -156,7 +156,7 @@ static graph_node *clone_in(const graph *g, const graph_node *original) {
 cudaError_t graph_find_clone(const graph *g, const graph_node *original, graph_node **out) {
   TRY(node_check(original));
   if ((*out = clone_in(g, original))) return cudaSuccess;
-  LIST_EACH(node, g->nodes) {
+  LIST_EACH (node, g->nodes) {
     const work *w = &(*node)->work;
     if (w->type == cudaGraphNodeTypeGraph && !graph_find_clone(w->child, original, out))
       return cudaSuccess;
@@ -165,14 +165,14 @@ cudaError_t graph_find_clone(const graph *g, const graph_node *original, graph_n
 }
 
 static cudaError_t clone_into(graph *clone, const graph *g) {
-  LIST_EACH(original, g->nodes) {
+  LIST_EACH (original, g->nodes) {
     graph_node *node;
     TRY(graph_add(clone, NULL, 0, &(*original)->work, &node));
     node->original_id = (*original)->id;
     TRY(hints_copy(&node->hints, &(*original)->hints));
   }
   for (size_t i = 0; i < clone->nodes.count; i++)
-    LIST_EACH(dependency, g->nodes.items[i]->dependencies) {
+    LIST_EACH (dependency, g->nodes.items[i]->dependencies) {
       TRY(allocated(LIST_ADD(clone->nodes.items[i]->dependencies, clone_in(clone, *dependency))));
     }
   return cudaSuccess;
@@ -196,7 +196,7 @@ static cudaError_t sort_from(graph_node *goal, node_list *stack, node_list *out)
     graph_node *node = stack->items[stack->count - 1];
     if (node->mark == UNSEEN) {
       node->mark = OPEN;
-      LIST_EACH(dependency, node->dependencies) {
+      LIST_EACH (dependency, node->dependencies) {
         TRY(valid((*dependency)->mark != OPEN));
         if ((*dependency)->mark == UNSEEN) TRY(allocated(LIST_ADD(*stack, *dependency)));
       }
@@ -212,7 +212,7 @@ static cudaError_t sort_from(graph_node *goal, node_list *stack, node_list *out)
 cudaError_t graph_sort(graph *g, const node_list *goals, node_list *out) {
   node_list stack = {0};
   cudaError_t status = cudaSuccess;
-  LIST_EACH(node, g->nodes) {
+  LIST_EACH (node, g->nodes) {
     (*node)->mark = UNSEEN;
   }
   for (size_t i = 0; i < goals->count && status == cudaSuccess; i++)

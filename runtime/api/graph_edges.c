@@ -74,7 +74,7 @@ static cudaError_t list_nodes(cudaGraph_t handle, answer a, bool roots_only) {
   graph *g;
   TRY(valid(a.count));
   TRY(graph_of(handle, &g));
-  LIST_EACH(node, g->nodes) {
+  LIST_EACH (node, g->nodes) {
     if (!roots_only || !(*node)->dependencies.count) answer_add(&a, *node);
   }
   return answer_end(&a, NULL);
@@ -98,8 +98,8 @@ HANDLE_IF(graphs_own(handle), LATEST(cudaGraphGetEdges, _v2), (cudaGraph_t, hand
   TRY(graph_of(handle, &g));
   size_t room = *count;
   answer sources = {from, &room, 0}, targets = {to, count, 0};
-  LIST_EACH(node, g->nodes) {
-    LIST_EACH(dependency, (*node)->dependencies) {
+  LIST_EACH (node, g->nodes) {
+    LIST_EACH (dependency, (*node)->dependencies) {
       answer_add(&sources, *dependency);
       answer_add(&targets, *node);
     }
@@ -113,7 +113,7 @@ HANDLE_IF(graphs_own(node), LATEST(cudaGraphNodeGetDependencies, _v2), (cudaGrap
   answer a = {nodes, count, 0};
   TRY(valid(count));
   TRY(node_check(node));
-  LIST_EACH(dependency, node->dependencies) {
+  LIST_EACH (dependency, node->dependencies) {
     answer_add(&a, *dependency);
   }
   return answer_end(&a, edges);
@@ -128,7 +128,7 @@ HANDLE_IF(graphs_own(node), LATEST(cudaGraphNodeGetDependentNodes, _v2), (cudaGr
   answer a = {nodes, count, 0};
   TRY(valid(count));
   TRY(node_check(node));
-  LIST_EACH(other, node->graph->nodes) {
+  LIST_EACH (other, node->graph->nodes) {
     if (depends_on(*other, node)) answer_add(&a, *other);
   }
   return answer_end(&a, edges);

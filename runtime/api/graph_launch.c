@@ -6,7 +6,7 @@
 
 static cudaError_t put_in_order(graph *g) {
   g->order.count = 0;
-  LIST_EACH(node, g->nodes) {
+  LIST_EACH (node, g->nodes) {
     if ((*node)->work.type == cudaGraphNodeTypeGraph) TRY(put_in_order((*node)->work.child));
   }
   return graph_sort(g, &g->nodes, &g->order);
@@ -63,7 +63,7 @@ HANDLE_IF(graphs_own(handle), cudaGraphExecGetFlags, (cudaGraphExec_t, handle),
 
 static cudaError_t replay(graph *g, cudaStream_t handle) {
   if (g->order.count != g->nodes.count) TRY(put_in_order(g)); // a child that was replaced
-  LIST_EACH(node, g->order) {
+  LIST_EACH (node, g->order) {
     const work *w = &(*node)->work;
     if ((*node)->disabled) continue;
     if (w->type == cudaGraphNodeTypeMemcpy && !mode_is_direct())

@@ -2,7 +2,7 @@
 
 cudaError_t hints_set(hints *set, cudaLaunchAttributeID id, const cudaLaunchAttributeValue *value) {
   if (!value) return cudaErrorInvalidValue;
-  LIST_EACH(hint, *set) {
+  LIST_EACH (hint, *set) {
     if (hint->id != id) continue;
     hint->val = *value;
     return cudaSuccess;
@@ -13,7 +13,7 @@ cudaError_t hints_set(hints *set, cudaLaunchAttributeID id, const cudaLaunchAttr
 cudaError_t hints_get(const hints *set, cudaLaunchAttributeID id, cudaLaunchAttributeValue *value) {
   if (!value) return cudaErrorInvalidValue;
   memset(value, 0, sizeof *value);
-  LIST_EACH(hint, *set) {
+  LIST_EACH (hint, *set) {
     if (hint->id == id) *value = hint->val;
   }
   return cudaSuccess;
@@ -22,7 +22,7 @@ cudaError_t hints_get(const hints *set, cudaLaunchAttributeID id, cudaLaunchAttr
 cudaError_t hints_copy(hints *to, const hints *from) {
   if (to == from) return cudaSuccess;
   to->count = 0;
-  LIST_EACH(hint, *from) {
+  LIST_EACH (hint, *from) {
     TRY(allocated(LIST_ADD(*to, *hint)));
   }
   return cudaSuccess;

@@ -33,23 +33,47 @@ cudaError_t kernel_of(const void *symbol, kernel **out) {
   return *out ? cudaSuccess : cudaErrorInvalidDeviceFunction;
 }
 
-static void **with_zero_part(kernel *k, void **arguments) {
+// A C++ name tells, even where there is no PTX.
+static bool is_named_with_part(const kernel *k) {
+  return strstr(kernel_name(k), "9mgpu_part");
+}
+
+static size_t count_parameters_in_cuda(const void *symbol) {
+  size_t count = 0, offset, size;
+  call_save_real_error();
+  while (CUDA(cudaFuncGetParamInfo, symbol, count, &offset, &size) == cudaSuccess) count++;
+  return count;
+}
+
+// 0 for a kernel with no part. Most of those need no reading of their PTX.
+static size_t count_parameters_with_part(kernel *k, const void *symbol) {
+  static table counted; // by kernel, for those with no PTX
+  ptx_signature signature;
+  bool named = is_named_with_part(k);
+  if (!named && strncmp(kernel_name(k), "_Z", 2) == 0) return 0;
+  if (kernel_signature(k, &signature)) return named || signature.has_part ? signature.count : 0;
+  if (!named) return 0;
+  size_t count = (uintptr_t)table_get(&counted, (uintptr_t)k);
+  if (!count && (count = count_parameters_in_cuda(symbol)))
+    table_put(&counted, (uintptr_t)k, (void *)count); // or else it is counted again
+  return count;
+}
+
+static void **with_zero_part(kernel *k, const void *symbol, void **arguments) {
   static struct mgpu_part whole_grid;
   static _Thread_local void *completed[MAX_PARAMETERS];
-  ptx_signature signature;
-  if (!kernel_signature(k, &signature) || !signature.has_part) return arguments;
-  size_t given = signature.count - 1;
+  size_t count = count_parameters_with_part(k, symbol);
   // Only nvcc's own code passes that many, and CUDA refuses a missing array.
-  if (given >= MAX_PARAMETERS || (given && !arguments)) return arguments;
-  for (size_t i = 0; i < given; i++) completed[i] = arguments[i];
-  completed[given] = &whole_grid;
+  if (!count || count > MAX_PARAMETERS || (count > 1 && !arguments)) return arguments;
+  for (size_t i = 0; i + 1 < count; i++) completed[i] = arguments[i];
+  completed[count - 1] = &whole_grid;
   return completed;
 }
 
 void **arguments_for_whole_grid(const void *symbol, void **arguments) {
   kernel *k;
   call_lock();
-  if (kernel_of(symbol, &k) == cudaSuccess) arguments = with_zero_part(k, arguments);
+  if (kernel_of(symbol, &k) == cudaSuccess) arguments = with_zero_part(k, symbol, arguments);
   call_unlock();
   return arguments;
 }
@@ -60,7 +84,7 @@ static bool prepare_direct(const void *symbol, void ***arguments) {
   launch_site site = take_site();
   call_lock();
   if (kernel_of(symbol, &k) == cudaSuccess) {
-    *arguments = with_zero_part(k, *arguments);
+    *arguments = with_zero_part(k, symbol, *arguments);
     if (settings.report_table || settings.report_path)
       launch_count_direct(k, site.file, site.line, mode_reason());
   }
@@ -80,7 +104,8 @@ static cudaError_t pack(kernel *k, void **arguments, argument_buffer *buffer) {
   TRY(find_signature(k, &signature));
   TRY(valid(signature.bytes <= sizeof buffer->bytes));
   memset(buffer->bytes, 0, signature.bytes);
-  for (size_t i = 0; i + signature.has_part < signature.count; i++) {
+  bool has_part = signature.has_part || is_named_with_part(k);
+  for (size_t i = 0; i + has_part < signature.count; i++) {
     TRY(valid(arguments && arguments[i]));
     ptx_parameter p = signature.parameters[i];
     memcpy(buffer->bytes + p.offset, arguments[i], p.size);
@@ -193,6 +218,7 @@ static cudaError_t launch(const cudaLaunchConfig_t *config, const void *symbol, 
     else if (!attribute_is_hint(attribute->id) && !event_of(attribute))
       passed_on[request->attribute_count++] = *attribute;
   }
+  if (request->cooperative && devices.strict) TRY(cpu_check_cooperative(symbol, request));
   TRY(work_submit(config->stream, &w));
   for (unsigned i = 0; i < config->numAttrs; i++)
     if (event_of(&config->attrs[i]))

@@ -17,6 +17,9 @@ cudaError_t kernel_work_copy(kernel_work *out, const kernel_work *w);
 void kernel_work_free(kernel_work *w);
 cudaError_t kernel_work_run_directly(cudaStream_t handle, const kernel_work *w);
 
+// cudaErrorCooperativeLaunchTooLarge for a grid that no sm_90 GPU could run all at once.
+cudaError_t cpu_check_cooperative(const void *symbol, const launch_request *request);
+
 // Whether a launch gives the same results without it.
 bool attribute_is_hint(cudaLaunchAttributeID id);
 

@@ -154,13 +154,13 @@ cudaError_t mode_turn_off(const char *feature) {
 
 cudaError_t mode_reset(void) {
   bool on_cpu = devices.strict;
+  captures_abandon();
+  graphs_close();
+  pools_close();
   if (devices.backend) {
-    captures_abandon();
     queues_finish(BLOCK_LOCKED);
-    graphs_close();
     events_close();
     user_streams_close();
-    pools_close();
     host_memory_close();
     modules_forget_managed();
     preferences_reset();

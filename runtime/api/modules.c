@@ -89,6 +89,19 @@ EXPORTED void __wrap___cudaRegisterManagedVar(void **handle, void **slot, char *
   call_unlock();
 }
 
+// These are wrapped only so that a shared object's calls reach the CUDA runtime that has its
+// module, and not the idle one that it is linked with.
+#define FORWARD(name)                                                                              \
+  uintptr_t __real_##name(ANY_PARAMETERS);                                                         \
+  EXPORTED uintptr_t __wrap_##name(ANY_PARAMETERS) {                                               \
+    return __real_##name(ANY_ARGUMENTS);                                                           \
+  }
+FORWARD(__cudaRegisterFatBinaryEnd)
+FORWARD(__cudaRegisterHostVar)
+FORWARD(__cudaRegisterUnifiedTable)
+FORWARD(__cudaPushCallConfiguration)
+FORWARD(__cudaPopCallConfiguration)
+
 // The program calls this before it first touches a managed variable.
 EXPORTED char __wrap___cudaInitModule(void **handle) {
   if (!call_begin(DESPITE_FAULT)) return __real___cudaInitModule(handle);
@@ -97,7 +110,7 @@ EXPORTED char __wrap___cudaInitModule(void **handle) {
 
 // With separate compilation, each file that declares a variable registers it.
 static const managed_variable *placed_twin(const managed_variable *v) {
-  LIST_EACH(other, managed) {
+  LIST_EACH (other, managed) {
     if (other->memory && other->handle == v->handle && strcmp(other->name, v->name) == 0)
       return other;
   }
@@ -125,7 +138,7 @@ static cudaError_t place(managed_variable *v) {
 cudaError_t modules_place_managed(void) {
   TRY(allocated(!some_lost));
   if (!some_unplaced) return cudaSuccess;
-  LIST_EACH(v, managed) {
+  LIST_EACH (v, managed) {
     if (!v->memory) TRY(place(v));
   }
   some_unplaced = false;
@@ -133,7 +146,7 @@ cudaError_t modules_place_managed(void) {
 }
 
 void modules_forget_managed(void) {
-  LIST_EACH(v, managed) {
+  LIST_EACH (v, managed) {
     if (v->memory) allocation_free(v->memory);
     v->memory = NULL;
   }
@@ -142,7 +155,7 @@ void modules_forget_managed(void) {
 
 cudaError_t modules_find_symbol(const void *symbol, uint64_t *address, uint64_t *size) {
   allocation *found = NULL;
-  LIST_EACH(v, managed) {
+  LIST_EACH (v, managed) {
     if (v->memory && *v->slot == symbol) found = v->memory;
   }
   if (!found) TRY(variable_find(symbol, &found));

@@ -103,6 +103,18 @@ static cudaError_t occupancy_on_cpu(int *blocks, const void *symbol, int threads
   return cudaSuccess;
 }
 
+cudaError_t cpu_check_cooperative(const void *symbol, const launch_request *request) {
+  enum { MOST_MULTIPROCESSORS = 132 };
+  const uint32_t *grid = request->grid, *block = request->block;
+  int each;
+  TRY(occupancy_on_cpu(&each, symbol, (int)(block[0] * block[1] * block[2]),
+                       request->shared_bytes));
+  // With none, the launch is invalid for another reason.
+  bool fits =
+      !each || (uint64_t)grid[0] * grid[1] * grid[2] <= (uint64_t)each * MOST_MULTIPROCESSORS;
+  return fits ? cudaSuccess : cudaErrorCooperativeLaunchTooLarge;
+}
+
 HANDLE(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, (int *, blocks),
        (const void *, symbol), (int, threads), (size_t, shared), (unsigned, flags)) {
   if (devices.strict) return occupancy_on_cpu(blocks, symbol, threads, shared);

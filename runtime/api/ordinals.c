@@ -23,7 +23,7 @@ HANDLE_QUERY(cudaSetDevice, (int, ordinal)) {
 
 HANDLE_QUERY(cudaGetDevice, (int *, ordinal)) {
   TRY(valid(ordinal));
-  *ordinal = current_ordinal;
+  *ordinal = 0; // never an alias: CUB refuses one that is not below the count
   return cudaSuccess;
 }
 

@@ -11,6 +11,11 @@ extern "C" __global__ void mark(int value) {
   if (blockIdx.x == 99) printf("%d", value);
 }
 
+// As another file would know it: with no part. The name is in pieces to hide it from the
+// translator.
+extern "C" void declared_elsewhere(int value) asm("ma"
+                                                  "rk");
+
 int main(int count, char **) {
   int devices = 0, value = 7;
   cudaIpcMemHandle_t handle = {};
@@ -25,7 +30,7 @@ int main(int count, char **) {
   cudaSetDevice(1);
   unsigned garbage[6] = {1, 2, 3, 4, 5, 6};
   void *arguments[] = {&value, garbage};
-  std::thread([&] { cudaLaunchKernel((void *)mark, 4, 1, arguments); }).join();
+  std::thread([&] { cudaLaunchKernel((void *)declared_elsewhere, 4, 1, arguments); }).join();
   mark<<<4, 1>>>(8);
 #ifdef LATER
   if (count > 1) LATER;

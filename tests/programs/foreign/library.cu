@@ -4,6 +4,9 @@ __global__ void triple(int *data) {
 }
 
 extern "C" int triple_in_library(int *data, int count, cudaStream_t stream) {
+  int version;
+  cudaRuntimeGetVersion(&version); // these two are not wrapped
+  if (cudaCreateChannelDesc<int>().x != 32) return -1;
   triple<<<count / 64, 64, 0, stream>>>(data);
   return cudaStreamSynchronize(stream);
 }
