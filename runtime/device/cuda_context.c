@@ -71,7 +71,7 @@ static cudaError_t make_context(int device) {
 }
 
 cudaError_t cuda_enter(int device) {
-cuda_settle(device);
+  cuda_settle(device);
   if (contexts[device].context) return make_current(contexts[device].context);
   remember_callers_context();
   TRY(make_context(device));
@@ -230,7 +230,7 @@ static device_speeds estimate_speeds(void) {
 
 cudaError_t cuda_open(void) {
   static device_backend backend;
-backend = (device_backend){
+  backend = (device_backend){
       .set_limit = set_limit, .textures = &cuda_textures, .leave = leave, .close = close_contexts};
   cuda_add_memory(&backend);
   cuda_add_queues(&backend);
@@ -239,9 +239,10 @@ backend = (device_backend){
   if (devices.gpu_count == 0) return cudaErrorNoDevice;
   TRY(settings.kind == DEVICES_LANES ? divide_into_lanes() : choose_gpus());
   cuda_add_submitters(&backend);
-devices.backend = &backend;
+  devices.backend = &backend;
   devices.speeds = estimate_speeds();
-  bool straight_to_cuda = devices.count == 1 && settings.kind != DEVICES_LANES && !settings.memory;
+  bool straight_to_cuda =
+      devices.count == 1 && settings.kind != DEVICES_LANES && !settings.memory && !settings.cluster;
   cudaError_t status = straight_to_cuda ? cudaSuccess : measure_capacities();
   leave();
   return status;
