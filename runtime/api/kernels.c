@@ -35,7 +35,8 @@ cudaError_t kernel_of(const void *symbol, kernel **out) {
 
 // A C++ name tells, even where there is no PTX.
 static bool is_named_with_part(const kernel *k) {
-  return strstr(kernel_name(k), "9mgpu_part");
+  const char *found = strstr(kernel_name(k), "9mgpu_part");
+  return found && strcmp(found, "9mgpu_part") == 0;
 }
 
 static size_t count_parameters_in_cuda(const void *symbol) {
@@ -49,8 +50,9 @@ static size_t count_parameters_in_cuda(const void *symbol) {
 static size_t count_parameters_with_part(kernel *k, const void *symbol) {
   static table counted; // by kernel, for those with no PTX
   ptx_signature signature;
+  const char *name = kernel_name(k);
+  if (strncmp(name, "_Z", 2) == 0 && !strstr(name, "mgpu_part")) return 0;
   bool named = is_named_with_part(k);
-  if (!named && strncmp(kernel_name(k), "_Z", 2) == 0) return 0;
   if (kernel_signature(k, &signature)) return named || signature.has_part ? signature.count : 0;
   if (!named) return 0;
   size_t count = (uintptr_t)table_get(&counted, (uintptr_t)k);
