@@ -91,7 +91,7 @@ static bool divide_further(facts *known, const form *a, int64_t divisor, form *o
   for (const symbol *other; (other = next_reusable(known, SYMBOL_QUOTIENT, a, &searched, &id));) {
     int64_t by = (int64_t)other->number, apart = (int64_t)(a->constant - other->operand->constant);
     bool finer = divisor % by == 0 && apart % by == 0;
-    form earlier, rest;
+    form earlier, rest, digit;
     if (by == divisor || (!finer && by % divisor)) continue;
     if (!quotient_symbol(known, SYMBOL_QUOTIENT, other->operand, by, &earlier) || !earlier.count)
       continue;
@@ -100,8 +100,8 @@ static bool divide_further(facts *known, const form *a, int64_t divisor, form *o
       return divide_form(known, SYMBOL_QUOTIENT, &earlier, divisor / by, out);
     }
     return form_combine(&rest, a, 1, &earlier, -by, FORM_EXACT) &&
-           quotient_symbol(known, SYMBOL_QUOTIENT, &rest, divisor, &rest) &&
-           form_combine(out, &earlier, by / divisor, &rest, 1, FORM_EXACT);
+           quotient_symbol(known, SYMBOL_QUOTIENT, &rest, divisor, &digit) &&
+           form_combine(out, &earlier, by / divisor, &digit, 1, FORM_EXACT);
   }
   return false;
 }

@@ -3,7 +3,7 @@
 #pragma once
 #include "runtime/footprint/footprint.h"
 
-enum { RIG_MAX_PARTS = 8, RIG_MAX_TARGETS = 32 };
+enum { RIG_MAX_PARTS = 8, RIG_MAX_TARGETS = 64 };
 
 // Starts afresh, with no targets. The path is relative to the build's tests folder.
 void rig_load(const char *path);
