@@ -1,5 +1,6 @@
 #include "driver/flags.h"
 #include "driver/arguments.h"
+#include "driver/runtime_libs.h"
 #include <string.h>
 
 const char *removed_calls_flag(const tool *self) {

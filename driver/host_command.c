@@ -39,6 +39,20 @@ static bool links_cudart(const strings *words) {
   return false;
 }
 
+// The runtime calls these in the program's place, so the linker must search them after it too.
+static void repeat_cuda_libraries(arena *memory, const strings *words, strings *command) {
+  static const char *const names[] = {"cublas", "cufft", "culibos", "cudart"};
+  EACH(word, *words) {
+    const char *file = base_name(*word);
+    bool is_path =
+        **word != '-' && starts_with(file, "lib") && (ends_with(file, ".a") || strstr(file, ".so"));
+    const char *name = is_path ? file + strlen("lib") : starts_with(*word, "-l") ? *word + 2 : "";
+    bool is_output = word > words->at && !strcmp(word[-1], "-o");
+    for (size_t i = 0; i < COUNT(names) && !is_output; i++)
+      if (starts_with(name, names[i])) APPEND(memory, *command, *word);
+  }
+}
+
 static bool any_uses_removed_calls(arena *memory, const strings *words) {
   static const char *const options[] = {"-I", "-isystem", "-iquote", "-include"};
   preprocessor_flags flags = {0};
@@ -74,6 +88,7 @@ int host_command(const tool *self, const strings *words) {
     strings flags = prefix_link_flags(self, is_linker ? BY_LINKER : BY_COMPILER,
                                       has_any(&seen, "-shared --shared"));
     append_all(memory, &command, &flags);
+    repeat_cuda_libraries(memory, &seen, &command);
   }
   return hand_over(self, &command);
 }

@@ -18,8 +18,11 @@ all: tool
 tool: $(addprefix $(BUILD)/,$(INSTALLED_FILES))
 
 $(TRANSLATOR_OBJECTS): | $(call generated_in,$(TRANSLATOR_FOLDERS))
-$(BUILD)/obj/driver/flags.c.o: $(BUILD)/gen/driver/aliased.inc runtime/rules.mk
-$(BUILD)/obj/driver/flags.c.o: PROJECT_FLAGS += -DRUNTIME_LIBS='"$(RUNTIME_LIBS)"'
+$(BUILD)/obj/driver/flags.c.o: $(addprefix $(BUILD)/gen/driver/,aliased.inc runtime_libs.h)
+
+$(BUILD)/gen/driver/runtime_libs.h: runtime/rules.mk
+	@mkdir -p $(@D)
+	echo '#define RUNTIME_LIBS "$(RUNTIME_LIBS)"' > $@
 
 $(TOOL): $(DRIVER_OBJECTS) $(TRANSLATOR_OBJECTS)
 	@mkdir -p $(@D)
@@ -51,9 +54,10 @@ $(BUILD)/include/mgpu_calls.h: $(FUNCTIONS)
 	awk 'BEGIN { print "// Aliases, since the linker sends each of these calls to the runtime." } \
 	  $(ALIASED) { print "#define mgpu" substr($$1, 5), $$1 }' $< > $@
 
+# The runtime has threads of its own, so a shared library that holds it must never be unloaded.
 $(BUILD)/lib/cu2mgpu/wrap.ld: $(FUNCTIONS)
 	@mkdir -p $(@D)
-	awk '$$2 != "HARMLESS" { print "--wrap=" $$1 } \
+	awk 'BEGIN { print "-znodelete" } $$2 != "HARMLESS" { print "--wrap=" $$1 } \
 	  $$2 != "HARMLESS" && $$3 != "NONE" { print "--wrap=" $$1 "_" tolower($$3) }' $< > $@
 
 # Also takes the runtime and CUDA's own from their archives, wherever those stand in the command.

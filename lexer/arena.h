@@ -32,8 +32,11 @@ void *arena_reserve(arena *memory, void *items, size_t *capacity, size_t wanted,
 #define APPEND(memory, array, ...)                                                                 \
   (RESERVE(memory, array, (array).count + 1), (void)((array).at[(array).count++] = (__VA_ARGS__)))
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is being declared.
 #define EACH(item, array)                                                                          \
   for (__auto_type item = (array).at; (item) && (item) < (array).at + (array).count; (item)++)
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define COUNT(table) (sizeof(table) / sizeof *(table))
 

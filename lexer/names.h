@@ -17,7 +17,8 @@
     "return") /* in a kernel's head, followed by parentheses that are not its parameters */        \
   X(LAUNCH_BOUNDS, "__launch_bounds__")                                                            \
   X(ATTRIBUTE, "__attribute__")                                                                    \
-  X(MAXNREG, "__maxnreg__") X(CLUSTER_DIMS, "__cluster_dims__")                                    \
+  X(MAXNREG, "__maxnreg__")                                                                        \
+  X(CLUSTER_DIMS, "__cluster_dims__")                                                              \
       X(BLOCK_SIZE, "__block_size__") /* in a parameter, but not its type */                       \
       X(CONST, "const") X(VOLATILE, "volatile") X(TYPENAME, "typename") X(ENUM, "enum")            \
           X(REGISTER, "register") X(CLASS, "class") X(STRUCT, "struct")                            \

@@ -68,7 +68,7 @@ static source *load(reader *state, const char *path) {
   arena *memory = state->out->memory;
   text contents = {0};
   const char *problem = read_file(memory, path, &contents);
-  if (!problem && memchr(contents.at, '\0', contents.count))
+  if (!problem && contents.count && memchr(contents.at, '\0', contents.count))
     problem = "not text in UTF-8 or an 8-bit encoding";
   if (!problem) return add_source(state, path, contents);
   state->error = arena_format(memory, "%s: %s", path, problem);

@@ -35,7 +35,7 @@ def commands_of(folder, line, env=None):
     settings = {"PATH": f"{folder}/bin:{os.environ['PATH']}", "TMPDIR": str(folder), **(env or {})}
     printed = run([TOOL, *line.split()], cwd=folder, env=settings).stdout
     assert not list(folder.glob("cu2mgpu-*")), "the temporary folder is still there"
-    printed = re.sub(r"(-Xlinker )?@\S+ .*libmgpu\.a.*", "RUNTIME", printed).replace(str(BUILD.resolve()), "BUILD")
+    printed = re.sub(r"(-Xlinker )?@\S+ .*libmgpu\.a .*(=\S+/exports)", "RUNTIME", printed).replace(str(BUILD.resolve()), "BUILD")
     return re.sub(r"\S*/cu2mgpu-\w{6}/", "T/", printed).splitlines()
 
 
@@ -57,9 +57,10 @@ def commands_of(folder, line, env=None):
     ("g++ x.o -o app", ["x.o -o app"]),
     ("g++ -c c.cpp -lcudart", ["-c c.cpp -lcudart"]),
     ("gcc -Ix -c old.c", ["-IBUILD/include/cu2mgpu -Ix -c old.c"]),
-    ("mpif90 x.o -lcudart", ["x.o -lcudart RUNTIME"]),
-    ("clang++ x.o /cuda/libcudart_static.a", ["x.o /cuda/libcudart_static.a RUNTIME"]),
+    ("mpif90 x.o -lcudart", ["x.o -lcudart RUNTIME -lcudart"]),
+    ("clang++ x.o /cuda/libcudart_static.a", ["x.o /cuda/libcudart_static.a RUNTIME /cuda/libcudart_static.a"]),
     ("g++ x.o @libs", ["x.o RUNTIME"]),
+    ("g++ x.o -lcublas -lz -lcudart -o libcufft_user.so", ["x.o -lcublas -lz -lcudart -o libcufft_user.so RUNTIME -lcublas -lcudart"]),
     ("ccache nvcc -c a.cu", ["nvcc -c a.cu"]),
 )
 def test_commands(folder, line, wanted):

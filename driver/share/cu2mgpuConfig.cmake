@@ -43,12 +43,17 @@ function(cu2mgpu_translate target)
     set_property(TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER ${prefix} ${launcher})
   endforeach()
 
-  # Not target_link_libraries, whose two forms cannot be mixed on one target.
-  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES cu2mgpu::runtime)
+  # The runtime stands before the target's libraries, because it calls cuBLAS and cuFFT, and after
+  # them, because they may call CUDA.
+  set(lists LINK_LIBRARIES)
   get_target_property(type ${target} TYPE)
   if(type MATCHES "STATIC|OBJECT")
-    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES cu2mgpu::runtime)
+    list(APPEND lists INTERFACE_LINK_LIBRARIES)
   endif()
+  foreach(list IN LISTS lists)
+    get_property(libraries TARGET ${target} PROPERTY ${list})
+    set_property(TARGET ${target} PROPERTY ${list} cu2mgpu::runtime ${libraries} cu2mgpu::runtime)
+  endforeach()
 endfunction()
 
 cmake_policy(POP)
