@@ -169,5 +169,6 @@ void decode_atomic(decoder *d) {
 
 void decode_fence(decoder *d) {
   take_all(d, PTX_MOD_ACQUIRE, PTX_MOD_SYS);
+  if (take(d, PTX_MOD_PROXY)) take(d, PTX_MOD_ASYNC);
   if (ptx_has(d->instruction, PTX_MOD_SYS)) emit(d, fence, PTX_NO_TYPE, SINK_ROW, 0, 0);
 }

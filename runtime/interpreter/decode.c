@@ -49,7 +49,7 @@ static decoder_rule *rule_for(ptx_opcode opcode) {
   case PTX_OP_ALLOCA: case PTX_OP_STACKRESTORE: case PTX_OP_STACKSAVE: return decode_stack;
   case PTX_OP_ATOM: case PTX_OP_RED: return decode_atomic;
   case PTX_OP_BAR: case PTX_OP_BARRIER: return decode_barrier;
-  case PTX_OP_CP: return decode_copy;
+  case PTX_OP_CP: case PTX_OP_CP_BULK: return decode_copy;
   case PTX_OP_CVT: return decode_convert;
   case PTX_OP_CVTA: return decode_cvta;
   case PTX_OP_FENCE: case PTX_OP_MEMBAR: return decode_fence;

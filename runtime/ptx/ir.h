@@ -147,7 +147,7 @@ typedef struct {
   ptx_opcode opcode;
   const char *unknown;           // NULL, or the first word that is not understood
   ptx_type types[PTX_MAX_TYPES]; // as written: for cvt, the destination's and then the source's
-  ptx_space space, source_space; // cp.async has the second
+  ptx_space space, source_space; // copies have the second
   uint32_t vector;               // 1, or the N of .vN
   ptx_modifier comparison, operation, rounding; // PTX_MOD_NONE where there is none
   uint64_t modifiers[PTX_MODIFIER_WORDS];       // all of them: see ptx_has

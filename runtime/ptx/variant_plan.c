@@ -48,7 +48,7 @@ long variant_word(const variant_plan *plan, const ptx_function *function,
 
 bool variant_rebases(const variant_plan *plan, const ptx_instruction *instruction,
                      const ptx_operand *operand) {
-  bool is_source = instruction->opcode == PTX_OP_CP && operand != instruction->operands;
+  bool is_source = instruction->source_space && operand == instruction->operands + 1;
   ptx_space space = is_source ? instruction->source_space : instruction->space;
   return plan->rebase && operand->bracketed && space <= PTX_GLOBAL &&
          (operand->kind == PTX_REGISTER || operand->kind == PTX_INTEGER) &&

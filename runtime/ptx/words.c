@@ -91,10 +91,14 @@ static bool add_type(ptx_instruction *instruction, ptx_type type) {
   return false;
 }
 
+static bool is_copy(const ptx_instruction *instruction) {
+  return instruction->opcode == PTX_OP_CP || instruction->opcode == PTX_OP_CP_BULK;
+}
+
 static bool add_space(ptx_instruction *instruction, ptx_space space) {
   if (!instruction->space)
     instruction->space = space;
-  else if (!instruction->source_space && instruction->opcode == PTX_OP_CP)
+  else if (!instruction->source_space && is_copy(instruction))
     instruction->source_space = space;
   else
     return false;
@@ -128,7 +132,15 @@ static bool add_modifier(ptx_instruction *instruction, ptx_modifier modifier) {
 static bool add_word(ptx_instruction *instruction, ptx_span word) {
   ptx_type type = FIND(word, type_names);
   if (type) return add_type(instruction, type);
+  if (instruction->opcode == PTX_OP_CP && span_is(word, "bulk")) {
+    instruction->opcode = PTX_OP_CP_BULK;
+    return true;
+  }
   ptx_space space = space_named(word);
+  // Only mapa, which is unknown, gives an address in another block's shared memory.
+  if (span_is(word, "shared::cluster") &&
+      (instruction->opcode == PTX_OP_CP_BULK || instruction->opcode == PTX_OP_ISSPACEP))
+    space = PTX_SHARED;
   if (space) return add_space(instruction, space);
   if (vector_named(word)) {
     instruction->vector = vector_named(word);

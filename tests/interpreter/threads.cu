@@ -93,22 +93,23 @@ __global__ void tiles(int *out) {
 }
 
 __global__ void copies(const int *in, int *out) {
-  __shared__ int first[64], second[64];
-  __shared__ alignas(8) char room[sizeof(cuda::barrier<cuda::thread_scope_block>)];
+  __shared__ __align__(16) int first[64], second[64], third[64];
+  __shared__ __align__(8) char room[sizeof(cuda::barrier<cuda::thread_scope_block>)];
   auto *barrier = reinterpret_cast<cuda::barrier<cuda::thread_scope_block> *>(room);
   cg::thread_block block = cg::this_thread_block();
   if (threadIdx.x == 0) init(barrier, block.size());
   cg::memcpy_async(block, first, in, cuda::aligned_size_t<4>(sizeof first));
   cg::wait(block);
   cuda::memcpy_async(block, second, in + 64, sizeof second, *barrier);
+  cuda::memcpy_async(block, third, in + 4, cuda::aligned_size_t<16>(sizeof third), *barrier);
   barrier->arrive_and_wait();
-  out[threadIdx.x] = first[63 - threadIdx.x] + second[threadIdx.x] * 1000;
+  out[threadIdx.x] = first[63 - threadIdx.x] + second[threadIdx.x] * 1000 + third[threadIdx.x];
 }
 
 // a is 32 by 16, b is 16 by 8.
 __global__ void tensor_product(float *out) {
   using namespace nvcuda::wmma;
-  __shared__ alignas(32) half a_values[32 * 16], b_values[8 * 16];
+  __shared__ __align__(32) half a_values[32 * 16], b_values[8 * 16];
   for (int i = threadIdx.x; i < 32 * 16; i += 32) a_values[i] = i / 16 + i % 16 % 2;
   for (int i = threadIdx.x; i < 8 * 16; i += 32) b_values[i] = i % 16 == 1 ? i / 16 : 0;
   __syncwarp();
@@ -153,7 +154,7 @@ static void check_blocks() {
   tiles<<<1, 128>>>(tiled.pointer);
   EXPECT_EACH(tiled, 64 + 100 * (i % 8 + 1) + 1000 * (i % 32 / 4));
   copies<<<1, 64>>>(in.pointer, out.pointer);
-  EXPECT_EACH(out, 63 - i + (64 + i) * 1000);
+  EXPECT_EACH(out, 67 + (64 + i) * 1000);
 }
 
 static void check_grids() {
