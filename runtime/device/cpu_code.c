@@ -93,7 +93,8 @@ static cudaError_t find_variable(device_module *module, const char *name, const 
 }
 
 static cudaError_t limits(device_function *f, device_limits *out) {
-  *out = (device_limits){PTX_ANY_ARCHITECTURE, f->needs.max_threads, f->max_dynamic_shared_bytes};
+  *out =
+      (device_limits){PTX_ANY_ARCHITECTURE, f->needs.max_threads, f->max_dynamic_shared_bytes, 0};
   return cudaSuccess;
 }
 

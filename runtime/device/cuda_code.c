@@ -82,12 +82,14 @@ static cudaError_t find_variable(device_module *module, const char *name, const 
 }
 
 static cudaError_t limits(device_function *f, device_limits *out) {
-  int threads, shared;
+  int threads, shared, registers;
   TRY(cuda_enter(f->device));
   TRY_DRIVER(cuFuncGetAttribute(&out->architecture, CU_FUNC_ATTRIBUTE_PTX_VERSION, f->function));
   TRY_DRIVER(cuFuncGetAttribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, f->function));
   TRY_DRIVER(
       cuFuncGetAttribute(&shared, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, f->function));
+  TRY_DRIVER(cuFuncGetAttribute(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, f->function));
+  out->registers = (uint32_t)registers;
   out->max_threads = (uint32_t)threads;
   out->max_dynamic_shared_bytes = (uint32_t)shared;
   return cudaSuccess;

@@ -3,6 +3,7 @@
 #include "runtime/base/settings.h"
 #include "runtime/device/cuda.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static uint64_t tested[MAX_DEVICES], working[MAX_DEVICES]; // for each destination, sets of sources
@@ -10,7 +11,7 @@ static uint64_t tested[MAX_DEVICES], working[MAX_DEVICES]; // for each destinati
 static bool grant_refused;
 
 static cudaError_t reserve(int device, uint64_t size, uint64_t *address) {
-  (void)device; // all GPUs share one address space
+  if (getenv("MGPU_X_EAGER")) TRY(cuda_enter(device));
   CUdeviceptr reserved;
   TRY(cuda_enter(0));
   TRY_DRIVER(cuMemAddressReserve(&reserved, size, DEVICE_GRANULE, 0, 0));
@@ -125,6 +126,7 @@ static bool are_peers(int to, int from) {
 }
 
 static bool can_reach(int device, int other) {
+  if (getenv("MGPU_X_NOREACH") && other != HOST && other != device) return false;
   return other == HOST || other == device || (are_peers(device, other) && !grant_refused);
 }
 

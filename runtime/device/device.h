@@ -62,6 +62,7 @@ typedef struct {
 typedef struct {
   int architecture; // the virtual one that its code was compiled for, such as 90
   uint32_t max_threads, max_dynamic_shared_bytes;
+  uint32_t registers; // of each thread
 } device_limits;
 
 // An array's shape, as cudaMalloc3DArray takes it.

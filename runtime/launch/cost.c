@@ -1,5 +1,6 @@
 #include "runtime/launch/cost.h"
 
+#include "runtime/memory/batch.h"
 #include "runtime/memory/directory.h"
 
 #include <math.h>
@@ -26,9 +27,18 @@ double cost_of_work(const plan *p) {
   return slowest;
 }
 
-static double seconds_to_copy(byte_rect r) {
-  return seconds_between_operations + (double)r.rows * seconds_per_row +
-         (double)rect_bytes(r) / devices.speeds.link_bytes_per_second;
+static double seconds_to_copy(byte_rect r, int to, int from) {
+  const device_speeds *speeds = &devices.speeds;
+  if (devices.machine[to] != devices.machine[from])
+    return speeds->network_latency + (double)rect_bytes(r) / speeds->network_bytes_per_second;
+  return (double)r.rows * seconds_per_row + (double)rect_bytes(r) / speeds->link_bytes_per_second;
+}
+
+// A device's small copies are fused into one operation, after one at each source without peers.
+static void add_fixed_costs(move_cost *cost, uint64_t receivers) {
+  if (!receivers) return;
+  cost->calls += size_of(receivers) * devices.speeds.calls_per_copy;
+  cost->seconds += 2 * seconds_between_operations * devices.speeds.calls_per_copy;
 }
 
 static uint64_t holders_where_missing(uint64_t holders, uint64_t missing, uint64_t device) {
@@ -44,7 +54,8 @@ move_cost cost_of_mirroring_use(const plan_use *use) {
   if (!directory_missing(&missing, a, &use->wanted) ||
       (missing.count && a->fills.count && !bytemap_subtract(&missing, &missing, &a->fills))) {
     bytemap_free(&missing);
-    return (move_cost){2 * (double)a->size, 2 * seconds_to_copy(rect_of((byte_range){0, a->size})),
+    return (move_cost){2 * (double)a->size,
+                       2 * seconds_to_copy(rect_of((byte_range){0, a->size}), 0, devices.count - 1),
                        2 * devices.count};
   }
   double sending[MAX_DEVICES] = {0};
@@ -53,13 +64,14 @@ move_cost cost_of_mirroring_use(const plan_use *use) {
     double receiving = 0;
     bytemap_combine(&sources, &a->holders, &missing, holders_where_missing, set_of(device));
     for (bytemap_cursor at = {.map = &sources}; bytemap_next(&at);) {
-      double seconds = seconds_to_copy(at.rect);
+      double seconds = seconds_to_copy(at.rect, device, lowest_of(at.value));
       cost.bytes += (double)rect_bytes(at.rect);
-      cost.calls += devices.speeds.calls_per_copy;
+      cost.calls += rect_bytes(at.rect) > BATCH_LARGEST_COPY ? devices.speeds.calls_per_copy : 0;
       cost.seconds =
           fmax(cost.seconds, fmax(receiving += seconds, sending[lowest_of(at.value)] += seconds));
     }
   }
+  add_fixed_costs(&cost, receivers);
   bytemap_free(&missing);
   bytemap_free(&sources);
   return cost;
@@ -79,9 +91,11 @@ move_cost cost_of_merging(const plan *p) {
   LIST_EACH (m, p->merges) {
     double others = size_of(m->writers) - 1, bytes = (double)rect_bytes(m->bytes);
     cost.bytes += others * bytes;
-    cost.calls += 1 + others * devices.speeds.calls_per_copy + (m->reduces ? others : 1);
-    at_root[m->root] += others * seconds_to_copy(m->bytes) + 2 * seconds_between_operations +
-                        (others + 4) * bytes / devices.speeds.memory_bytes_per_second;
+    cost.calls += 2 + others * (devices.speeds.calls_per_copy - 1) + (m->reduces ? others : 1);
+    at_root[m->root] +=
+        others * seconds_to_copy(m->bytes, m->root, 63 - __builtin_clzll(m->writers)) +
+        4 * seconds_between_operations +
+        (others + 4) * bytes / devices.speeds.memory_bytes_per_second;
     cost.seconds = fmax(cost.seconds, at_root[m->root]);
   }
   return cost;
@@ -90,6 +104,27 @@ move_cost cost_of_merging(const plan *p) {
 double cost_of_launch(const plan *p, double work, move_cost moves) {
   double host = ((double)p->parts.count + moves.calls) * devices.speeds.seconds_per_call;
   return fmax(host, seconds_between_operations + work + moves.seconds);
+}
+
+int cost_best_width(double work, double *seconds) {
+  double calls_each = 1 + devices.speeds.calls_per_copy;
+  int best = devices.count;
+  *seconds = INFINITY;
+  for (int width = devices.count; width >= 2; width /= 2) {
+    double estimate = fmax(width * calls_each * devices.speeds.seconds_per_call,
+                           work / width + 2 * seconds_between_operations);
+    if (estimate < *seconds) {
+      *seconds = estimate;
+      best = width;
+    }
+  }
+  return best;
+}
+
+double plan_data_bytes(const plan *p) {
+  double bytes = 0;
+  LIST_EACH (use, p->uses) bytes += (double)bytemap_bytes(&use->wanted);
+  return bytes;
 }
 
 double plan_replicated_bytes(const plan *p) {
@@ -105,7 +140,8 @@ bool plan_is_in_place(const plan *p) {
   bytemap missing = {0};
   bool in_place = true;
   LIST_EACH (use, p->uses) {
-    in_place = in_place && (use_is_in_place(use) || !is_mirrored(use->allocation) ||
+    in_place = in_place &&
+               (use_is_in_place(use) || !is_mirrored(use->allocation) ||
                 (directory_missing(&missing, use->allocation, &use->wanted) && !missing.count));
   }
   bytemap_free(&missing);

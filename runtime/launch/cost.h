@@ -19,6 +19,12 @@ move_cost cost_of_merging(const plan *p);
 // The host queues the next launch while the devices run this one, so the slower of them counts.
 double cost_of_launch(const plan *p, double work, move_cost moves);
 
+// The number of devices, 2 or more, on which work that takes this long on one would end soonest,
+// and when that would be if no data had to move first.
+int cost_best_width(double work, double *seconds);
+
+double plan_data_bytes(const plan *p);
+
 // The bytes that several devices want. Where those change, they must be moved at every launch.
 double plan_replicated_bytes(const plan *p);
 

@@ -103,7 +103,7 @@ cudaError_t kernel_set_attribute(kernel *k, enum cudaFuncAttribute attribute, in
 }
 
 static module_ptx *running_ptx(kernel *k) {
-  device_limits limits = {PTX_ANY_ARCHITECTURE, 0, 0};
+  device_limits limits = {.architecture = PTX_ANY_ARCHITECTURE};
   if (devices.backend && !devices.strict && kernel_limits(k, &limits) != cudaSuccess) return NULL;
   return module_read(k->module, limits.architecture);
 }
@@ -170,24 +170,12 @@ const ptx_function *kernel_ptx(kernel *k, ptx_program **program) {
   return k->ptx;
 }
 
-static bool has_phantoms(kernel *k, const ptx_variant *variant) {
-  allocation *a;
-  for (size_t i = 0; i < variant->variable_count; i++)
-    if (module_allocation(k->module, k->program, variant->variables[i], &a) != cudaSuccess ||
-        variable_is_phantom(a))
-      return true;
-  return false;
-}
-
 static void make_variant(kernel *k, kernel_form form, kernel_code *code) {
   ptx_error error = {"it could not be compiled"};
   device_function *function;
   code->tried = true;
   if (ptx_make_variant(k->program, k->ptx, form == WITH_REBASE, &code->variant, &error)) {
-    if (has_phantoms(k, &code->variant))
-      error = (ptx_error){"the address of one of its variables is not known"};
-    else if (kernel_function(k, form, 0, &function) == cudaSuccess)
-      return;
+    if (kernel_function(k, form, 0, &function) == cudaSuccess) return;
     ptx_variant_free(&code->variant);
   }
   code->variant = (ptx_variant){0};

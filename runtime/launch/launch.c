@@ -24,7 +24,9 @@ static cudaError_t validate(const launch_request *r) {
   if (threads > 1024) return BAD_CONFIGURATION;
   device_limits limits;
   TRY(kernel_limits(r->kernel, &limits));
-  if (threads > limits.max_threads) return cudaErrorLaunchOutOfResources;
+  if (threads > limits.max_threads)
+    return threads * round_up(limits.registers, 8) > 64 * KIB ? cudaErrorLaunchOutOfResources
+                                                              : cudaErrorInvalidValue;
   return r->shared_bytes > limits.max_dynamic_shared_bytes ? cudaErrorInvalidValue : cudaSuccess;
 }
 

@@ -1,15 +1,51 @@
 #include "runtime/launch/layout.h"
 
+#include <math.h>
+
+static uint64_t weight_of(const layout *l, int device) {
+  return l->weights[device] ? l->weights[device] : EVEN_WEIGHT;
+}
+
+static part layers(const layout *l, const uint32_t grid[3], int device, uint64_t begin,
+                   uint64_t end, bool is_edge) {
+  part p = {.device = device, .count = {grid[0], grid[1], grid[2]}, .is_edge = is_edge};
+  p.first[l->axis] = (uint32_t)begin;
+  p.count[l->axis] = (uint32_t)(end - begin);
+  return p;
+}
+
 size_t layout_parts(const layout *l, const uint32_t grid[3], part parts[MAX_PARTS]) {
-  uint64_t blocks = grid[l->axis], width = (uint64_t)l->width;
-  for (uint64_t i = 0; i < width; i++) {
-    parts[i] = (part){.device = (int)i, .count = {grid[0], grid[1], grid[2]}};
-    parts[i].first[l->axis] = (uint32_t)(blocks * i / width);
-    parts[i].count[l->axis] = (uint32_t)(blocks * (i + 1) / width) - parts[i].first[l->axis];
+  uint64_t total = 0, dealt = 0, begin = 0;
+  size_t count = 0;
+  for (int device = 0; device < l->width; device++)
+    total += weight_of(l, device) * (uint64_t)l->rounds;
+  for (int band = 0; band < l->rounds * l->width; band++) {
+    int device = band % l->width;
+    dealt += weight_of(l, device);
+    uint64_t end = grid[l->axis] * dealt / total;
+    if (l->edges && l->rounds == 1 && end - begin > 2) {
+      parts[count++] = layers(l, grid, device, begin, begin + 1, true);
+      parts[count++] = layers(l, grid, device, end - 1, end, true);
+      parts[count++] = layers(l, grid, device, begin + 1, end - 1, false);
+    } else if (end > begin) {
+      parts[count++] = layers(l, grid, device, begin, end, false);
+    }
+    begin = end;
   }
-  return width;
+  return count;
 }
 
 bool layout_same(const layout *a, const layout *b) {
-  return a->axis == b->axis && a->width == b->width;
+  return a->axis == b->axis && a->width == b->width && a->rounds == b->rounds &&
+         a->edges == b->edges && memcmp(a->weights, b->weights, (size_t)a->width) == 0;
+}
+
+void layout_rebalance(layout *l, const double seconds[MAX_DEVICES]) {
+  double speeds[MAX_DEVICES], total = 0;
+  for (int device = 0; device < l->width; device++)
+    total += speeds[device] = (double)weight_of(l, device) / fmax(seconds[device], 1e-6);
+  for (int device = 0; device < l->width; device++) {
+    double weight = speeds[device] / total * l->width * EVEN_WEIGHT;
+    l->weights[device] = (uint8_t)fmin(fmax(round(weight), EVEN_WEIGHT / 8.0), UINT8_MAX);
+  }
 }

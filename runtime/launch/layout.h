@@ -2,14 +2,24 @@
 #pragma once
 #include "runtime/launch/plan.h"
 
+enum { MAX_ROUNDS = 8, EVEN_WEIGHT = 64, MAX_PARTS = MAX_ROUNDS * MAX_DEVICES };
+
 typedef struct {
   int axis;
-  int width; // devices 0 to width - 1 take part; at most the blocks along the axis
+  int width;  // devices 0 to width - 1 take part; at most the blocks along the axis
+  int rounds; // bands are dealt to the devices in turn, this many to each
+  bool edges; // a band's first and last layer of blocks are parts of their own
+  uint8_t weights[MAX_DEVICES]; // the devices' shares, which are equal if these are zero
 } layout;
 
-enum { MAX_PARTS = MAX_DEVICES };
+static inline layout layout_even(int axis, int width) {
+  return (layout){.axis = axis, .width = width, .rounds = 1};
+}
 
-// Returns how many there are. Every block is in exactly one.
+// Returns how many there are. Every block is in exactly one, and none is empty.
 size_t layout_parts(const layout *l, const uint32_t grid[3], part parts[MAX_PARTS]);
 
 bool layout_same(const layout *a, const layout *b);
+
+// Shifts the weights so that devices which took these times would take the same.
+void layout_rebalance(layout *l, const double seconds[MAX_DEVICES]);

@@ -13,12 +13,8 @@ struct variable {
   char name[];
 };
 
-// No real address lies this high.
-#define FIRST_PHANTOM (UINT64_C(1) << 60)
-
 static LIST(module *) modules;
 static table variables_by_symbol;
-static uint64_t next_phantom = FIRST_PHANTOM;
 
 module *module_register(const void *fatbin_wrapper) {
   module *m = calloc(1, sizeof *m);
@@ -120,17 +116,6 @@ static cudaError_t locate(const allocation *a, int device, uint64_t *address) {
   return address_on(a->owner, device, address);
 }
 
-static bool is_literal(const variable *v) {
-  static const char *const prefixes[] = {"$str", "__cudart_", "__const_", "__unnamed_"};
-  for (size_t i = 0; !v->symbol && i < sizeof prefixes / sizeof *prefixes; i++)
-    if (strncmp(v->name, prefixes[i], strlen(prefixes[i])) == 0) return true;
-  return false;
-}
-
-bool variable_is_phantom(const allocation *a) {
-  return a->base >= FIRST_PHANTOM;
-}
-
 static cudaError_t track(variable *v, allocation **out) {
   if (v->managed) {
     *out = allocation_at((uintptr_t)v->managed);
@@ -138,13 +123,8 @@ static cudaError_t track(variable *v, allocation **out) {
   }
   if (!v->allocation) {
     uint64_t address;
-    cudaError_t status = address_on(v, 0, &address);
-    bool phantom = status == cudaErrorInvalidSymbol && is_literal(v);
-    if (phantom)
-      address = next_phantom += round_up(v->size, GIB) + GIB;
-    else
-      TRY(status);
-    TRY(allocation_adopt(phantom || devices.share_variables ? SHARED : VARIABLE, address, v->size,
+    TRY(address_on(v, 0, &address));
+    TRY(allocation_adopt(devices.share_variables ? SHARED : VARIABLE, address, v->size,
                          &v->allocation));
     v->allocation->owner = v;
     v->allocation->locate = locate;

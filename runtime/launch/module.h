@@ -28,8 +28,4 @@ cudaError_t module_on(module *m, int device, device_module **out);
 cudaError_t module_allocation(module *m, const ptx_program *program, size_t index,
                               allocation **out);
 
-// A phantom is a literal of the compiler's, such as a string, that the driver does not show. Its
-// address is made up for the sake of footprints.
-bool variable_is_phantom(const allocation *a);
-
 void modules_close(void);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { SETTLED_AFTER = 8, WEIGHED_EVERY = 16, TIMED_EVERY = 512 };
+enum { SETTLED_AFTER = 8, WEIGHED_EVERY = 16, FIRST_TIMINGS = 4, TIMED_EVERY = 512 };
 
 // Shorter times than this are mostly the clock's and the launch's own.
 static const double shortest_time = 10e-6;
@@ -25,19 +25,49 @@ bool pace_is_due(const pace *p) {
   return p->launches - p->way_since < SETTLED_AFTER || p->launches - p->weighed_at >= WEIGHED_EVERY;
 }
 
-static void read_stopwatch(pace *p) {
+static void restart(pace *p) {
+  p->way_since = p->launches;
+  p->timings = 0;
+  p->regret = 0;
+}
+
+void pace_use_layout(pace *p, const layout *l) {
+  if (!layout_same(&p->layout, l)) p->tuning.on_trial = NO_CHANGE;
+  p->layout = *l;
+}
+
+// The mirroring that a layout needs is known only from its second launch on.
+static void tune(pace *p, const double seconds[MAX_DEVICES]) {
+  if (p->way != ON_SEVERAL || !p->timed.blocks || p->launches < p->way_since + 2 ||
+      !layout_same(&p->timed_layout, &p->layout))
+    return;
+  p->timed.seconds = seconds;
+  p->timed.recurring = p->recurring[ON_SEVERAL];
+  if (tuning_step(&p->tuning, &p->layout, &p->timed)) restart(p);
+}
+
+void pace_read_stopwatch(pace *p) {
   double seconds[MAX_DEVICES], slowest = 0;
-  if (!stopwatch_read(&p->stopwatch, seconds)) return;
+  if (!pace_is_due(p) || !stopwatch_read(&p->stopwatch, seconds)) return;
   for (int device = 0; device < devices.count; device++) slowest = fmax(slowest, seconds[device]);
   if (slowest > shortest_time || p->timed_estimate > shortest_time)
     p->slowness = fmax(slowest - shortest_time / 2, 1e-6) / fmax(p->timed_estimate, 1e-9);
+  tune(p, seconds);
 }
 
 stopwatch *pace_stopwatch(pace *p, const plan *chosen) {
-  uint64_t launch = p->launches - p->way_since;
-  if (pace_is_due(p)) read_stopwatch(p);
-  if (p->stopwatch.running || (has_several(launch) && launch % TIMED_EVERY)) return NULL;
+  pace_read_stopwatch(p);
+  if (p->stopwatch.running || (p->timings >= FIRST_TIMINGS && p->launches % TIMED_EVERY))
+    return NULL;
+  p->timings++;
   p->timed_estimate = cost_of_work(chosen);
+  p->timed_layout = p->layout;
+  p->timed = (measurement){.data_bytes = plan_data_bytes(chosen)};
+  LIST_EACH (each, chosen->parts) {
+    if (size_of(chosen->devices) != p->layout.width) break;
+    p->timed.layers += each->count[p->layout.axis];
+    p->timed.blocks += (uint64_t)each->count[0] * each->count[1] * each->count[2];
+  }
   return &p->stopwatch;
 }
 
@@ -54,14 +84,13 @@ static double seconds_for(const pace *p, way w, const option *o, move_cost mirro
 }
 
 void pace_settle(pace *p, way w) {
-  if (w != p->way) p->way_since = p->launches;
+  if (w != p->way) restart(p);
   p->way = w;
   p->weighed_at = p->launches;
   p->regret = 0;
 }
 
 void pace_weigh(pace *p, const option options[2]) {
-  read_stopwatch(p);
   way now = p->way, other = now == ON_ONE ? ON_SEVERAL : ON_ONE;
   double launches = (double)greater(1, p->launches - p->weighed_at);
   if (p->launches > p->way_since) {

@@ -4,9 +4,8 @@
 // keeps count of the time by which the other would have been faster, and gives way when that is
 // more than the move would cost. The time lost is then at most about twice the unavoidable.
 #pragma once
-#include "runtime/launch/cost.h"
-#include "runtime/launch/layout.h"
 #include "runtime/launch/stopwatch.h"
+#include "runtime/launch/tuning.h"
 
 typedef enum { ON_ONE, ON_SEVERAL } way;
 
@@ -22,8 +21,14 @@ typedef struct {
   double blame;           // what other work has lately paid to gather this kernel's results
   double blame_per_launch;
   double slowness; // its measured time over its estimated time
+  int width;       // the devices that it would be split over
+  tuning tuning;
+
   stopwatch stopwatch;
-  double timed_estimate; // for the launch on the stopwatch
+  uint64_t timings;      // since it took this way or layout
+  double timed_estimate; // this and the rest are for the launch on the stopwatch
+  layout timed_layout;
+  measurement timed;
 } pace;
 
 pace *pace_new(void); // NULL for want of memory
@@ -45,6 +50,11 @@ void pace_weigh(pace *p, const option options[2]);
 
 // Takes a way that needs no comparing.
 void pace_settle(pace *p, way w);
+
+void pace_use_layout(pace *p, const layout *l);
+
+// Learns from the last timed launch if that has ended, which may change `layout`.
+void pace_read_stopwatch(pace *p);
 
 // The stopwatch if this launch is to be timed; otherwise NULL.
 stopwatch *pace_stopwatch(pace *p, const plan *chosen);

@@ -113,9 +113,10 @@ static cudaError_t launch_part(void *data, const part *p, queue *q) {
       devices.strict ? permits_make(&permits, r->kernel, planned, p->device) : cudaSuccess;
   launch.permits = permits.items;
   launch.permit_count = permits.count;
-  stopwatch_start(c->choice->stopwatch, q);
+  stopwatch *timing = p->is_edge ? NULL : c->choice->stopwatch;
+  stopwatch_start(timing, q);
   if (status == cudaSuccess) status = devices.backend->launch(q->handle, &launch);
-  stopwatch_stop(c->choice->stopwatch, q);
+  stopwatch_stop(timing, q);
   permits_free(&permits);
   return status;
 }
@@ -124,7 +125,8 @@ cudaError_t parts_launch(stream *s, const launch_request *request, const launch_
   context c = {request, choice};
   const kernel *k = request->kernel;
   bool samples = choice->survey && choice->survey->textures.count;
-work w = {k->row->name, k->traits.prints, &c, load, samples ? prepare_textures : NULL, launch_part};
+  work w = {k->row->name, k->traits.prints, &c, load, samples ? prepare_textures : NULL,
+            launch_part};
   part whole = part_whole(request);
   return choice->survey ? run_plan(s, &choice->survey->plan, &w) : run_opaque(s, &whole, &w);
 }

@@ -17,6 +17,15 @@ uint64_t plan_memory(const plan *p, int device) {
   return bytes;
 }
 
+bool plan_fits(const plan *p) {
+  EACH_DEVICE (device, p->devices) {
+    if (allocations_in_use() > devices.capacity[device] / 2 &&
+        plan_memory(p, device) + p->uses.count * DEVICE_GRANULE > devices.capacity[device])
+      return false;
+  }
+  return true;
+}
+
 static void explain_no_room(const work *w, int device, uint64_t needed) {
   notice("%s does not fit: it needs %.1f MiB on device %d, which has %.1f MiB, and the program has "
          "allocated %.1f MiB of %.1f MiB in all",

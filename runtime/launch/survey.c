@@ -44,7 +44,7 @@ static bool bounds(void *data, const footprint_target *target, const bytemap *by
   const context *c = data;
   allocation *a = target->identity;
   c->survey->wanted_bounds = !c->may_ask;
-  if (!c->may_ask || variable_is_phantom(a) ||
+  if (!c->may_ask ||
       !bounds_of(a, bytes, (integer_kind){width, is_signed, are_pointers}, least, greatest))
     return false;
   byte_range window = window_first();
@@ -94,6 +94,7 @@ static bool add_footprint(survey *s, part p, const footprint *print, const uint8
   if (print->leaks_variable && !devices.share_variables)
     s->why_first = "the address of a variable may reach memory";
   s->needs_rebase |= print->why_unmovable != NULL;
+  s->uneven |= print->uneven;
   p.instructions = print->instructions;
   if (!plan_add_part(&s->plan, p)) return false;
   for (const footprint_use *use = print->uses; use < print->uses + print->use_count; use++)
@@ -154,6 +155,11 @@ cudaError_t survey_make(const launch_request *request, const part *parts, size_t
   TRY(survey_make(request, parts, count, false, out));
   out->wanted_bounds = false;
   return cudaSuccess;
+}
+
+const char *survey_why_not(const survey *s) {
+  if (s->why_opaque) return s->why_opaque;
+  return s->why_first ? s->why_first : s->plan.refusal;
 }
 
 bool survey_holds(const survey *s) {

@@ -16,6 +16,7 @@ typedef struct {
   const char *why_first;  // it can run only on device 0
   bool needs_rebase;      // elsewhere, it needs the program's own pointer values
   bool wanted_bounds;     // it would have asked about values in memory, had it been allowed
+  bool uneven;            // some blocks may take far longer than others
   LIST(argument_word) words;
   LIST(sampled_texture) textures;
   uint64_t epoch;
@@ -25,6 +26,9 @@ typedef struct {
 // the work that writes it.
 cudaError_t survey_make(const launch_request *request, const part *parts, size_t count,
                         bool may_ask, survey *out);
+
+// Why its parts cannot run on their devices, or NULL.
+const char *survey_why_not(const survey *s);
 
 // Whether it still describes a launch with the same grid and the same relevant arguments.
 bool survey_holds(const survey *s);

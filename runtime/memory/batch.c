@@ -2,7 +2,7 @@
 
 #include "runtime/memory/service.h"
 
-enum { MAX_ITEMS = 256, LARGEST = 512 << 10, ALIGNMENT = 16 };
+enum { MAX_ITEMS = 256, ALIGNMENT = 16 };
 
 typedef struct {
   copy_end to, from;
@@ -25,7 +25,7 @@ static bool is_direct(int to, int from) {
 }
 
 bool batch_takes(int to, int from, uint64_t width, uint64_t rows) {
-  return open && width * rows <= LARGEST && services_available() &&
+  return open && width * rows <= BATCH_LARGEST_COPY && services_available() &&
          (is_direct(to, from) || (is_direct(to, HOST) && is_direct(from, HOST)));
 }
 
@@ -80,8 +80,8 @@ static cudaError_t fetch(queue *q, staging_slot *const slots[MAX_DEVICES]) {
 static cudaError_t issue(operation *op) {
   staging_slot *slots[MAX_DEVICES] = {0};
   ticket fetched[MAX_DEVICES] = {0};
-  EACH_DEVICE(source, sources) TRY(pack(source, &slots[source]));
-  EACH_DEVICE(destination, destinations) {
+  EACH_DEVICE (source, sources) TRY(pack(source, &slots[source]));
+  EACH_DEVICE (destination, destinations) {
     queue *q;
     TRY(operation_queue(op, destination, &q));
     TRY(fetch(q, slots));
@@ -99,7 +99,7 @@ static cudaError_t issue(operation *op) {
 
 static cudaError_t flush(operation *op) {
   cudaError_t status = count ? issue(op) : cudaSuccess;
-  EACH_DEVICE(source, sources) packed_bytes[source] = 0;
+  EACH_DEVICE (source, sources) packed_bytes[source] = 0;
   count = sources = destinations = 0;
   return status;
 }

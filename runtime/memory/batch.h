@@ -5,6 +5,8 @@
 #include "runtime/memory/staging.h"
 #include "runtime/order/stream.h"
 
+enum { BATCH_LARGEST_COPY = 1 << 20 };
+
 // Until the batch ends, the operation's copies must not depend on one another.
 void batch_begin(void);
 cudaError_t batch_end(operation *op, cudaError_t status); // does nothing outside a batch

@@ -26,8 +26,8 @@ static cudaError_t time_copies(operation *op, allocation *a, double *fastest) {
   return cudaSuccess;
 }
 
-void links_measure(void) {
-  if (devices.speeds.measured || devices.machine[1]) return;
+bool links_measure(void) {
+  if (devices.speeds.measured || devices.machine[1]) return false;
   devices.speeds.measured = true;
   traffic before = move_totals();
   uint64_t size = lesser(16 * MIB, devices.capacity[1] / 16);
@@ -42,4 +42,5 @@ void links_measure(void) {
   if (s) stream_free(s);
   allocations_trim();
   move_set_totals(before);
+  return true;
 }

@@ -1,6 +1,7 @@
 // Measures how fast bytes go between devices, by the route that mirroring takes.
 #pragma once
+#include <stdbool.h>
 
-// Replaces the estimate in `devices.speeds`, the first time that it is called. It starts device 1,
-// and waits only for its own copies.
-void links_measure(void);
+// The first call replaces the estimate in `devices.speeds` and returns true. It starts device 1,
+// waits only for its own copies, and may outdate plans.
+bool links_measure(void);

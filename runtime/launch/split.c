@@ -1,0 +1,108 @@
+#include "runtime/launch/split.h"
+
+#include "runtime/base/settings.h"
+#include "runtime/launch/run.h"
+#include "runtime/memory/service.h"
+
+#include <math.h>
+
+// For the driver to compile a variant.
+static const double seconds_to_compile = 0.05;
+
+static kernel_form form_for(const kernel *k, const survey *s) {
+  if (s->needs_rebase) return WITH_REBASE;
+  return k->signature.has_part && !k->traits.raw_block_index ? AS_COMPILED : WITH_OFFSETS;
+}
+
+double split_preparation(const kernel *k, const survey *s) {
+  kernel_form form = form_for(k, s);
+  bool compiled = form == AS_COMPILED || (k->code[form] && k->code[form]->tried);
+  return (compiled ? 0 : seconds_to_compile) +
+         size_of(s->plan.devices & ~queues_devices()) * devices.speeds.seconds_to_start;
+}
+
+// What a layout costs now, and a share of what it will go on costing if its inputs change.
+static double score(const pending_launch *l, const plan *p) {
+  double width = size_of(p->devices), replicated = plan_replicated_bytes(p) / 4;
+  move_cost moves = moves_added(cost_of_mirroring(p), cost_of_merging(p));
+  moves.seconds += replicated / width / devices.speeds.link_bytes_per_second;
+  if (settings.split == SPLIT_AUTO)
+    return cost_of_launch(p, l->pace->slowness * cost_of_work(p), moves) + (plan_fits(p) ? 0 : 1e6);
+  return (moves.bytes + replicated + 64 * moves.calls + 1) * pow(devices.count / width, 3) +
+         (plan_fits(p) ? 0 : 1e18);
+}
+
+static cudaError_t try_layout(const pending_launch *l, const layout *cut, split *out) {
+  *out = (split){.layout = *cut};
+  TRY(shape_split(l->shape, l->request, cut, &out->survey));
+  if ((out->why_not = survey_why_not(out->survey))) out->survey = NULL;
+  return cudaSuccess;
+}
+
+// Work that its data makes uneven is dealt in turn from the first launch, which may be the only
+// one, if moving that data would be little beside it.
+static cudaError_t deal_if_uneven(const pending_launch *l, split *found) {
+  const uint32_t *grid = l->request->grid;
+  const plan *p = &found->survey->plan;
+  double work = l->pace->slowness * cost_of_work(p);
+  if (settings.split != SPLIT_AUTO || !found->survey->uneven || p->merges.count ||
+      l->pace->tuning.failed[DEAL_IN_TURN] ||
+      !can_deal_in_turn(&found->layout, grid[found->layout.axis],
+                        (uint64_t)grid[0] * grid[1] * grid[2], work) ||
+      plan_data_bytes(p) / devices.speeds.link_bytes_per_second > work / 10)
+    return cudaSuccess;
+  split dealt;
+  layout cut = found->layout;
+  cut.rounds = MAX_ROUNDS;
+  TRY(try_layout(l, &cut, &dealt));
+  if (!dealt.survey || dealt.survey->plan.merges.count) cut.rounds = 1;
+  return try_layout(l, &cut, found);
+}
+
+// The slowest-varying axis comes first and wins ties, since it usually gives contiguous parts.
+static cudaError_t find_best(const pending_launch *l, int width, split *out) {
+  const layout *last = &l->pace->layout;
+  double best = INFINITY;
+  *out = (split){0};
+  for (int axis = 2; axis >= 0; axis--) {
+    layout cut = layout_even(axis, (int)lesser((uint64_t)width, l->request->grid[axis]));
+    split tried;
+    if (cut.width < 2) continue;
+    TRY(try_layout(l, last->axis == axis && last->width == cut.width ? last : &cut, &tried));
+    double cost = tried.survey ? score(l, &tried.survey->plan) : INFINITY;
+    if (cost * 1.02 < best || best == INFINITY) *out = tried;
+    best = fmin(best, cost);
+  }
+  if (!out->survey) return cudaSuccess;
+  layout chosen = out->layout;
+  TRY(try_layout(l, &chosen, out)); // a later survey may have outdated this one
+  return out->survey ? deal_if_uneven(l, out) : cudaSuccess;
+}
+
+// Data that has settled keeps its layout the best, so the others are looked at ever more seldom.
+cudaError_t split_find(const pending_launch *l, int width, split *out) {
+  const layout *last = &l->pace->layout;
+  bool is_time_to_look = !has_several(l->pace->launches - l->pace->way_since);
+  if (last->width == width && l->request->grid[last->axis] >= (uint32_t)width && !is_time_to_look) {
+    TRY(try_layout(l, last, out));
+    if (out->survey && (l->shape->launches || plan_fits(&out->survey->plan))) return cudaSuccess;
+  }
+  return find_best(l, width, out);
+}
+
+cudaError_t split_choose(const pending_launch *l, const split *found, launch_choice *out) {
+  kernel *k = l->request->kernel;
+  const uint32_t *block = l->request->block;
+  if (!found->survey) return whole_choose(l, found->why_not, out);
+  kernel_form form = form_for(k, found->survey);
+  const char *why_not = kernel_try_form(k, form, block[0] * block[1] * block[2]);
+  if (!why_not && found->survey->plan.merges.count && !services_available())
+    why_not = "the driver is too old for the kernels that merge";
+  if (why_not) return whole_choose(l, why_not, out);
+  *out = (launch_choice){.survey = found->survey, .form = form};
+  pace_use_layout(l->pace, &found->layout);
+  LIST_EACH (use, found->survey->plan.uses) {
+    if (use->owners.count && settings.split == SPLIT_AUTO) use->allocation->blame = &l->pace->blame;
+  }
+  return cudaSuccess;
+}

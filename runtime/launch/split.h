@@ -1,0 +1,18 @@
+// Launches on several devices: finds the layout that moves least.
+#pragma once
+#include "runtime/launch/whole.h"
+
+typedef struct {
+  layout layout;
+  survey *survey; // NULL if no layout is safe
+  const char *why_not;
+} split;
+
+// Over at most `width` devices.
+cudaError_t split_find(const pending_launch *l, int width, split *out);
+
+// Falls back on one device if the split turns out not to be possible.
+cudaError_t split_choose(const pending_launch *l, const split *found, launch_choice *out);
+
+// What must be done once before it can run: starting devices and compiling.
+double split_preparation(const kernel *k, const survey *s);

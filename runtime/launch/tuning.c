@@ -1,0 +1,58 @@
+#include "runtime/launch/tuning.h"
+
+#include <math.h>
+
+// A part shorter than this is mostly its own start and end.
+static const double shortest_part = 100e-6;
+static const double tolerated_imbalance = 1.12, worthwhile_gain = 0.97;
+
+bool can_deal_in_turn(const layout *l, uint64_t layers, uint64_t blocks, double seconds_each) {
+  uint64_t bands = (uint64_t)MAX_ROUNDS * (uint64_t)l->width;
+  return l->rounds == 1 && layers >= bands &&
+         blocks >= bands * 16 * (uint64_t)devices.multiprocessors &&
+         seconds_each > MAX_ROUNDS * shortest_part;
+}
+
+// Halos are a small share of the data, and hiding them takes two more launches on each device.
+static bool has_halos_to_hide(const layout *l, const measurement *m, double slowest) {
+  return !l->edges && l->rounds == 1 && m->layers >= 8 * (uint64_t)l->width &&
+         m->recurring.bytes < m->data_bytes / 4 && m->recurring.seconds > slowest / 50 &&
+         slowest > 2 * shortest_part && !getenv("MGPU_X_NOEDGES");
+}
+
+static layout_change propose(const tuning *t, const layout *l, const measurement *m,
+                             double slowest) {
+  double mean = 0;
+  for (int device = 0; device < l->width; device++) mean += m->seconds[device] / l->width;
+  bool uneven = slowest > tolerated_imbalance * mean && slowest > shortest_part && !l->edges;
+  if (uneven && !t->failed[DEAL_IN_TURN] && m->recurring.bytes == 0 &&
+      can_deal_in_turn(l, m->layers, m->blocks, mean))
+    return DEAL_IN_TURN;
+  if (uneven && !t->failed[SHIFT_SHARES] && m->layers >= 8 * (uint64_t)l->width)
+    return SHIFT_SHARES;
+  return has_halos_to_hide(l, m, slowest) ? EDGES_FIRST : NO_CHANGE;
+}
+
+bool tuning_step(tuning *t, layout *l, const measurement *m) {
+  double slowest = 0;
+  for (int device = 0; device < l->width; device++) slowest = fmax(slowest, m->seconds[device]);
+  double seconds = slowest + m->recurring.seconds;
+  layout_change tried = t->on_trial;
+  t->on_trial = NO_CHANGE;
+  if (tried != NO_CHANGE && seconds > worthwhile_gain * t->seconds_before) {
+    t->failed[tried] = true;
+    *l = t->before;
+    return true;
+  }
+  layout_change change = propose(t, l, m, slowest);
+  t->before = *l;
+  t->seconds_before = seconds;
+  if (change == DEAL_IN_TURN) l->rounds = MAX_ROUNDS;
+  if (change == SHIFT_SHARES) layout_rebalance(l, m->seconds);
+  // What edges gain lies between launches, where no stopwatch sees it.
+  if (change == EDGES_FIRST)
+    l->edges = true;
+  else
+    t->on_trial = change;
+  return change != NO_CHANGE;
+}

@@ -1,0 +1,30 @@
+// Improves the layout of a kernel's split launches by their measured times. Pure.
+//
+// Each change is a trial, which is taken back unless the next measurement is better. One that was
+// taken back is not made again.
+#pragma once
+#include "runtime/launch/cost.h"
+#include "runtime/launch/layout.h"
+
+typedef enum { NO_CHANGE, DEAL_IN_TURN, SHIFT_SHARES, EDGES_FIRST, CHANGES } layout_change;
+
+typedef struct {
+  layout_change on_trial;
+  layout before;
+  double seconds_before;
+  bool failed[CHANGES];
+} tuning;
+
+typedef struct {
+  const double *seconds; // that each device computed for
+  move_cost recurring;   // the mirroring that every launch needs
+  double data_bytes;     // that all the devices together use
+  uint64_t layers;       // of blocks along the layout's axis
+  uint64_t blocks;
+} measurement;
+
+// True if it changed the layout.
+bool tuning_step(tuning *t, layout *l, const measurement *m);
+
+// Whether bands dealt in turn would each still fill a device for long enough.
+bool can_deal_in_turn(const layout *l, uint64_t layers, uint64_t blocks, double seconds_each);
