@@ -74,12 +74,12 @@ static bool body_allows_offsets(const trait_table *traits, const declaration *ea
   return false;
 }
 
-static bool can_rewrite(const trait_table *traits, unsigned kept, const declaration *each) {
+static bool can_rewrite(const trait_table *traits, kept_kernels kept, const declaration *each) {
   const source *file = each->file;
   bool may_repeat = file->times_included > 1 && !file->is_guarded;
   if ((file->is_anchored && file != traits->whole->main) || (may_repeat && !is_definition(each)) ||
       !is_at_namespace_scope(file, each->at->name) || read_head(each).is_instantiation ||
-      (kept & KEEP_C_LINKAGE && may_have_c_linkage(traits, each)))
+      (kept == KEEP_EXPORTED && may_have_c_linkage(traits, each)))
     return false;
   return parameters_allow_another(traits, each) &&
          (!is_definition(each) || body_allows_offsets(traits, each));
@@ -91,7 +91,7 @@ static bool is_before(const declaration *one, const declaration *two) {
 
 // The default of the new parameter must be given once, on the declaration that comes first.
 // Definitions with no prototype are in different branches, so each of them comes first.
-static bool place_default(declaration *overload, size_t count, unsigned kept) {
+static bool place_default(declaration *overload, size_t count, kept_kernels kept) {
   size_t definitions = 0;
   declaration *first = overload;
   for (size_t i = 0; i < count; i++) {
@@ -100,7 +100,7 @@ static bool place_default(declaration *overload, size_t count, unsigned kept) {
   }
   for (declaration *each = overload; each < overload + count; each++) {
     if (definitions < count && each != first &&
-        (!is_before(first, each) || (kept & KEEP_EXPORTED && each->file != first->file)))
+        (!is_before(first, each) || (kept == KEEP_EXPORTED && each->file != first->file)))
       return false;
     each->gets_default =
         (each == first || definitions == count) && !read_head(each).is_specialisation;
@@ -108,7 +108,8 @@ static bool place_default(declaration *overload, size_t count, unsigned kept) {
   return definitions > 0;
 }
 
-static bool plan_name(const trait_table *traits, unsigned kept, declaration *all, size_t count) {
+static bool plan_name(const trait_table *traits, kept_kernels kept, declaration *all,
+                      size_t count) {
   if (traits->of_name[all->name] & (IS_MACRO | IS_USED_AS_VALUE)) return false;
   for (size_t i = 0; i < count; i++)
     if (!can_rewrite(traits, kept, &all[i])) return false;
@@ -141,7 +142,7 @@ static int compare_declarations(const void *left, const void *right) {
   return (one->key > two->key) - (one->key < two->key);
 }
 
-size_t rewrite_kernels(const trait_table *traits, unsigned kept, edit_list *edits) {
+size_t rewrite_kernels(const trait_table *traits, kept_kernels kept, edit_list *edits) {
   arena *memory = traits->whole->memory;
   ARRAY(declaration) all = {0};
   EACH(file, traits->whole->files) {
@@ -151,7 +152,7 @@ size_t rewrite_kernels(const trait_table *traits, unsigned kept, edit_list *edit
       APPEND(memory, all, found);
     }
   }
-  if (kept & KEEP_ALL || traits->hides_grid || !all.count) return 0;
+  if (kept == KEEP_ALL || traits->hides_grid || !all.count) return 0;
   qsort(all.at, all.count, sizeof *all.at, compare_declarations);
   size_t rewritten = 0;
   for (size_t first = 0, end = 0; first < all.count; first = end) {

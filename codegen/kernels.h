@@ -7,12 +7,14 @@
 #include "codegen/edits.h"
 #include "codegen/traits.h"
 
-// Which kernels keep their signatures because files that we do not see may depend on them.
-enum {
-  KEEP_ALL = 1 << 0,
-  KEEP_C_LINKAGE = 1 << 1, // a caller with the old signature would link, unawares
-  KEEP_EXPORTED = 1 << 2,  // those with a prototype in one file and a body in another
-};
+// Which kernels keep their signatures, beyond those that cannot be rewritten.
+typedef enum {
+  KEEP_NONE,
+  // Those that other files may name: with a prototype in one file and a body in another, or with
+  // C linkage, where a caller with the old signature would link unawares.
+  KEEP_EXPORTED,
+  KEEP_ALL,
+} kept_kernels;
 
 // `edits` has a list for each file. Returns the number of definitions rewritten.
-size_t rewrite_kernels(const trait_table *traits, unsigned kept, edit_list *edits);
+size_t rewrite_kernels(const trait_table *traits, kept_kernels kept, edit_list *edits);

@@ -9,7 +9,7 @@ typedef struct {
   const char *output;         // where the main file will lie; NULL to copy no header
   const char *runtime_header; // as it is to follow #include
   const strings *renamed;     // CUDA's functions that have an mgpu alias; NULL to rename none
-  unsigned kept;              // KEEP_ flags
+  kept_kernels kept;
 } translation_options;
 
 typedef struct {

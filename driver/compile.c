@@ -83,7 +83,7 @@ static int compile_in(const tool *self, const compile_job *job) {
   if (status) return status;
   if (error) report_warning("compiled %s untranslated: %s", job->source, error);
   bool was_translated_before = !error && names_find(&whole.names, "mgpu_part");
-  if (was_translated_before && !(job->kept & KEEP_ALL)) mend_object(self, job);
+  if (was_translated_before && job->kept != KEEP_ALL) mend_object(self, job);
   return 0;
 }
 

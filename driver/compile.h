@@ -1,11 +1,12 @@
 // Compiles one CUDA source behind the prefix: its translation, or failing that the original.
 #pragma once
+#include "codegen/kernels.h"
 #include "driver/arguments.h"
 
 typedef struct {
   const arguments *given;
   strings command; // nvcc and its options, without the source and -o
-  unsigned kept;   // KEEP_ flags
+  kept_kernels kept;
   const char *source, *object;
   const char *scratch; // an empty folder
 } compile_job;

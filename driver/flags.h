@@ -12,7 +12,7 @@ strings link_flags(const tool *self);
 
 typedef enum { BY_NVCC, BY_COMPILER, BY_LINKER } linked_by;
 
-// The same for a link behind the prefix. With nvcc they add nothing unless CUDA is called.
+// The same for a link behind the prefix.
 strings prefix_link_flags(const tool *self, linked_by linker, bool is_shared_library);
 
 // Makes CUDA's headers declare the cudaThread* calls, which CUDA 13 removed. It must come before

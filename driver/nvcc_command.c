@@ -1,5 +1,4 @@
 // cu2mgpu nvcc ARGS: compiles each CUDA source by itself, then has nvcc do what remains.
-#include "codegen/kernels.h"
 #include "driver/architectures.h"
 #include "driver/commands.h"
 #include "driver/compile.h"
@@ -130,7 +129,7 @@ static strings last_command(const invocation *call, const char *const *objects) 
   return command;
 }
 
-static unsigned kept_signatures(const invocation *call) {
+static kept_kernels kept_signatures(const invocation *call) {
   // Without PTX the runtime cannot tell that a kernel expects a part. --entries names symbols.
   if (call->self->keeps_signatures || !call->ptx.is_complete ||
       last_option(&call->given, OPTION_ENTRIES))
@@ -138,7 +137,7 @@ static unsigned kept_signatures(const invocation *call) {
   // Device code in another file may launch a kernel, and the runtime would not see that.
   bool is_relocatable = last_option(&call->given, OPTION_COMPILE_RELOCATABLE) ||
                         !strcmp(value_of(&call->given, OPTION_RELOCATABLE, ""), "true");
-  return is_relocatable ? KEEP_C_LINKAGE : 0;
+  return is_relocatable ? KEEP_EXPORTED : KEEP_NONE;
 }
 
 static const char *object_for(const invocation *call, const compile_job *job) {

@@ -85,8 +85,7 @@ int translate_command(const tool *self, const strings *words) {
   translation_options options = {.output = is_one_of(output, "- /dev/stdout") ? NULL : output,
                                  .runtime_header = "<mgpu.h>",
                                  .renamed = &aliased,
-                                 .kept = self->keeps_signatures ? KEEP_ALL
-                                                                : KEEP_C_LINKAGE | KEEP_EXPORTED};
+                                 .kept = self->keeps_signatures ? KEEP_ALL : KEEP_EXPORTED};
   preprocessor_flags flags = preprocessor_flags_of(memory, &given);
   project whole;
   translation translated;

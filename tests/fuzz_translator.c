@@ -29,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
   const char *names[] = {"cudaMalloc", "cudaFree"};
   translation_options options = {.runtime_header = "<mgpu.h>",
                                  .renamed = &(strings){names, COUNT(names), 0},
-                                 .kept = length % 2 ? KEEP_C_LINKAGE | KEEP_EXPORTED : 0};
+                                 .kept = length % 2 ? KEEP_EXPORTED : KEEP_NONE};
   const char *path = arena_format(&memory, "/proc/self/fd/%d", descriptor);
   project whole;
   translation translated;

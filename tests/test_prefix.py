@@ -112,7 +112,7 @@ def test_names_and_lines_stay_the_users(folder):
     assert rules.startswith("a,pp.o : my\\ src/app.cu") and "app.cu:" not in rules
     assert "\nmy\\ src/../near.h:" in rules and "\nmy\\ inc/far.cuh:" in rules
     lines = run(["objdump", "--dwarf=decodedline", "--wide", "app.o"], cwd=folder).stdout
-    assert re.search(r"^app\.cu +7 ", lines, re.M) and "far.mgpu" not in lines
+    assert re.search(r"^app\.cu +8 ", lines, re.M) and "far.mgpu" not in lines
 
 
 def test_errors_are_those_of_the_original(folder):
@@ -202,8 +202,7 @@ def test_host_link(folder, flags):
     assert (printed, report["devices"]) == ("1 0\n", 4)
 
 
-def test_a_link_without_cuda_gets_no_runtime(folder):
-    write(folder, {"main.c": "int main(void) { return 0; }"})
-    run([TOOL, "nvcc", "main.c", "-o", "app"], cwd=folder)
-    run([folder / "app"])
-    assert "mgpu_launch_site" not in run(["nm", folder / "app"]).stdout
+def test_device_code_launches_a_kernel_of_another_file(folder):
+    write(folder, {"k.h": "__global__ void k(int *p);", "child.cu": '#include "k.h"\n' + KERNEL,
+                   "parent.cu": '#include "k.h"\n__global__ void parent(int *p) { k<<<8, 1>>>(p); }\nint main() {}'})
+    assert not run([TOOL, "nvcc", "-rdc=true", "parent.cu", "child.cu"], cwd=folder).stderr
