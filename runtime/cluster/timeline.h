@@ -1,0 +1,39 @@
+// How far each queue has got: by marks on the device for this rank's own, and by what it is told
+// for the others. It tells the ranks that have asked.
+//
+// After a fault, marks are passed at once, so that no rank is left waiting.
+#pragma once
+#include "runtime/cluster/command.h"
+
+// Called when all the work before it has ended, in the order in which they were asked for.
+typedef void timeline_action(void *data);
+
+// A queue with HOST for its device holds no work, and so passes its marks at once.
+cudaError_t timeline_new(uint32_t queue, int device, int priority);
+void timelines_close(void);
+
+// The back end's queue, which from now on counts as holding work that no mark follows.
+device_queue *timeline_use(uint32_t queue);
+
+void timeline_mark(uint32_t queue, uint64_t position, uint64_t stamp);
+void timeline_then(uint32_t queue, timeline_action *action, void *data);
+bool timeline_settle(uint32_t queue); // whether all its work has ended; to be asked until it has
+
+// Makes later work in the queue follow a milestone. False if that cannot be arranged yet.
+bool timeline_wait(uint32_t queue, milestone m);
+
+bool timeline_has_reached(milestone m);
+void timeline_watch(milestone m, int rank);
+void timeline_hear(milestone m); // that another rank's queue has reached it
+
+// Rank 0 has a stamp's time left at `seconds`, until it asks again with NULL.
+void timeline_expect_stamp(uint64_t stamp, double *seconds);
+void timeline_hear_stamp(uint64_t stamp, double seconds);
+
+bool timelines_advance(void);     // false if nothing happened
+bool timelines_are_awaited(void); // by an action or by another rank
+
+// The first failure of this rank's work or, on rank 0, of any rank's. Reporting success is nothing.
+cudaError_t timelines_fault(void);
+void timelines_report(cudaError_t status);
+void timelines_abandon(void); // the program is ending: as a fault, but nobody is told
