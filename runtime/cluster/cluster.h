@@ -3,17 +3,9 @@
 // Rank 0 turns each call of the device interface into commands (command.h) for the ranks that it
 // concerns, itself included, and every rank carries its commands out on its own back end.
 #pragma once
-#include "runtime/base/status.h"
-
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
-
-// Fills `devices` with this process's own and, on rank 0 of a cluster, those of the other ranks.
-cudaError_t cluster_open(void);
-
-// Narrows the settings to this process's share of the GPUs, if a launcher has started several
-// processes on the machine. The driver must be loaded.
-void cluster_share_gpus(void);
 
 // Whether the object with this load address is a part of the MPI that the cluster uses.
 bool cluster_loaded(uintptr_t base);

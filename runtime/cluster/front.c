@@ -8,6 +8,7 @@
 #include "runtime/cluster/job.h"
 #include "runtime/cluster/local.h"
 #include "runtime/cluster/mail.h"
+#include "runtime/device/backends.h"
 
 #include <inttypes.h>
 

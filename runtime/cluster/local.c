@@ -1,7 +1,6 @@
 #include "runtime/cluster/local.h"
 
 #include "runtime/base/settings.h"
-#include "runtime/cluster/cluster.h"
 #include "runtime/cluster/job.h"
 #include "runtime/device/cuda.h"
 

@@ -1,5 +1,6 @@
 #include "runtime/cluster/progress.h"
 
+#include "runtime/base/clock.h"
 #include "runtime/cluster/backlog.h"
 #include "runtime/cluster/job.h"
 #include "runtime/cluster/local.h"
@@ -34,12 +35,6 @@ static question *questions; // by rank
 static double last_progress;
 static bool stopping, stopped, has_new_commands;
 
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 static void hear_answer(int from, const command *c, const void *payload) {
   question *q = &questions[from];
   q->pending = false;
@@ -71,7 +66,7 @@ static bool poll_once(void) {
   any |= timelines_advance();
   any |= backlogs_advance();
   mail_flush();
-  if (any) last_progress = now();
+  if (any) last_progress = clock_seconds();
   return any;
 }
 
@@ -84,7 +79,7 @@ static bool is_busy(void) {
 static double seconds_to_rest(void) {
   const double fraction = 1.0 / 32, least = 20e-6;
   bool on_gpus = local && !devices.strict, awaited = is_busy() || callers;
-  double idle = now() - last_progress;
+  double idle = clock_seconds() - last_progress;
   if (idle < (on_gpus ? 5e-3 : least)) return 0;
   return fmin(fmax(least, fraction * idle), !awaited ? 4e-3 : on_gpus ? 1e-4 : 1e-3);
 }
@@ -122,7 +117,7 @@ void progress_poll(void) {
 }
 
 cudaError_t progress_until(progress_condition *is_met, const void *data) {
-  if (!stopped && !is_met(data)) last_progress = now();
+  if (!stopped && !is_met(data)) last_progress = clock_seconds();
   while (!stopped && !is_met(data)) {
     if (poll_once()) continue;
     double seconds = seconds_to_rest();
@@ -137,7 +132,7 @@ void progress_leave(void) {
   progress_lock();
   if (has_new_commands && !stopped) {
     poll_once();
-    last_progress = now();
+    last_progress = clock_seconds();
   }
   has_new_commands = false;
   if (is_busy()) pthread_cond_signal(&work_arrived);

@@ -15,7 +15,10 @@ static cudaError_t open_gpus(void) {
   // Streams beyond the driver's 8 connections wait for one another, and lanes need more.
   if (settings.kind == DEVICES_LANES) setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", false);
   cudaError_t status = cuda_load_driver();
-  if (status == cudaSuccess) status = cuda_open();
+  if (status == cudaSuccess) {
+    cluster_share_gpus();
+    status = cuda_open();
+  }
   if (status == cudaErrorNoDevice && settings.kind == DEVICES_ALL) {
     static bool told;
     if (!told)
@@ -32,7 +35,7 @@ static cudaError_t open_gpus(void) {
   return status;
 }
 
-cudaError_t devices_open(void) {
+cudaError_t devices_open_own(void) {
   devices = (device_set){0};
   cudaError_t status = settings.kind == DEVICES_CPU ? cpu_open(settings.count) : open_gpus();
   if (status != cudaSuccess) devices = (device_set){0};
@@ -42,4 +45,8 @@ cudaError_t devices_open(void) {
                            DEVICE_GRANULE);
   }
   return status;
+}
+
+cudaError_t devices_open(void) {
+  return cluster_open();
 }
