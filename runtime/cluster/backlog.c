@@ -123,9 +123,8 @@ static bool pass_directly(entry *e) {
     if (!timeline_settle(e->command.queue)) return false;
     void *memory = (void *)p->place.address;
     local_prepare_for_mpi();
-    e->request = e->command.kind == DO_SEND
-                     ? mpi_send(memory, bytes_of(p), p->peer, p->channel)
-                     : mpi_receive(memory, bytes_of(p), p->peer, p->channel);
+    e->request = e->command.kind == DO_SEND ? mpi_send(memory, bytes_of(p), p->peer, p->channel)
+                                            : mpi_receive(memory, bytes_of(p), p->peer, p->channel);
     e->started = true;
   }
   return mpi_has_ended(&e->request);

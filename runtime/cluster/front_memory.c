@@ -61,7 +61,8 @@ static cudaError_t reserve(int device, uint64_t size, uint64_t *address) {
 static void unreserve(int device, uint64_t address, uint64_t size) {
   LOCKED;
   give_up_range(device, address, size);
-  if (device == 0) unfence(~UINT64_C(0) >> (MAX_DEVICES - lenders.count) & ~set_of(0), address, size);
+  if (device == 0)
+    unfence(~UINT64_C(0) >> (MAX_DEVICES - lenders.count) & ~set_of(0), address, size);
 }
 
 static cudaError_t map(int device, uint64_t address, uint64_t size) {

@@ -14,8 +14,8 @@ typedef LIST(uint64_t) ancestry;
 typedef struct {
   uint32_t number;
   int device, rank;
-  uint64_t position; // of its last mark
-  uint64_t stamped;  // the position of its last timed one
+  uint64_t position;      // of its last mark
+  uint64_t stamped;       // the position of its last timed one
   LIST(uint64_t) watched; // the positions that rank 0 is to hear of
   bool unmarked_work;
   ancestry follows;
@@ -42,5 +42,5 @@ cudaError_t front_mark(front_queue *q);
 cudaError_t front_note_ancestor(front_queue *q, front_queue *other);
 
 cudaError_t front_submit(const front_queue *q); // waits until rank 0's device has all its work
-cudaError_t front_finish_queues(int device); // those of all devices, for HOST
+cudaError_t front_finish_queues(int device);    // those of all devices, for HOST
 void front_forget_queues(void);

@@ -76,8 +76,9 @@ static void gather_identities(void) {
     rank_identity *other = &job.ranks[rank];
     complete(mpi_receive(other, sizeof *other, rank, IDENTITY_TAG));
     if (other->program == job.self.program) continue;
-    notice("rank %d on %.63s runs a different binary from rank 0's, and all ranks must run the same",
-           rank, other->host);
+    notice(
+        "rank %d on %.63s runs a different binary from rank 0's, and all ranks must run the same",
+        rank, other->host);
     abort_after_message();
   }
 }

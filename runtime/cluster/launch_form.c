@@ -3,18 +3,31 @@
 #include "runtime/cluster/job.h"
 #include "runtime/cluster/local.h"
 
-// payload: arguments attributes (permit readable writable)*
-// A map is the number of its bytes, and then those.
+// payload: arguments attributes (range readable writable)*
+// A map is the number of its rectangles, and then those.
 
 static void pack_map(packet *payload, const bytemap *map) {
-  size_t size = bytemap_storage(map);
-  packet_add(payload, &size, sizeof size);
-  packet_add(payload, map->bands, size);
+  size_t count = 0;
+  for (bytemap_cursor at = {.map = map}; bytemap_next(&at);) count++;
+  packet_add(payload, &count, sizeof count);
+  for (bytemap_cursor at = {.map = map}; bytemap_next(&at);)
+    packet_add(payload, &at.rect, sizeof at.rect);
 }
 
-static void point_at_map(const uint8_t **at, bytemap *map) {
-  const size_t *size = packet_take(at, sizeof *size);
-  map->bands = (struct band *)packet_take(at, *size);
+static bytemap unite_rects(const byte_rect *rects, size_t count) {
+  bytemap map = {0};
+  if (count == 1) job_need(bytemap_from_rect(&map, *rects, 1));
+  if (count <= 1) return map;
+  map = unite_rects(rects, count / 2);
+  bytemap rest = unite_rects(rects + count / 2, count - count / 2);
+  job_need(bytemap_unite(&map, &map, &rest));
+  bytemap_free(&rest);
+  return map;
+}
+
+static bytemap take_map(const uint8_t **at) {
+  const size_t *count = packet_take(at, sizeof *count);
+  return unite_rects(packet_take(at, *count * sizeof(byte_rect)), *count);
 }
 
 launch_heading launch_pack(const device_launch *l, packet *payload) {
@@ -30,7 +43,8 @@ launch_heading launch_pack(const device_launch *l, packet *payload) {
   packet_add(payload, l->arguments, l->argument_bytes);
   packet_add(payload, l->attributes, l->attribute_count * sizeof *l->attributes);
   for (size_t i = 0; i < l->permit_count; i++) {
-    packet_add(payload, &l->permits[i], sizeof *l->permits);
+    byte_range range = {l->permits[i].address, l->permits[i].address + l->permits[i].size};
+    packet_add(payload, &range, sizeof range);
     pack_map(payload, &l->permits[i].readable);
     pack_map(payload, &l->permits[i].writable);
   }
@@ -52,11 +66,17 @@ cudaError_t launch_submit(device_queue *queue, const launch_heading *heading, co
   l.arguments = packet_take(&at, l.argument_bytes);
   l.attributes = packet_take(&at, l.attribute_count * sizeof *l.attributes);
   for (permits.count = 0; permits.count < l.permit_count;) {
-    device_permit permit = *(const device_permit *)packet_take(&at, sizeof permit);
-    point_at_map(&at, &permit.readable);
-    point_at_map(&at, &permit.writable);
+    const byte_range *range = packet_take(&at, sizeof *range);
+    device_permit permit = {.address = range->begin, .size = range->end - range->begin};
+    permit.readable = take_map(&at);
+    permit.writable = take_map(&at);
     job_need(LIST_ADD(permits, permit));
   }
   l.permits = permits.items;
-  return local->launch(queue, &l);
+  cudaError_t status = local->launch(queue, &l);
+  LIST_EACH (permit, permits) {
+    bytemap_free(&permit->readable);
+    bytemap_free(&permit->writable);
+  }
+  return status;
 }

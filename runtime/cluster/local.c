@@ -11,7 +11,7 @@
 const device_backend *local;
 
 static bool direct;
-static bytemap mappings;            // each has its own address as its value
+static bytemap mappings;               // each has its own address as its value
 static LIST(void *) spare_buffers[64]; // by the logarithm of their size
 
 static bool share_of_gpus(gpu_share *out) {
