@@ -28,10 +28,9 @@ size_t band_span_total(const bytemap *map) {
 
 // A full array with twice the capacity, or NULL.
 static void *doubled(void *items, const void *room, size_t *capacity, size_t item_size) {
-  size_t size = *capacity * item_size;
-  void *larger = realloc(items == room ? NULL : items, 2 * size);
+  void *larger = reallocarray(items == room ? NULL : items, *capacity, 2 * item_size);
   if (!larger) return NULL;
-  if (items == room) memcpy(larger, room, size);
+  if (items == room) memcpy(larger, room, *capacity * item_size);
   *capacity *= 2;
   return larger;
 }

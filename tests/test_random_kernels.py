@@ -1,0 +1,48 @@
+"""Random kernels give the host's results on any number of devices, and most of them split.
+
+CPU devices also fault on any access outside a footprint. To look into a failure, build the program
+of that seed with `build_program` and run it with `steps` after its own seed.
+"""
+
+from pathlib import Path
+
+import random_kernels
+import support
+
+HARNESS = Path(random_kernels.__file__).parent
+KERNELS = 40
+
+
+def build_program(folder, seed, *flags, only=None):
+    source = folder / f"random_{seed}.cu"
+    source.write_text(random_kernels.generate(seed, KERNELS, only))
+    return support.build(source, folder, "-std=c++17", "-w", f"-I{HARNESS}", *HARNESS.glob("*.cpp"), *flags)
+
+
+def check_run(devices, program, seed, env=None):
+    output, report = support.run_on(devices, program, seed, env=env)
+    launches = sum(row["launches"] for row in report["kernels"])
+    assert output == f"{launches} launches agree with the host\n"
+    assert len(report["kernels"]) >= 0.85 * KERNELS, "too many kernels have no valid launch"
+    if devices != "cpu:1":
+        split = sum(row["split"] for row in report["kernels"])
+        assert split >= 0.7 * launches, f"{split} of {launches} launches split"
+
+
+@support.cases(1, 2, 3)
+def test_agree_with_the_host(folder, seed):
+    program = build_program(folder, seed)
+    check_run("cpu:1", program, 0)
+    for run, count in enumerate([4, 2, 3, 8]):
+        check_run(f"cpu:{count}", program, run, {"MGPU_SCHEDULE": str(run + 1)})
+    check_run("cpu:4", program, 4, {"MGPU_PEER": "0"})
+    if support.has_gpu():
+        check_run("0,0,0,0", program, 5)
+        check_run("0,0,0", program, 6, {"MGPU_PEER": "0"})
+
+
+def test_a_seed_gives_the_same_kernels_again(_folder):
+    whole = random_kernels.generate(7, 5)
+    assert whole == random_kernels.generate(7, 5) != random_kernels.generate(8, 5)
+    alone = random_kernels.generate(7, 5, only=[3])
+    assert alone[alone.index("__global__"):alone.index("#undef")].strip() in whole
