@@ -497,3 +497,53 @@ SCENE(objects_on_the_device_heap) {
   scatter_over_devices(data);
   verify_increments(data);
 }
+
+__global__ void sum_chain(Node *const *heads, long long *sums) {
+  for (const Node *at = heads[INDEX]; at; at = at->next) sums[INDEX] += at->value;
+}
+
+SCENE(lists_that_grow_into_new_allocations) {
+  Array<Node> last;
+  Array<Node *> heads(N, [&](int i) { return last + i; });
+  Array<long long> sums;
+  for (int length = 1; length < 5; length++) {
+    sum_chain<<<BLOCKS, THREADS>>>(heads, sums);
+    for (int i = 0; i < N; i++) sums[i] += length - 1;
+    Array<Node> added(N, [](int) { return Node{nullptr, 1}; });
+    for (int i = 0; i < N; i++) last[i].next = added + shuffled(i);
+    last.upload();
+    last = added;
+  }
+  sums.verify();
+}
+
+__global__ void from_computed_base(int *base, const double *first) {
+  base[(long long)*first + INDEX] += INDEX;
+}
+
+SCENE(one_array_reached_from_another_by_an_unknown_offset) {
+  Array<int> first(N, noise), second(N, noise);
+  scatter_over_devices(first);
+  scatter_over_devices(second);
+  from_computed_base<<<BLOCKS, THREADS>>>(
+      second, Array<double>(1, [&](int) { return first.device - second.device; }));
+  verify_increments(first);
+  second.verify();
+}
+
+__global__ void from_loaded_index(int *base, const int *place) {
+  base[place[INDEX]] += INDEX;
+}
+
+// As a solver does that numbers its own rows from where they start in a larger matrix.
+SCENE(a_shifted_pointer_with_loaded_indices) {
+  Array<int> before(N, noise), data(N, noise), after(N, noise);
+  for (int first : {100, 1500, 3000, 4096, 5000, -4096, 100000}) {
+    scatter_over_devices(data);
+    from_loaded_index<<<BLOCKS, THREADS>>>(data - first,
+                                           Array<int>(N, [&](int i) { return first + i; }));
+    verify_increments(data);
+  }
+  before.verify();
+  after.verify();
+}
