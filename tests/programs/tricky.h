@@ -14,6 +14,7 @@
 #include <cstring>
 #include <map>
 #include <string>
+#include <sys/resource.h>
 #include <vector>
 
 #define INDEX int(blockIdx.x * blockDim.x + threadIdx.x)
@@ -105,6 +106,9 @@ inline void scatter_over_devices(Array<int> &array) {
 
 int main(int count, char **arguments) {
   EXPECT(count == 2 && scenes.count(arguments[1]));
+  // Blocks that wait for one another would spin for ever on separate devices.
+  const rlimit processor_seconds = {20, 20};
+  setrlimit(RLIMIT_CPU, &processor_seconds);
   scenes[arguments[1]]();
   CHECK(cudaDeviceSynchronize());
   puts("right");
