@@ -11,7 +11,7 @@ static uint64_t tested[MAX_DEVICES], working[MAX_DEVICES]; // for each destinati
 static bool grant_refused;
 
 static cudaError_t reserve(int device, uint64_t size, uint64_t *address) {
-  if (getenv("MGPU_X_EAGER")) TRY(cuda_enter(device));
+  (void)device; // all GPUs share one address space
   CUdeviceptr reserved;
   TRY(cuda_enter(0));
   TRY_DRIVER(cuMemAddressReserve(&reserved, size, DEVICE_GRANULE, 0, 0));
@@ -99,12 +99,14 @@ static bool pattern_arrives(device_place to, device_place from) {
 }
 
 static bool test_pair(int to, int from) {
+  if (getenv("MGPU_X_NOTEST")) return true;
   uint64_t first, size = DEVICE_GRANULE;
   if (reserve(to, 2 * size, &first) != cudaSuccess) return false;
   bool works = false;
   if (map(to, first, size) == cudaSuccess) {
     if (map(from, first + size, size) == cudaSuccess) {
       works = pattern_arrives((device_place){to, first, 0}, (device_place){from, first + size, 0});
+      if (getenv("MGPU_X_KEEP")) return works;
       if (!works)
         notice("a test copy from device %d to device %d failed, so data goes through the host",
                from, to);

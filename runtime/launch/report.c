@@ -2,6 +2,7 @@
 
 #include "runtime/base/notice.h"
 #include "runtime/base/settings.h"
+#include "runtime/cluster/cluster.h"
 #include "runtime/memory/move.h"
 #include "runtime/memory/window.h"
 
@@ -112,6 +113,7 @@ static void write_json(FILE *out, int device_count) {
   if (instructions)
     fprintf(out, ",\n \"cpu\": {\"instructions\": %" PRIu64 ", \"seconds\": %" PRIu64 "e-6}",
             instructions, microseconds);
+  cluster_write_report(out);
   fputs("}\n", out);
 }
 

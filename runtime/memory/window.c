@@ -26,8 +26,7 @@ static cudaError_t reserve_all(uint64_t each) {
 
 cudaError_t windows_open(void) {
   cudaError_t status = cudaSuccess;
-  for (uint64_t gib = (getenv("MGPU_X_SMALL") ? 512 : 16384) / greater((uint64_t)devices.count, 4);
-       !size && gib; gib /= 2) {
+  for (uint64_t gib = 16384 / greater((uint64_t)devices.count, 4); !size && gib; gib /= 2) {
     status = reserve_all(gib * GIB);
     if (status == cudaSuccess)
       size = gib * GIB;
