@@ -21,7 +21,13 @@ static double read_source(const step *s, uint64_t bits) {
 
 static uint64_t real_from_real(const step *s, uint64_t a, uint64_t b, uint64_t c) {
   (void)c;
-  uint64_t first = real_write(s, read_source(s, a));
+  double value = read_source(s, a);
+  // Most conversions give the one canonical NaN.
+  bool keeps_payload =
+      s->source_type == PTX_F64 || s->source_type == PTX_BF16 || s->type == PTX_TF32;
+  if (isnan(value) && keeps_payload && s->type != PTX_F64 && !s->saturate)
+    return real_write_nan(s->type, value);
+  uint64_t first = real_write(s, value);
   return s->type == real_element(s->type) ? first : first << 16 | real_write(s, read_source(s, b));
 }
 

@@ -17,7 +17,10 @@ static double half_fma(double a, double b, double c) {
 
 static double fused(const step *s, double a, double b, double c) {
   if (s->type == PTX_F64) return fma(a, b, c);
-  return s->type == PTX_F32 ? fmaf((float)a, (float)b, (float)c) : half_fma(a, b, c);
+  if (s->type != PTX_F32) return half_fma(a, b, c);
+  float result = fmaf((float)a, (float)b, (float)c);
+  // Whether the least normal number is flushed depends on what was rounded to it.
+  return s->flush && fabsf(result) == 0x1p-126f ? fma(a, b, c) : result;
 }
 
 static double extreme(const step *s, double a, double b, bool greatest) {

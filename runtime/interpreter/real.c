@@ -71,17 +71,31 @@ static uint64_t narrowed(format f, double value, ptx_modifier rounding, bool sta
   return size | (negative ? sign : 0);
 }
 
+static uint64_t rounded(const step *s, ptx_type type, double value) {
+  if (type == PTX_F32) return bits_of_single((float)value);
+  uint64_t bits =
+      narrowed(format_of(type), value, s->rounding, ptx_has(s->origin, PTX_MOD_SATFINITE));
+  return type == PTX_TF32 ? bits << 13 : bits;
+}
+
 uint64_t real_write(const step *s, double value) {
   ptx_type type = real_element(s->type);
   if (s->saturate) value = value > 1 ? 1 : value > 0 ? value : 0;
   if (s->relu && value <= 0) value = 0;
   if (type == PTX_F64) return bits_of_double(value);
-  uint64_t bits = type == PTX_F32 ? bits_of_single((float)value)
-                                  : narrowed(format_of(type), value, s->rounding,
-                                             ptx_has(s->origin, PTX_MOD_SATFINITE));
-  if (type == PTX_TF32) return bits << 13;
-  uint64_t sign = type == PTX_F32 ? 0x80000000 : 0x8000;
-  return s->flush && real_read(type, bits, true) == 0 ? bits & sign : bits;
+  // A result is flushed if it would be too small even when rounded to the type's full precision.
+  if (s->flush && flushed(type, value) == 0 &&
+      flushed(type, real_read(type, rounded(s, type, 2 * value), false) / 2) == 0)
+    value = copysign(0, value);
+  return rounded(s, type, value);
+}
+
+uint64_t real_write_nan(ptx_type type, double nan) {
+  format f = type == PTX_F32 ? (format){8, 23} : format_of(type);
+  uint64_t bits = bits_of_double(nan), sign = UINT64_C(1) << (f.exponent_bits + f.fraction_bits);
+  uint64_t quiet_nan = sign - (UINT64_C(1) << (f.fraction_bits - 1));
+  bits = (bits >> 63) * sign | quiet_nan | (bits >> (52 - f.fraction_bits) & (sign - 1));
+  return type == PTX_TF32 ? bits << 13 : bits;
 }
 
 static int host_rounding(ptx_modifier rounding) {

@@ -41,5 +41,8 @@ double real_read(ptx_type type, uint64_t bits, bool flush);
 // the step's, as it is under real_each.
 uint64_t real_write(const step *s, double value);
 
+// A NaN of a type narrower than double, with the sign and the leading payload of the one given.
+uint64_t real_write_nan(ptx_type type, double nan);
+
 // An action that applies the step's scalar action for each thread, and to each half of a pair.
 void real_each(warp *w, const step *s);

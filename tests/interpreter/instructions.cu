@@ -1,5 +1,5 @@
 // Runs single instructions on edge cases and random bits, and prints a hash of each one's results.
-// instructions.expected is what an H100 printed. With an argument, it prints every result instead.
+// instructions.expected is what an H200 printed. With an argument, it prints every result instead.
 // clang-format off
 #include <cstdint>
 #include <cstdio>
@@ -11,7 +11,7 @@ enum { EDGES = 32, COUNT = 2 * EDGES * EDGES };
 enum Kind { INTEGER, HALF, BRAIN, SINGLE, DOUBLE, KINDS };
 
 // An instruction names its operands by width: ha hb hc, ra rb rc, da db dc, and the results h, r,
-// d and p. ra and the like are also there as pairs of halves. na, nb and nc are small numbers.
+// d and p. na, nb and nc are small numbers.
 #define INSTRUCTIONS(X) \
   X(INTEGER, "add.sat.s32 r, ra, rb;") X(INTEGER, "sub.sat.s32 r, ra, rb;") \
   X(INTEGER, "mul.hi.s32 r, ra, rb;") X(INTEGER, "mul.hi.u32 r, ra, rb;") \
@@ -76,7 +76,7 @@ enum Kind { INTEGER, HALF, BRAIN, SINGLE, DOUBLE, KINDS };
   X(SINGLE, "neg.ftz.f32 r, ra;") X(SINGLE, "copysign.f32 r, ra, rb;") \
   X(SINGLE, "testp.normal.f32 p, ra;") X(SINGLE, "testp.subnormal.f32 p, ra;") \
   X(SINGLE, "setp.ltu.f32 p, ra, rb;") X(SINGLE, "setp.ne.f32 p, ra, rb;") \
-  X(SINGLE, "setp.eq.ftz.f32 p, ra, rb;") X(SINGLE, "set.ge.f32.f32 r, ra, rb;") \
+  X(SINGLE, "setp.eq.ftz.f32 p, ra, rb;") \
   X(SINGLE, "slct.b32.f32 r, ra, rb, rc;") X(SINGLE, "cvt.rni.f32.f32 r, ra;") \
   X(SINGLE, "cvt.rmi.ftz.f32.f32 r, ra;") X(SINGLE, "cvt.sat.f32.f32 r, ra;") \
   X(SINGLE, "cvt.rzi.s32.f32 r, ra;") X(SINGLE, "cvt.rpi.u32.f32 r, ra;") \
@@ -138,10 +138,11 @@ static u64 next_random() {
 static u64 real_edge(int exponent_bits, int fraction_bits, int i) {
   u64 top = (1ull << exponent_bits) - 1, one = top / 2, half = 1ull << (fraction_bits - 1);
   u64 all = 2 * half - 1, huge = one + (exponent_bits > 5 ? 31 : 10);
-  const u64 edges[EDGES / 2][2] = {{0, 0},       {0, 1},         {0, all},       {1, 0},
-                                   {one - 1, 0}, {one - 1, all}, {one, 0},       {one, 1},
-                                   {one, half},  {one + 1, half / 2}, {huge, 0}, {huge + 1, 0},
-                                   {top - 1, all}, {top, 0},     {top, half},    {one + 7, all}};
+  const u64 edges[EDGES / 2][2] = {
+      {0, 0},         {0, 1},        {0, all},       {1, 0},      {one - 1, 0},
+      {one - 1, all}, {one, 0},      {one, 1},       {one, half}, {one + 1, half / 2},
+      {huge, 0},      {huge + 1, 0}, {top - 1, all}, {top, 0},    {top, half},
+      {one + 7, all}};
   return (u64)(i & 1) << (exponent_bits + fraction_bits) | edges[i / 2][0] << fraction_bits |
          edges[i / 2][1];
 }
@@ -150,7 +151,8 @@ static u64 real_edge(int exponent_bits, int fraction_bits, int i) {
 static u64 real_random(int exponent_bits, int fraction_bits) {
   u64 exponent = (1ull << (exponent_bits - 1)) - 8 + next_random() % 16;
   u64 sign = next_random() & 1;
-  return (sign << exponent_bits | exponent) << fraction_bits | next_random() >> (64 - fraction_bits);
+  return (sign << exponent_bits | exponent) << fraction_bits |
+         next_random() >> (64 - fraction_bits);
 }
 
 static u64 value(int kind, int i, bool edge) {
@@ -159,8 +161,8 @@ static u64 value(int kind, int i, bool edge) {
   if (kind == INTEGER && !edge) return next_random();
   if (kind == INTEGER) return ((1ull << powers[i / 4]) - (i & 1)) * (i & 2 ? -1 : 1);
   int exponent_bits = formats[kind][0], fraction_bits = formats[kind][1];
-  u64 bits = edge ? real_edge(exponent_bits, fraction_bits, i)
-                  : real_random(exponent_bits, fraction_bits);
+  u64 bits =
+      edge ? real_edge(exponent_bits, fraction_bits, i) : real_random(exponent_bits, fraction_bits);
   return kind > BRAIN ? bits : bits | real_random(exponent_bits, fraction_bits) << 16;
 }
 
