@@ -15,8 +15,10 @@ static origin_set origins_of_sum(origin_set a, origin_set b) {
 }
 
 // The distance between two pointers keeps the first's origin: it may be added to the second.
-static origin_set origins_of_difference(origin_set a, origin_set b) {
-  return b && (!a || b & ~VAGUE) ? a | ORIGIN_INTEGER : a;
+static origin_set origins_of_difference(origin_set a, const value *b) {
+  bool is_small = !b->number.count && wide_abs(b->number.constant) < two_to(32);
+  origin_set moved = b->origins & (ORIGIN_FOREIGN | ORIGIN_MOVED) && !is_small ? ORIGIN_MOVED : 0;
+  return a | moved | (b->origins && (!a || b->origins & ~VAGUE) ? ORIGIN_INTEGER : 0);
 }
 
 // Rounding a pointer, or tagging its low bits, keeps it one.
@@ -139,7 +141,7 @@ static const value *binary(evaluation *run, facts *known, const step *instructio
                      origins_of_sum(a->origins, b->origins));
   if (kind == STEP_SUBTRACT)
     return value_new(run, integer_add(known, &a->number, &b->number, -1, type.bits),
-                     origins_of_difference(a->origins, b->origins));
+                     origins_of_difference(a->origins, b));
   value *made =
       value_new(run, operation_of(kind)(known, &a->number, &b->number, type), ORIGIN_INTEGER);
   if (kind == STEP_MINIMUM || kind == STEP_MAXIMUM) made->origins = a->origins | b->origins;

@@ -12,7 +12,8 @@ enum {
   ORIGIN_INTEGER = 1, // nothing: it is a number
   ORIGIN_FOREIGN = 2, // a word that names no known target
   ORIGIN_PRIVATE = 4, // shared memory or the stack
-  FIRST_ORIGIN = 3,   // the other bits are the evaluation's `origins`
+  ORIGIN_MOVED = 8,   // it has lost a foreign word, which may have taken it to another target
+  FIRST_ORIGIN = 4,   // the other bits are the evaluation's `origins`
   MAX_ORIGINS = 64 - FIRST_ORIGIN,
 };
 
@@ -160,14 +161,16 @@ void walk_on(evaluation *run, region *inside, state *moving, uint32_t block);
 void walk_loop(evaluation *run, region *outside, uint32_t loop, state *entry);
 
 // targets.c
+static inline bool is_variable(const footprint_target *target) {
+  return target->moves_with == target->identity;
+}
+
 origin_set origins_add(evaluation *run, origin added);
 const value *value_of_word(evaluation *run, uint64_t word, bool by_source, origin *named);
 int group_of(evaluation *run, const footprint_target *target); // -1 if it does not move
 
-// Appends records for an access of `width` bytes. Returns why it could not, or NULL; `is_whole`
-// says whether the records are all that it may touch.
-const char *record_access(evaluation *run, state *at, const step *access, uint32_t width,
-                          bool *is_whole);
+// Appends records for an access of `width` bytes. Returns why it could not, or NULL.
+const char *record_access(evaluation *run, state *at, const step *access, uint32_t width);
 void perform_access(evaluation *run, state *at, const step *access);
 
 // Adds the bytes of records, which are of one use, to a map.

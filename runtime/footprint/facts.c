@@ -182,10 +182,31 @@ static bool pass_to_dividend(facts *known, const fact *added) {
   return true;
 }
 
+// An equation may show that a form moves in steps, as when an unrolled loop follows the one that
+// ran its odd trips.
+static interval round_to_steps(const facts *known, const form *a, interval range) {
+  for (int i = 0; a->count > 1 && i < known->count && !is_empty(range); i++) {
+    const fact *equation = known->items[i];
+    if (!is_point(equation->range) || equation->sum.count < 2) continue;
+    form zero = equation->sum, same;
+    zero.constant = -equation->range.low;
+    int pivot = zero.count - 1;
+    while (pivot >= 0 &&
+           (wide_abs(zero.factors[pivot]) != 1 || !form_factor(a, zero.symbols[pivot])))
+      pivot--;
+    if (pivot < 0) continue;
+    int64_t times = form_factor(a, zero.symbols[pivot]) * zero.factors[pivot];
+    if (form_combine(&same, a, 1, &zero, -times, FORM_EXACT) && same.count)
+      range = interval_round(range, form_gcd(&same), same.constant);
+  }
+  return range;
+}
+
 bool facts_assume(facts *known, const form *a, interval range) {
   interval before = range_of(known, a), after = interval_meet(before, range);
+  after = round_to_steps(known, a, after);
   if (is_empty(after)) return false;
-  if (is_within(before, range)) return true;
+  if (is_within(before, after)) return true;
   const fact *added = fact_new(known->table, a, after);
   if (!add_fact(known, added)) return false;
   return !is_quotient(symbol_at(known, form_newest(a))) || pass_to_dividend(known, added);

@@ -12,11 +12,11 @@ void evaluation_out_of_memory(evaluation *run) {
   longjmp(run->scratch->escape, ARENA_EXHAUSTED);
 }
 
-static shift_source source_for(evaluation *run, const footprint_target *target, int alignment_bits,
-                               bool is_variable) {
+static shift_source source_for(evaluation *run, const footprint_target *target,
+                               int alignment_bits) {
   int group = group_of(run, target);
   if (group < 0) return (shift_source){.kind = SOURCE_FIXED};
-  return (shift_source){SOURCE_SHIFTED, group, alignment_bits, is_variable};
+  return (shift_source){SOURCE_SHIFTED, group, alignment_bits, is_variable(target)};
 }
 
 static shift_source name_word(evaluation *run, uint32_t offset, const value **held) {
@@ -27,8 +27,7 @@ static shift_source name_word(evaluation *run, uint32_t offset, const value **he
   if (!((*held)->origins >> FIRST_ORIGIN))
     return (shift_source){.kind = word ? SOURCE_FIXED : SOURCE_NULL};
   ARENA_ADD(run->scratch, run->words, (argument_word){WORD_POINTER, offset, named.first});
-  bool is_variable = named.first.moves_with == named.first.identity;
-  return source_for(run, &named.first, is_variable ? 0 : WINDOW_ALIGNMENT_BITS, is_variable);
+  return source_for(run, &named.first, is_variable(&named.first) ? 0 : WINDOW_ALIGNMENT_BITS);
 }
 
 static shift_source name_variable(evaluation *run, const ptx_variable *variable,
@@ -39,7 +38,7 @@ static shift_source name_variable(evaluation *run, const ptx_variable *variable,
   named.least = named.greatest = named.first.base;
   *held = value_new(run, form_constant(named.least), origins_add(run, named));
   int alignment_bits = variable->alignment ? __builtin_ctzll(variable->alignment) : 0;
-  return source_for(run, &named.first, alignment_bits, true);
+  return source_for(run, &named.first, alignment_bits);
 }
 
 static void name_sources(evaluation *run) {

@@ -112,3 +112,9 @@ static inline interval interval_divide(interval a, wide divisor) {
   if (divisor < 0) a = interval_scale(a, -1);
   return (interval){divide_up(a.low, wide_abs(divisor)), divide_down(a.high, wide_abs(divisor))};
 }
+
+// Moves both ends inward, to numbers that are congruent to `phase` modulo a positive step.
+static inline interval interval_round(interval a, wide step, wide phase) {
+  return (interval){divide_up(a.low - phase, step) * step + phase,
+                    divide_down(a.high - phase, step) * step + phase};
+}

@@ -61,8 +61,7 @@ const value *argument_value(evaluation *run, state *at, const step *load) {
   int64_t stride = form_gcd(&offset);
   wide phase = offset.constant;
   if (!stride || stride % width || phase % width) stride = width, phase = 0;
-  offsets = interval_shift(
-      interval_scale(interval_divide(interval_shift(offsets, -phase), stride), stride), phase);
+  offsets = interval_round(offsets, stride, phase);
   if (is_empty(offsets) || whole->offset % width)
     return value_new(run, integer_unknown(&at->known, 64), ORIGIN_FOREIGN);
   return argument_among(run, &at->known, load, form_kept(&run->symbols, &offset), offsets, stride);
@@ -144,14 +143,22 @@ static bool should_ask(evaluation *run, state *at, const step *load) {
   return !run->symbols.guessing || !address->count || form_newest(address) < run->first_guessed;
 }
 
+// False unless the records are all that the load may read. This is never a guess, because covers
+// are kept for later.
+static bool record_load(evaluation *run, state *at, const step *load) {
+  bool was_guessing = run->symbols.guessing;
+  run->symbols.guessing = false;
+  const char *why_not = record_access(run, at, load, load->bits / 8);
+  run->symbols.guessing = was_guessing;
+  return !why_not && !(state_read(run, at, load->in[0])->origins & ORIGIN_PRIVATE);
+}
+
 const value *load_value(evaluation *run, state *at, const step *load) {
   integer_type type = type_loaded(run, load);
   interval range = {1, 0};
   const value *pointer = NULL;
   size_t first = run->records.count;
-  bool is_whole;
-  if (should_ask(run, at, load) && !record_access(run, at, load, type.bits / 8, &is_whole) &&
-      is_whole) {
+  if (should_ask(run, at, load) && record_load(run, at, load)) {
     range = bounds_of(run, first, load, false);
     if (load->may_point) pointer = pointer_among(run, &at->known, first, load, range);
   }

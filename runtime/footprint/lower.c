@@ -189,6 +189,49 @@ static void call_driver(const lowering *at, const char *name) {
 
 static void lower_function(lowering *at);
 
+static bool names_module_state(const ptx_operand *operand) {
+  for (uint32_t i = 0; is_group(operand) && i < operand->count; i++)
+    if (names_module_state(&operand->elements[i])) return true;
+  return (operand->kind == PTX_SPECIAL && operand->index > PTX_SPECIAL_LANEID) ||
+         (operand->kind == PTX_VARIABLE && operand->variable->role == PTX_OF_MODULE);
+}
+
+typedef LIST(const ptx_function *) function_list;
+
+static bool only_computes(flow *code, const ptx_function *function, function_list *seen);
+
+static bool is_computation(flow *code, const ptx_instruction *instruction, function_list *seen) {
+  if (instruction->unknown) return false;
+  for (uint32_t i = 0; i < instruction->operand_count; i++)
+    if (names_module_state(&instruction->operands[i])) return false;
+  if (instruction->opcode == PTX_OP_CALL)
+    return instruction->operands[1].kind == PTX_FUNCTION &&
+           only_computes(code, instruction->operands[1].function, seen);
+  if (instruction->opcode == PTX_OP_LD || instruction->opcode == PTX_OP_ST)
+    return instruction->space == PTX_PARAM || instruction->space == PTX_LOCAL;
+  ptx_effect effect = ptx_effect_of(instruction->opcode);
+  return effect == PTX_COMPUTES || effect == PTX_JUMPS;
+}
+
+// Whether a function and its callees touch nothing but the stack.
+static bool only_computes(flow *code, const ptx_function *function, function_list *seen) {
+  LIST_EACH (each, *seen)
+    if (*each == function) return true;
+  if (!function->defined || function->unknown || seen->count > MAX_CALL_DEPTH) return false;
+  ARENA_ADD(&code->memory, *seen, function);
+  for (size_t i = 0; i < function->instruction_count; i++)
+    if (!is_computation(code, &function->instructions[i], seen)) return false;
+  return true;
+}
+
+// It cannot be inlined, so its arguments and results are simply lost sight of.
+static void call_recursively(const lowering *at, const ptx_function *callee) {
+  if (!only_computes(at->code, callee, &(function_list){0}))
+    flow_refuse(at->code, "it calls a recursive function that may use global memory");
+  register_id passed = mix_in(at, mix_in(at, 0, lower_operand(at, 0)), lower_operand(at, 2));
+  flow_emit(at->code, (step){.kind = STEP_OBSERVE, .in = {passed}});
+}
+
 static void lower_call(const lowering *at) {
   const ptx_operand *results = lower_operand(at, 0), *target = lower_operand(at, 1);
   if (target->kind != PTX_FUNCTION) flow_refuse(at->code, "it makes an indirect call");
@@ -200,7 +243,10 @@ static void lower_call(const lowering *at) {
   }
   int depth = 0;
   for (const lowering *outer = at; outer; outer = outer->caller, depth++)
-    if (outer->function == callee) flow_refuse(at->code, "it calls a recursive function");
+    if (outer->function == callee) {
+      call_recursively(at, callee);
+      return;
+    }
   if (depth > MAX_CALL_DEPTH) flow_refuse(at->code, "its calls are nested too deeply");
   lowering inner = {.code = at->code, .caller = at, .function = callee};
   inner.parameters = argument_objects(at, lower_operand(at, 2), callee->parameter_count);
@@ -247,15 +293,21 @@ static void lower_wait(const lowering *at) {
   if (reduces) lower_unknown(at, 1, 0);
 }
 
+// A proxy fence with no scope orders only a thread's own ways of reaching memory.
+static void lower_fence(const lowering *at) {
+  const ptx_instruction *instruction = at->instruction;
+  if (ptx_has_any(instruction, PTX_MOD_CLUSTER, PTX_MOD_SYS) ||
+      !(ptx_has(instruction, PTX_MOD_CTA) || ptx_has(instruction, PTX_MOD_PROXY)))
+    flow_keep_whole(at->code, "it has a memory fence");
+}
+
 static void lower_unguarded(const lowering *at) {
   switch (ptx_effect_of(at->instruction->opcode)) {
   case PTX_COMPUTES: lower_arithmetic(at); break;
   case PTX_ACCESSES: lower_access(at); break;
   case PTX_JUMPS: lower_jump(at); break;
   case PTX_WAITS: lower_wait(at); break;
-  case PTX_ORDERS:
-    if (!ptx_has(at->instruction, PTX_MOD_CTA)) flow_keep_whole(at->code, "it has a memory fence");
-    break;
+  case PTX_ORDERS: lower_fence(at); break;
   default: lower_refuse(at);
   }
 }

@@ -157,6 +157,35 @@ static void lower_async_copy(const lowering *at) {
   lower_observe(at, 3);
 }
 
+static register_id any_up_to(flow *code, int64_t greatest) {
+  register_id any = flow_compute(code, STEP_UNKNOWN, 64, 0, 0);
+  code->steps.items[code->steps.count - 1].number = greatest;
+  return any;
+}
+
+// The size is in a register, so the access is to any one of the 16-byte pieces within it.
+static void lower_bulk_copy(const lowering *at) {
+  enum { PIECE_BITS = 4 };
+  flow *code = at->code;
+  const ptx_instruction *instruction = at->instruction;
+  if (ptx_has_any(instruction, PTX_MOD_COMMIT_GROUP, PTX_MOD_WAIT_GROUP)) return;
+  bool reads = instruction->space == PTX_SHARED && instruction->source_space == PTX_GLOBAL;
+  bool writes = instruction->space == PTX_GLOBAL && instruction->source_space == PTX_SHARED;
+  if (!reads && !writes) lower_refuse(at);
+  step access = access_at(at, reads, reads ? ACCESS_READ : ACCESS_WRITE, PTX_GLOBAL);
+  register_id shift = flow_constant(code, PIECE_BITS);
+  register_id last = flow_convert(code, lower_source(at, lower_operand(at, 2)), 32, false, 64);
+  last = flow_compute(code, STEP_SHIFT_RIGHT, 64, last, shift);
+  last = flow_compute(code, STEP_SUBTRACT, 64, last, flow_constant(code, 1));
+  register_id piece = flow_compute(code, STEP_MINIMUM, 64, any_up_to(code, UINT32_MAX), last);
+  piece = flow_compute(code, STEP_SHIFT_LEFT, 64, piece, shift);
+  access.in[0] = flow_compute(code, STEP_ADD, 64, access.in[0], piece);
+  access.index = 1 << PIECE_BITS;
+  flow_emit(code, access);
+  flow_emit(code, access_at(at, !reads, ACCESS_UPDATE, PTX_SHARED));
+  lower_observe(at, 2);
+}
+
 // Barriers and matrix fragments, which live in shared memory even if their address is generic.
 static void lower_shared_only(const lowering *at) {
   if (ptx_has(at->instruction, PTX_MOD_CLUSTER)) flow_refuse(at->code, "it uses clusters");
@@ -195,10 +224,7 @@ static void lower_matrix_transfer(const lowering *at, bool loads) {
   int lines = by_rows ? rows : columns, length = by_rows ? columns : rows;
   register_id stride = instruction->operand_count > 2 ? lower_source(at, lower_operand(at, 2))
                                                       : flow_constant(code, length);
-  register_id line = flow_compute(code, STEP_UNKNOWN, 64, 0, 0);
-  code->steps.items[code->steps.count - 1].number = lines - 1;
-  register_id place = flow_compute(code, STEP_UNKNOWN, 64, 0, 0);
-  code->steps.items[code->steps.count - 1].number = length - 1;
+  register_id line = any_up_to(code, lines - 1), place = any_up_to(code, length - 1);
   line = flow_compute(code, STEP_MULTIPLY, 64, line, flow_convert(code, stride, 32, true, 64));
   place = flow_compute(code, STEP_ADD, 64, line, place);
   place = flow_compute(code, STEP_MULTIPLY, 64, place, flow_constant(code, access.index));
@@ -221,6 +247,7 @@ void lower_access(const lowering *at) {
   case PTX_OP_TEX:
   case PTX_OP_TLD4: lower_sample(at); break;
   case PTX_OP_CP: lower_async_copy(at); break;
+  case PTX_OP_CP_BULK: lower_bulk_copy(at); break;
   case PTX_OP_MBARRIER:
   case PTX_OP_LDMATRIX: lower_shared_only(at); break;
   case PTX_OP_WMMA:

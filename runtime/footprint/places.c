@@ -89,6 +89,11 @@ static place place_of_sum(placing *all, const step *at) {
   bool subtracts = at->kind == STEP_SUBTRACT;
   if (a.kind == UNSET || b.kind == UNSET) return (place){.kind = UNSET};
   if (at->bits != 64) return escape_inputs(all, at);
+  // What is taken from an address that has escaped may be a copy of it, which leaves a number.
+  bool is_exposed = a.kind == PRIVATE || (is_tracked(a) && all->objects[a.object].escaped);
+  if (subtracts && is_exposed && b.kind == ELSEWHERE &&
+      !all->code->registers.items[at->in[1]].is_constant)
+    return (place){.kind = ANYWHERE};
   if (b.kind == ELSEWHERE) return moved_by(all, a, at->in[1], subtracts ? -1 : 1);
   if (a.kind == ELSEWHERE && !subtracts) return moved_by(all, b, at->in[0], 1);
   if (subtracts && is_tracked(a) && is_tracked(b) && a.object == b.object)

@@ -26,7 +26,7 @@ value *value_new(evaluation *run, form number, origin_set origins) {
   made->number = number;
   made->origins = origins;
   made->test = NULL;
-  made->either[0] = NULL;
+  made->either[0] = made->either[1] = NULL;
   return made;
 }
 
@@ -43,8 +43,9 @@ void state_write(const evaluation *run, state *to, register_id named, const valu
 
 // A register that one path never wrote may as well hold what the other gave it.
 static bool agree(const value *a, const value *b) {
-  return a == b || !a || !b ||
-         (a->test == b->test && a->origins == b->origins && form_equal(&a->number, &b->number));
+  if (a == b || !a || !b) return true;
+  return a->test == b->test && a->origins == b->origins && form_equal(&a->number, &b->number) &&
+         a->either[0] == b->either[0] && a->either[1] == b->either[1];
 }
 
 #define EACH_LIVE(slot, code, live)                                                                \

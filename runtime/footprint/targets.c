@@ -114,6 +114,16 @@ static uint16_t kind_of(const step *access) {
   return (uint16_t)(ACCESS_REDUCE | access->op << 4 | access->type << 8);
 }
 
+static void check_shift(const placement *at, const footprint_target *target, bool by_source) {
+  evaluation *run = at->run;
+  int group = group_of(run, target);
+  if (shifts_follow_target(&run->analysis->shifts, at->access->in[0], group, by_source)) return;
+  // Only addresses in a window can be rebased as the kernel runs.
+  if (is_variable(target) && !by_source)
+    evaluation_give_up(run, "it reaches a module variable through a pointer in memory");
+  run->why_unmovable = "it uses a pointer that is not an argument";
+}
+
 static void place_in(placement *at, const footprint_target *target, bool by_source) {
   evaluation *run = at->run;
   interval inside = bytes_of(target);
@@ -142,10 +152,7 @@ static void place_in(placement *at, const footprint_target *target, bool by_sour
   at->hit_any = true;
   for (int i = 0; i < pieces_of(at); i++)
     at->hit[i] |= !is_empty(interval_meet(hull_of(at, i), inside));
-  if (at->access->kind == STEP_ACCESS &&
-      !shifts_follow_target(&run->analysis->shifts, at->access->in[0], group_of(run, target),
-                            by_source))
-    run->why_unmovable = "it uses a pointer that is not an argument";
+  if (at->access->kind == STEP_ACCESS) check_shift(at, target, by_source);
 }
 
 static void place_in_range(placement *at, interval range, bool by_source) {
@@ -225,8 +232,8 @@ static const char *place(placement *at, origin_set origins) {
     place_by_origin(at, only);
     is_near_origin |= is_near(only, at->hull);
   }
-  if (!origins || origins & (ORIGIN_INTEGER | ORIGIN_FOREIGN))
-    return place_by_number(at, !(origins & ORIGIN_FOREIGN));
+  if (origins & (ORIGIN_FOREIGN | ORIGIN_MOVED)) return place_by_number(at, false);
+  if (!origins || origins & ORIGIN_INTEGER) return place_by_number(at, true);
   if (origins & ORIGIN_PRIVATE) return NULL;
   return place_strays(at, named & (named - 1) ? NULL : only, is_near_origin);
 }
@@ -246,15 +253,13 @@ static void note_wishes(const placement *at, const facts *known, const form *add
   if (at->widest > run->greatest_gain) run->greatest_gain = at->widest;
 }
 
-const char *record_access(evaluation *run, state *at, const step *access, uint32_t width,
-                          bool *is_whole) {
+const char *record_access(evaluation *run, state *at, const step *access, uint32_t width) {
   const value *base = state_read(run, at, access->in[0]);
   form address = base->number;
   address.constant += access->number;
   address = integer_read(&at->known, &address, (integer_type){64, true});
   placement made = {.run = run, .access = access, .width = width};
   const covered *found = cover_address(run, &at->known, &address, &made.shift);
-  *is_whole = !(base->origins & ORIGIN_PRIVATE);
   if (is_empty(found->hull)) return NULL;
   made.is_loose = is_loose(&at->known, &address);
   made.addresses = &found->addresses;
@@ -265,8 +270,7 @@ const char *record_access(evaluation *run, state *at, const step *access, uint32
 }
 
 void perform_access(evaluation *run, state *at, const step *access) {
-  bool is_whole;
-  const char *why_not = record_access(run, at, access, access->index, &is_whole);
+  const char *why_not = record_access(run, at, access, access->index);
   if (!why_not) return;
   run->wanted_sites |= access->sites;
   run->greatest_gain = UINT64_MAX;

@@ -147,6 +147,17 @@ REGULAR(tree_in_place)
 END
 __device__ __noinline__ int2 corner(int row, int column, int w) { return {row * w, column}; }
 __device__ __noinline__ void put(int *to, int2 at, int value) { to[at.x + at.y] = value; }
+REGULAR(bulk_copy)
+  __shared__ alignas(16) int tile[64];
+  unsigned shared = __cvta_generic_to_shared(tile), bytes = 4 * min(64, w - 64 * (int)blockIdx.x);
+  tile[threadIdx.x] = x;
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+  __syncthreads();
+  if (threadIdx.x) return;
+  asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;"
+               "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"
+               :: "l"(__cvta_generic_to_global(out + x)), "r"(shared), "r"(bytes) : "memory");
+END
 REGULAR(through_calls) if (x < w && y < h) put(out, corner(y, x, w), in[y * w + x]); END
 
 // Kernels on which a careless analysis misses bytes.
@@ -202,6 +213,8 @@ KERNEL(compares_loaded, int **table, int *out) out[x] = table[x] == out; END
 KERNEL(compares_pointers, int *a, int *b) a[x] = a + x < b; END
 KERNEL(rebases, int **table, int *old, int *out) out[table[x] - old] = old[0]; END
 
+KERNEL(carries_offset, char **pair, char *in_first) (pair[1] + (in_first - pair[0]))[x] = 1; END
+
 __device__ int counts[512];
 __constant__ int taps[8];
 __constant__ int *favourite;
@@ -218,6 +231,12 @@ KERNEL(sparse_product, const int *starts, const int *columns, const int *in, int
   int sum = 0;
   if (x >= rows) return;
   for (int k = starts[x]; k < starts[x + 1]; k++) sum += in[columns[k]];
+  out[x] = sum;
+END
+KERNEL(sparse_doubles, const int *starts, const int *columns, const double *in, double *out, int rows)
+  double sum = 0;
+  if (x >= rows) return;
+  for (int k = starts[x]; k < starts[x + 1]; k++) sum += in[columns[k]] * in[x];
   out[x] = sum;
 END
 KERNEL(scatter, const int *to, int *out) out[to[x]] = 1; END
@@ -251,6 +270,10 @@ KERNEL(acquires, int *out) out[x] = cuda::atomic_ref<int, cuda::thread_scope_dev
 KERNEL(by_multiprocessor, int *out) int id; asm("mov.u32 %0, %%smid;" : "=r"(id)); out[id] = 1; END
 KERNEL(uses_heap, int **out) out[x] = (int *)malloc(4); END
 KERNEL(calls_pointer, int *out, int (*f)(int)) out[x] = f(x); END
+__device__ __noinline__ int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) ^ 3 * fibonacci(n - 2); }
+__device__ __noinline__ void fill(int *at, int n) { if (n) fill(at, n / 2), fill(at + n, n / 2), *at = n; }
+KERNEL(computes_recursively, int *out) out[x] = fibonacci(x % 8); END
+KERNEL(fills_recursively, int *out) fill(out, x); END
 KERNEL(prints_number, int *out) printf("%d%%s\n", out[x]); END
 KERNEL(prints_string, const char *text) printf("%-5s\n", text); END
 KERNEL(samples, cudaTextureObject_t texture, int *out) out[x] = tex1Dfetch<int>(texture, x); END

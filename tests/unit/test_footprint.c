@@ -50,6 +50,7 @@ static const regular_case tight_cases[] = {
     {"insert_bit", {16}, {64}, {0, 9}, 0},
     {"bodies", {8}, {64}, {500}, 0},
     {"tree_in_place", {8}, {64}, {0}, 0},
+    {"bulk_copy", {8}, {64}, {500}, 0},
     {"through_calls", {8, 12}, {16, 8}, {121, 91}, 0},
 };
 
@@ -228,6 +229,34 @@ TEST(a_single_loaded_pointer_is_as_good_as_an_argument) {
   }
 }
 
+TEST(an_offset_may_be_carried_from_one_loaded_pointer_to_another) {
+  rig_load(optimised);
+  char **pair = rig_buffer(2 * sizeof *pair);
+  pair[0] = rig_buffer(THREADS), pair[1] = rig_buffer(THREADS);
+  CHECK(is_exact(SPLIT("carries_offset", ADDRESS(pair), ADDRESS(pair[0]))));
+  rig_refuse_bounds();
+  CHECK(SPLIT("carries_offset", ADDRESS(pair), ADDRESS(pair[0]))->why_opaque);
+}
+
+TEST(a_loaded_pointer_to_a_variable_is_opaque) {
+  rig_load(optimised);
+  *(int **)rig_variable("favourite") = rig_variable("counts");
+  CHECK(SPLIT("through_constant", 0)->why_opaque);
+}
+
+TEST(recursion_is_allowed_if_it_only_computes) {
+  rig_load(optimised);
+  CHECK(is_exact_and_movable(SPLIT("computes_recursively", ADDRESS(rig_buffer(BYTES)))));
+  CHECK(rig_traits("fills_recursively")->why_opaque);
+}
+
+TEST(only_loops_that_data_ends_are_uneven) {
+  rig_load(optimised);
+  void *in = rig_buffer(1 << 16), *out = rig_buffer(BYTES);
+  CHECK(SPLIT("binary_search", ADDRESS(in), ADDRESS(out), 3000)->parts[0].uneven);
+  CHECK(!SPLIT("column_sums", ADDRESS(in), ADDRESS(out), 500, 9)->parts[0].uneven);
+}
+
 TEST(a_pointer_table_names_the_targets_in_its_range) {
   rig_load(optimised);
   int **rows = rig_buffer(8 * sizeof *rows), foreign[1];
@@ -241,18 +270,18 @@ TEST(a_pointer_table_names_the_targets_in_its_range) {
 
 TEST(a_banded_sparse_product_reads_only_its_halo) {
   enum { ROWS = 8000, BAND = 7 };
-  for (int i = 0; i < 2; i++) {
-    rig_load(i ? debug : optimised);
+  for (int i = 0; i < 4; i++) {
+    rig_load(i % 2 ? debug : optimised);
     int *starts = rig_buffer(sizeof(int[ROWS + 1])), *columns = rig_buffer(sizeof(int[ROWS][BAND]));
     for (int row = 0, count = 0; row < ROWS; starts[++row] = count)
       for (int column = row - BAND / 2; column <= row + row % 4; column++)
         if (column >= 0 && column < ROWS) columns[count++] = column;
-    rig_launch launch = {"sparse_product",
+    rig_launch launch = {i < 2 ? "sparse_product" : "sparse_doubles",
                          {ROWS / 128 + 1},
                          {128},
                          .arguments = {ADDRESS(starts), ADDRESS(columns),
-                                       ADDRESS(rig_buffer(sizeof(int[ROWS]))),
-                                       ADDRESS(rig_buffer(sizeof(int[ROWS]))), ROWS}};
+                                       ADDRESS(rig_buffer(sizeof(double[ROWS]))),
+                                       ADDRESS(rig_buffer(sizeof(double[ROWS]))), ROWS}};
     const rig_result *split = rig_split(launch);
     CHECK(split->writes_disjoint && !split->why_unmovable &&
           split->reads <= split->real_reads + 200);
@@ -315,6 +344,7 @@ TEST(kernels_are_whole_or_opaque_for_a_reason) {
   } rows[] = {
       {"private_talk", NULL, NULL},
       {"prints_number", NULL, NULL},
+      {"bulk_copy", NULL, NULL},
       {"samples", NULL, NULL},
       {"takes_ticket", "result of an atomic", NULL},
       {"ticket_through_shared", "result of an atomic", NULL},

@@ -156,10 +156,22 @@ static uint64_t machine_result(integer_operation *operation, uint64_t a, uint64_
 }
 
 static number random_operation(trial *t) {
-  static integer_operation *const operations[] = {
-      add,         add,        subtract,    integer_multiply,   integer_multiply,   integer_multiply_high,
-      extend,      integer_divide, integer_remainder, integer_shift_left, integer_shift_right,
-      integer_and, integer_or, integer_xor, integer_minimum,    integer_maximum};
+  static integer_operation *const operations[] = {add,
+                                                  add,
+                                                  subtract,
+                                                  integer_multiply,
+                                                  integer_multiply,
+                                                  integer_multiply_high,
+                                                  extend,
+                                                  integer_divide,
+                                                  integer_remainder,
+                                                  integer_shift_left,
+                                                  integer_shift_right,
+                                                  integer_and,
+                                                  integer_or,
+                                                  integer_xor,
+                                                  integer_minimum,
+                                                  integer_maximum};
   int chosen = below(t, sizeof operations / sizeof *operations);
   integer_operation *operation = operations[chosen];
   integer_type type = {t->bits, below(t, 2)};
@@ -178,7 +190,8 @@ static number random_operation(trial *t) {
 static number random_choice(trial *t) {
   test which = random_test(t, 1);
   number a = operand(t, 30), b = operand(t, 30), made;
-  for (int i = 0; i < t->threads; i++) made.concrete[i] = (which.concrete[i] ? &a : &b)->concrete[i];
+  for (int i = 0; i < t->threads; i++)
+    made.concrete[i] = (which.concrete[i] ? &a : &b)->concrete[i];
   facts first = t->known, second = t->known;
   if (below(t, 3) || !condition_assume(&first, which.abstract, true) ||
       !condition_assume(&second, which.abstract, false)) {
@@ -211,8 +224,10 @@ static void start_trial(trial *t, arena *memory, uint64_t seed) {
   for (t->count = 0; t->count < 3; period *= sizes[t->count++]) {
     int64_t first = below(t, 3) ? 0 : (int64_t)random_constant(t);
     number *made = &t->registers[t->count];
-    made->abstract = integer_between(&t->known, (interval){first, (wide)first + sizes[t->count] - 1}, 1, false);
-    for (int i = 0; i < t->threads; i++) made->concrete[i] = (uint64_t)first + i / period % sizes[t->count];
+    made->abstract =
+        integer_between(&t->known, (interval){first, (wide)first + sizes[t->count] - 1}, 1, false);
+    for (int i = 0; i < t->threads; i++)
+      made->concrete[i] = (uint64_t)first + i / period % sizes[t->count];
   }
 }
 
@@ -252,7 +267,8 @@ TEST(random_arithmetic_is_covered) {
   arena_free(&memory);
 }
 
-static interval range_after(const form *a, const form *b, integer_operation *operation, facts *known) {
+static interval range_after(const form *a, const form *b, integer_operation *operation,
+                            facts *known) {
   form result = operation(known, a, b, (integer_type){32, true});
   return range_of(known, &result);
 }
