@@ -4,6 +4,7 @@
   speed    N-body on one rank and on two, with one CPU device each; needs two quiet cores
   traffic  what a step of Jacobi and of N-body costs each rank, on 4, 8 and 16 ranks of CPU devices
   gpu      Jacobi and N-body on two ranks that share the GPUs, against the original programs
+  issue    rank 0's time to issue a step of a stencil, on 2, 4 and 8 ranks that share the GPUs
 
 MPIRUN names another launcher, with its options.
 """
@@ -20,6 +21,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = Path(os.environ.get("BUILD", "build"), "samples")
 MPIRUN = shlex.split(os.environ.get("MPIRUN", "mpirun --allow-run-as-root --oversubscribe --bind-to none"))
+CLUSTER = {"MGPU_CLUSTER": "mpi", "MGPU_SPLIT": "always"}
 CPU = {"MGPU_DEVICES": "cpu:1"}
 
 
@@ -31,7 +33,7 @@ class Run:
         launcher = [*MPIRUN, "-np", str(ranks)] if ranks else []
         program = ROOT / SAMPLES / ("translated" if ranks else "plain") / sample
         with tempfile.NamedTemporaryFile("r", suffix=".json") as report:
-            env = {**os.environ, "MGPU_CLUSTER": "mpi", "MGPU_SPLIT": "always", "MGPU_REPORT": report.name}
+            env = {**os.environ, **CLUSTER, "MGPU_REPORT": report.name}
             done = subprocess.run([*launcher, program, str(size), str(steps)], env={**env, **settings},
                                   stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
             timing = re.search(r"ms per step: median ([\d.]+)", done.stderr)
@@ -78,8 +80,18 @@ def traffic() -> bool:
     return True
 
 
+def issue() -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        program, tool = f"{folder}/issue_rate", ROOT / SAMPLES.parent / "bin/cu2mgpu"
+        subprocess.run([tool, "nvcc", "-O2", "-arch=native", ROOT / "scripts/issue_rate.cu", "-o", program], check=True)
+        for ranks in (2, 4, 8):
+            print(f"{ranks} ranks: ", end="", flush=True)
+            subprocess.run([*MPIRUN, "-np", str(ranks), program], env={**os.environ, **CLUSTER}, check=True)
+    return True
+
+
 if __name__ == "__main__":
-    measurements = {"speed": speed, "traffic": traffic, "gpu": gpu}
+    measurements = {"speed": speed, "traffic": traffic, "gpu": gpu, "issue": issue}
     if not sys.argv[1:] or not set(sys.argv[1:]) <= set(measurements):
         sys.exit(__doc__)
     sys.exit(not all([measurements[name]() for name in sys.argv[1:]]))

@@ -99,6 +99,10 @@ def test_a_stencil_step_moves_only_halos_with_no_round_trip(folder, ranks):
     assert all(cost["round_trips"] == 0 and cost["batches"] < 2 for cost in costs), costs
 
 
+def test_a_program_may_run_far_ahead_of_its_devices(folder):
+    assert launch(folder, "mpich", (2, program(), "stencil", 4, 6000)).stdout == "stencil\n"
+
+
 def test_a_transfer_may_pass_2_gib(folder):
     assert launch(folder, "openmpi", (2, program(), "large", 2056)).stdout == "large\n"
     agent = report_in(folder)["ranks"][1]

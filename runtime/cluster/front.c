@@ -117,6 +117,7 @@ cudaError_t cluster_open(void) {
   TRY(local_open_first(&first));
   if (!totals) totals = job_allocate((size_t)job.world.size * sizeof *totals);
   gather_devices(&first);
+  if (!reopening) progress_expect_exit();
   reopening = true;
   add_network_speeds(&devices.speeds);
   front_add_memory(&backend);

@@ -14,6 +14,8 @@ typedef struct {
   ancestry follows;
 } front_event;
 
+enum { COMMANDS_PER_LAP = 8192 };
+
 static LIST(front_queue *) queues;
 
 static front_event *front_event_of(device_event *event) {
@@ -35,15 +37,47 @@ cudaError_t front_queue_new(int device, int priority, front_queue **out) {
   return cudaSuccess;
 }
 
-cudaError_t front_issue(front_queue *q, command c, const void *payload) {
-  c.queue = q->number;
-  q->unmarked_work = c.kind != DO_MARK;
-  return tell(q->rank, c, payload);
-}
-
 static cudaError_t add_mark(front_queue *q, uint64_t stamp) {
   *position_in(&q->follows, q->number) = ++q->position;
-  return front_issue(q, (command){DO_MARK, .mark = {q->position, stamp}}, NULL);
+  q->unmarked_work = false;
+  return tell(q->rank, (command){DO_MARK, .queue = q->number, .mark = {q->position, stamp}}, NULL);
+}
+
+// Word of a later position will not do, as that one may be waiting for whoever waits for this.
+static bool is_watched(front_queue *q, uint64_t position) {
+  while (q->watched.count && timeline_has_reached((milestone){q->number, q->watched.items[0]}))
+    LIST_REMOVE(q->watched, 0);
+  for (size_t i = q->watched.count; i-- > 0;)
+    if (q->watched.items[i] == position) return true;
+  return false;
+}
+
+// Has the queue's rank tell rank 0 when it has reached the position.
+static cudaError_t watch_position(front_queue *q, uint64_t position) {
+  milestone m = {q->number, position};
+  if (q->rank == 0 || timeline_has_reached(m) || is_watched(q, position)) return cudaSuccess;
+  job_need(LIST_ADD(q->watched, position));
+  return tell(q->rank, (command){WATCH, .milestone = m}, NULL);
+}
+
+static bool has_reached(const void *m) {
+  return timeline_has_reached(*(const milestone *)m);
+}
+
+// As CUDA's own queues do, this holds up a program that has run far ahead of its devices, whose
+// backlogs would otherwise grow without end. It waits for the lap before the one just issued.
+static cudaError_t end_lap(front_queue *q) {
+  milestone previous = {q->number, q->lap_end};
+  TRY(add_mark(q, 0));
+  TRY(watch_position(q, q->lap_end = q->position));
+  return progress_until(has_reached, &previous);
+}
+
+cudaError_t front_issue(front_queue *q, command c, const void *payload) {
+  if (++q->issued % COMMANDS_PER_LAP == 0) TRY(end_lap(q));
+  c.queue = q->number;
+  q->unmarked_work = true;
+  return tell(q->rank, c, payload);
 }
 
 cudaError_t front_mark(front_queue *q) {
@@ -82,24 +116,9 @@ cudaError_t front_follow(front_queue *q, front_queue *other) {
                                 : cudaSuccess;
 }
 
-// Word of a later position will not do, as that one may be waiting for whoever waits for this.
-static bool is_watched(front_queue *q, uint64_t position) {
-  while (q->watched.count && timeline_has_reached((milestone){q->number, q->watched.items[0]}))
-    LIST_REMOVE(q->watched, 0);
-  for (size_t i = q->watched.count; i-- > 0;)
-    if (q->watched.items[i] == position) return true;
-  return false;
-}
-
-// Has the other ranks tell rank 0 when they have reached these positions.
 static cudaError_t watch(const ancestry *a) {
-  for (uint32_t number = 0; number < a->count; number++) {
-    front_queue *q = queues.items[number];
-    milestone m = {number, a->items[number]};
-    if (q->rank == 0 || timeline_has_reached(m) || is_watched(q, m.position)) continue;
-    job_need(LIST_ADD(q->watched, m.position));
-    TRY(tell(q->rank, (command){WATCH, .milestone = m}, NULL));
-  }
+  for (size_t number = 0; number < a->count; number++)
+    TRY(watch_position(queues.items[number], a->items[number]));
   return cudaSuccess;
 }
 

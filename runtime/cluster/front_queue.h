@@ -17,6 +17,7 @@ typedef struct {
   uint64_t position;      // of its last mark
   uint64_t stamped;       // the position of its last timed one
   LIST(uint64_t) watched; // the positions that rank 0 is to hear of
+  uint64_t issued, lap_end;
   bool unmarked_work;
   ancestry follows;
 } front_queue;

@@ -34,6 +34,7 @@ static _Thread_local bool holding;
 static question *questions; // by rank
 static double last_progress;
 static bool stopping, stopped, has_new_commands;
+static _Atomic bool exiting;
 
 static void hear_answer(int from, const command *c, const void *payload) {
   question *q = &questions[from];
@@ -145,7 +146,7 @@ static void *poll_in_background(void *unused) {
   sharpen_sleeps();
   pthread_mutex_lock(&mutex);
   while (!stopped) {
-    if (!is_busy()) {
+    if (!is_busy() || exiting) {
       pthread_cond_wait(&work_arrived, &mutex);
       continue;
     }
@@ -157,6 +158,18 @@ static void *poll_in_background(void *unused) {
   }
   pthread_mutex_unlock(&mutex);
   return unused;
+}
+
+// CUDA's exit handlers unload the program's modules, and work must not be submitted meanwhile.
+static void retire_background(void) {
+  exiting = true;
+  if (holding) return;
+  progress_lock();
+  progress_unlock();
+}
+
+void progress_expect_exit(void) {
+  job_need(atexit(retire_background) == 0);
 }
 
 void progress_start(void) {

@@ -9,6 +9,7 @@
 _Noreturn void progress_run_agent(void);
 
 void progress_start(void);
+void progress_expect_exit(void); // once, after CUDA has started
 // Has all ranks give up their work and leave MPI. Later commands and questions fail.
 void progress_stop(void);
 
