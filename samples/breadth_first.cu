@@ -49,10 +49,7 @@ static std::vector<int> expected(const Graph &graph, int n) {
   return levels;
 }
 
-int main(int argc, char **argv) {
-  const int n = argument(argc, argv, 1, {"vertices", 1 << 16, 1, 1 << 27});
-  const int searches = steps_argument(argc, argv, 3);
-
+static int solve(int n, int searches) {
   const Graph graph = random_graph(n);
   int *starts = upload(graph.starts), *targets = upload(graph.targets);
   int *device_levels = allocate<int>(n), *grew = allocate<int>(1);
@@ -70,4 +67,8 @@ int main(int argc, char **argv) {
 
   for (int *array : {starts, targets, device_levels, grew}) CHECK(cudaFree(array));
   return conclude(levels, levels == expected(graph, n));
+}
+
+int main(int argc, char **argv) {
+  return run_sample(argc, argv, {"vertices", 1 << 16, 1, 1 << 27}, 3, solve);
 }

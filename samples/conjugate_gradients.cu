@@ -99,9 +99,7 @@ static double squared_residual(const Matrix &a, const std::vector<double> &x,
   return sum;
 }
 
-int main(int argc, char **argv) {
-  const int n = argument(argc, argv, 1, {"cells per side", 32, 1, 640});
-  const int steps = steps_argument(argc, argv, 12);
+static int solve(int n, int steps) {
   const int rows = n * n * n, blocks = blocks_for(rows, THREADS);
 
   const Matrix a = poisson(n);
@@ -136,4 +134,8 @@ int main(int argc, char **argv) {
   for (int *array : {starts, columns}) CHECK(cudaFree(array));
   for (double *array : {values, r, p, x, q, rr, next_rr, pq, shares}) CHECK(cudaFree(array));
   return conclude(solution, correct);
+}
+
+int main(int argc, char **argv) {
+  return run_sample(argc, argv, {"cells per side", 32, 1, 640}, 12, solve);
 }

@@ -26,10 +26,7 @@ static std::vector<float> standing_wave(int n, double radians_per_cell) {
   return cube;
 }
 
-int main(int argc, char **argv) {
-  const int n = argument(argc, argv, 1, {"cells per side", 64, 3, 1280});
-  const int steps = steps_argument(argc, argv, 12);
-
+static int solve(int n, int steps) {
   const int half_waves = 1 + n / 16;
   const double radians_per_cell = M_PI * half_waves / (n - 1);
   const std::vector<float> start = standing_wave(n, radians_per_cell);
@@ -50,4 +47,8 @@ int main(int argc, char **argv) {
   CHECK(cudaFree(cube));
   CHECK(cudaFree(next));
   return conclude(end, correct);
+}
+
+int main(int argc, char **argv) {
+  return run_sample(argc, argv, {"cells per side", 64, 3, 1280}, 12, solve);
 }

@@ -33,10 +33,7 @@ static std::vector<Count> expected(int n) {
   return bins;
 }
 
-int main(int argc, char **argv) {
-  const int n = argument(argc, argv, 1, {"words", 1 << 19, 1, 1 << 30});
-  const int steps = steps_argument(argc, argv, 6);
-
+static int solve(int n, int steps) {
   unsigned *words = allocate<unsigned>(n);
   Count *device_bins = allocate<Count>(BINS);
   generate<<<blocks_for(n, THREADS), THREADS>>>(words, n);
@@ -50,4 +47,8 @@ int main(int argc, char **argv) {
   CHECK(cudaFree(words));
   CHECK(cudaFree(device_bins));
   return conclude(bins, bins == expected(n));
+}
+
+int main(int argc, char **argv) {
+  return run_sample(argc, argv, {"words", 1 << 19, 1, 1 << 30}, 6, solve);
 }

@@ -91,10 +91,7 @@ static bool is_correct(const std::vector<Point> &points, const std::vector<int> 
   return correct;
 }
 
-int main(int argc, char **argv) {
-  const int n = argument(argc, argv, 1, {"points", 16384, CLUSTERS, 1 << 28});
-  const int steps = steps_argument(argc, argv, 6);
-
+static int solve(int n, int steps) {
   const std::vector<Point> points = scatter_points(n);
   Point *device_points = upload(points), *sums = allocate<Point>(CLUSTERS);
   Point *centres = upload(std::vector<Point>(points.begin(), points.begin() + CLUSTERS));
@@ -114,4 +111,8 @@ int main(int argc, char **argv) {
   for (Point *array : {device_points, sums, centres}) CHECK(cudaFree(array));
   for (int *array : {device_labels, sizes}) CHECK(cudaFree(array));
   return conclude(labels, correct);
+}
+
+int main(int argc, char **argv) {
+  return run_sample(argc, argv, {"points", 16384, CLUSTERS, 1 << 28}, 6, solve);
 }

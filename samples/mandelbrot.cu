@@ -32,9 +32,7 @@ static bool save(const std::vector<unsigned char> &image, int n) {
   return fclose(file) == 0 && whole;
 }
 
-int main(int argc, char **argv) {
-  const int n = argument(argc, argv, 1, {"pixels per side", 192, 1, 32768});
-  const int steps = steps_argument(argc, argv, 2);
+static int solve(int n, int steps) {
   const size_t pixels = (size_t)n * n;
 
   unsigned char *device_image = allocate<unsigned char>(pixels);
@@ -53,4 +51,8 @@ int main(int argc, char **argv) {
     return EXIT_FAILURE;
   }
   return conclude(image, correct);
+}
+
+int main(int argc, char **argv) {
+  return run_sample(argc, argv, {"pixels per side", 192, 1, 32768}, 2, solve);
 }

@@ -1,7 +1,8 @@
 // What the samples share: arguments, device arrays, repeatable data, timing and the verdict.
 //
-// A sample runs as `NAME [SIZE [STEPS]]`. Its standard output, a checksum and a verdict, is the
-// same on every run. Its time per step goes to standard error.
+// A sample runs as `NAME [SIZE [STEPS]]`, and further pairs of arguments run further problems. Its
+// standard output, a checksum and a verdict for each, is the same on every run. Its time per step
+// goes to standard error.
 #pragma once
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <cuda_runtime.h>
 #include <vector>
 
@@ -37,8 +39,14 @@ inline long long argument(int argc, char **argv, int position, Parameter paramet
   exit(2);
 }
 
-inline int steps_argument(int argc, char **argv, int preset) {
-  return (int)argument(argc, argv, 2, {"steps", preset, 1, 1000000});
+// Calls `solve` for each pair of arguments, until one fails. Returns the exit status.
+inline int run_sample(int argc, char **argv, Parameter size, int preset_steps,
+                      int (*solve)(int size, int steps)) {
+  const Parameter steps = {"steps", preset_steps, 1, 1000000};
+  int status = EXIT_SUCCESS;
+  for (int i = 1; status == EXIT_SUCCESS && i < std::max(argc, 2); i += 2)
+    status = solve(argument(argc, argv, i, size), argument(argc, argv, i + 1, steps));
+  return status;
 }
 
 inline unsigned blocks_for(size_t count, size_t per_block) {
@@ -87,32 +95,44 @@ template <int THREADS, typename T> __device__ T block_sum(T value) {
   return value;
 }
 
-// Calls `step` exactly `steps` times, in up to six timed rounds of which the first is a warm-up.
-template <typename Step> void run_timed(int steps, Step step) {
-  using Clock = std::chrono::steady_clock;
-  const int rounds = std::min(steps, 6);
-  std::vector<double> times;
+inline void wait_for_device() {
+  CHECK(cudaGetLastError());
   CHECK(cudaDeviceSynchronize());
+}
+
+// Calls `step` exactly `steps` times: a third as a warm-up, waiting after each of them, and the
+// rest in up to five timed rounds.
+template <typename Step, typename Wait = void()>
+void run_timed(int steps, Step step, const Wait &wait = wait_for_device) {
+  using Clock = std::chrono::steady_clock;
+  const int timed = steps - steps / 3, rounds = std::min(timed, 5), count = timed / rounds;
+  wait();
+  for (int i = rounds * count; i < steps; i++) {
+    step();
+    wait();
+  }
+  std::vector<double> times;
   for (int round = 0; round < rounds; round++) {
-    const int count = steps / rounds + (round == 0 ? steps % rounds : 0);
     const Clock::time_point start = Clock::now();
     for (int i = 0; i < count; i++) step();
-    CHECK(cudaGetLastError());
-    CHECK(cudaDeviceSynchronize());
-    const std::chrono::duration<double, std::milli> elapsed = Clock::now() - start;
-    if (round > 0 || rounds == 1) times.push_back(elapsed.count() / count);
+    wait();
+    times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count() /
+                    count);
   }
   std::sort(times.begin(), times.end());
-  fprintf(stderr, "ms per step: median %.4f, least %.4f, most %.4f\n", times[times.size() / 2],
+  fprintf(stderr, "ms per step: median %.5f, least %.5f, most %.5f\n", times[times.size() / 2],
           times.front(), times.back());
 }
 
-// Prints the FNV-1a checksum of the result's bits and the verdict. Returns the exit status.
+// Prints a checksum of the result's bits, and the verdict. Returns the exit status.
 template <typename T> int conclude(const std::vector<T> &result, bool correct) {
-  const unsigned char *bytes = reinterpret_cast<const unsigned char *>(result.data());
-  uint64_t checksum = 0xcbf29ce484222325;
-  for (size_t i = 0; i < result.size() * sizeof(T); i++)
-    checksum = (checksum ^ bytes[i]) * 0x100000001b3;
+  const size_t size = result.size() * sizeof(T);
+  uint64_t checksum = 0;
+  for (size_t at = 0; at < size; at += sizeof checksum) {
+    uint64_t word = 0;
+    memcpy(&word, (const char *)result.data() + at, std::min(sizeof word, size - at));
+    checksum += random_bits(word ^ random_bits(at));
+  }
   printf("checksum %016llx\n%s\n", (unsigned long long)checksum, correct ? "correct" : "WRONG");
   return correct ? EXIT_SUCCESS : EXIT_FAILURE;
 }

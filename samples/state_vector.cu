@@ -42,9 +42,7 @@ static std::vector<std::complex<float>> expected(int qubits, int steps) {
   return state;
 }
 
-int main(int argc, char **argv) {
-  const int qubits = argument(argc, argv, 1, {"qubits", 16, 1, 34});
-  const int steps = steps_argument(argc, argv, 3);
+static int solve(int qubits, int steps) {
   const size_t n = (size_t)1 << qubits;
 
   const Register state = {allocate<float>(n), allocate<float>(n), n};
@@ -73,4 +71,8 @@ int main(int argc, char **argv) {
   CHECK(cudaFree(state.imaginary));
   CHECK(cudaFree(device_state));
   return conclude(result, sqrt(squared_error) < 2e-7 * qubits * (steps + 1));
+}
+
+int main(int argc, char **argv) {
+  return run_sample(argc, argv, {"qubits", 16, 1, 34}, 3, solve);
 }

@@ -6,10 +6,7 @@ __global__ void add(const float *a, const float *b, float *sum, int n) {
   if (i < n) sum[i] = a[i] + b[i];
 }
 
-int main(int argc, char **argv) {
-  const int n = argument(argc, argv, 1, {"elements", 1 << 19, 1, 1 << 30});
-  const int steps = steps_argument(argc, argv, 6);
-
+static int solve(int n, int steps) {
   std::vector<float> a(n), b(n);
   for (int i = 0; i < n; i++) {
     a[i] = random_real(i);
@@ -27,4 +24,8 @@ int main(int argc, char **argv) {
   CHECK(cudaFree(device_b));
   CHECK(cudaFree(device_sum));
   return conclude(sum, correct);
+}
+
+int main(int argc, char **argv) {
+  return run_sample(argc, argv, {"elements", 1 << 19, 1, 1 << 30}, 6, solve);
 }

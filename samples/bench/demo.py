@@ -11,27 +11,34 @@ import runner
 from runner import BUILD, ROOT, Failure, Run
 
 
+def show_changes(source: Path, output: Path) -> None:
+    print(f"\n== What cu2mgpu changes in {source}\n")
+    changes = difflib.unified_diff((ROOT / source).read_text().splitlines(),
+                                   output.read_text().splitlines(), n=0, lineterm="")
+    for line in list(changes)[2:]:
+        if not line.startswith(("@@", "+#line")):
+            print(line[0], line[1:].strip())
+
+
 def show_translation(source: Path) -> None:
-    print(f"== What cu2mgpu changes in {source}\n", flush=True)
+    """Shows the sample and its own header, but not the one that all samples share."""
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, source.with_suffix(".mgpu.cu").name)
         command = [ROOT / BUILD / "bin" / "cu2mgpu", source, "-o", output]
         if subprocess.run(command, cwd=ROOT, check=False).returncode:
             raise Failure("the translation failed")
-        changes = difflib.unified_diff((ROOT / source).read_text().splitlines(),
-                                       output.read_text().splitlines(), n=0, lineterm="")
-    for line in list(changes)[2:]:
-        if not line.startswith("@@"):
-            print(line[0], line[1:].strip())
+        show_changes(source, output)
+        for header in Path(folder).glob(f"*/{source.stem}.*cuh"):
+            show_changes(source.with_suffix(".cuh"), header)
 
 
 def show_run(title: str, run: Run) -> None:
-    print(f"\n== {title}\n\n{run.output}{run.median:.3f} ms per step", flush=True)
+    print(f"\n== {title}\n\n{run.stdout}{run.time.median:.3f} ms per step", flush=True)
 
 
 def demonstrate(sample: str) -> None:
     gpus = runner.gpus()
-    print(f"Building cu2mgpu and samples/{sample}.cu\n", flush=True)
+    print(f"Building cu2mgpu and samples/{sample}.cu", flush=True)
     runner.build([runner.translated(sample), *([runner.plain(sample)] if gpus else [])])
     show_translation(Path("samples", f"{sample}.cu"))
 
@@ -51,9 +58,9 @@ def demonstrate(sample: str) -> None:
     second = runner.run(runner.translated(sample), MGPU_DEVICES=devices, MGPU_SPLIT="always",
                         MGPU_REPORT="1")
     show_run(f"On {title} (MGPU_DEVICES={devices} MGPU_SPLIT=always)", second)
-    print(f"\n== The report (MGPU_REPORT=1)\n\n{second.notes}")
+    print(f"\n== The report (MGPU_REPORT=1)\n\n{runner.TIMES.sub('', second.stderr)}")
 
-    if first.output != second.output:
+    if first.stdout != second.stdout:
         raise Failure("the results differ")
     print("The checksums match. This run is too small to gain speed: `make bench` measures that.")
 

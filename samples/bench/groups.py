@@ -1,0 +1,220 @@
+"""The benchmark's groups. Each function measures one sample, and prints its figures."""
+
+import statistics
+from dataclasses import dataclass
+from typing import Callable, Collection, Sequence
+
+import runner
+import work
+from results import Results
+from runner import Failure, Run, plain, translated
+
+GIB = 2**30
+PROBE = "probes/host_cost"
+WITH_AND_WITHOUT_PEER: list[tuple[str, dict[str, str]]] = [("", {}), (", no peer", {"MGPU_PEER": "0"})]
+# What the projection assumes of a link, in bytes a millisecond.
+LINKS = {"NVLink": 375e6, "PCIe 4": 24e6}
+
+
+def at_least(value: float, target: float) -> str:
+    return f" (at least {target:g}: {'met' if value >= target else 'MISSED'})"
+
+
+def at_most(value: float, target: float) -> str:
+    return f" (at most {target:g}: {'met' if value <= target else 'MISSED'})"
+
+
+def show(label: str, text: str) -> None:
+    print(f"  {label:28}{text}".rstrip(), flush=True)
+
+
+def show_splits(run: Run) -> None:
+    for kernel in run.report["kernels"]:
+        reason = f": {kernel['why_not']}" if kernel["why_not"] else ""
+        print(f"    {kernel['name'].partition('(')[0]} split {kernel['split']} of "
+              f"{kernel['launches']} launches{reason}")
+
+
+def agreeing(run: Run, reference: Run) -> Run:
+    if run.stdout != reference.stdout:
+        raise Failure(f"the results differ:\n{run.stdout}against\n{reference.stdout}".rstrip())
+    return run
+
+
+def on(results: Results, count: int, sample: str, arguments: Sequence[object], **settings: str) -> Run:
+    return results.get(translated(sample), arguments, MGPU_DEVICES=results.devices(count), **settings)
+
+
+def checked(results: Results, count: int, sample: str, problem: work.Work, **settings: str) -> Run:
+    """A translated run whose result has the same bits as plain nvcc's."""
+    return agreeing(on(results, count, sample, problem, **settings), results.get(plain(sample), problem))
+
+
+def by_hand(results: Results, sample: str, peer: bool = True) -> Run:
+    problem = work.HANDWRITTEN[sample]
+    run = results.get(plain(f"handwritten/{sample}"), problem,
+                      TEAM_DEVICES=results.devices(results.count), TEAM_PEER=str(int(peer)))
+    return agreeing(run, results.get(plain(sample), problem))
+
+
+def targets(results: Results, sample: str) -> None:
+    for problem, target in work.TARGETS[sample]:
+        print(sample, *problem, flush=True)
+        show("plain nvcc, a whole GPU", str(results.get(plain(sample), problem).time))
+        one = checked(results, 1, sample, problem)
+        show(results.name(1), str(one.time))
+        every = checked(results, results.count, sample, problem)
+        gain = one.time.median / every.time.median
+        show(results.name(results.count),
+             f"{every.time}{gain:.2f}x as fast{at_least(gain, target) if results.on_lanes else ''}")
+        show_splits(every)
+
+
+def single(results: Results, sample: str) -> None:
+    problem = work.LARGE[sample]
+    print(sample, *problem, flush=True)
+    original = results.get(plain(sample), problem)
+    one = agreeing(results.get(translated(sample), problem, MGPU_DEVICES="0"), original)
+    ratio = one.time.median / original.time.median
+    show("plain nvcc", str(original.time))
+    show("translated", f"{one.time}{ratio:.3f}x the time{at_most(ratio, 1.02)}")
+
+
+def capacity(results: Results, sample: str) -> None:
+    """Caps each device at 4 GiB if there are eight, and in proportion otherwise."""
+    problem, cap = work.CAPACITY, f"{32 * 1024 // results.count}M"
+    data = 2 * 4 * problem[0]**2
+    print(sample, *problem, f"on {data / GIB:.1f} GiB of data, MGPU_MEMORY={cap}", flush=True)
+    memory = min(gpu.memory for gpu in results.gpus)
+    if memory > data + GIB:
+        run = checked(results, results.count, sample, problem, MGPU_MEMORY=cap)
+        show("plain nvcc, a whole GPU", str(results.get(plain(sample), problem).time))
+    elif memory * len(results.gpus) > 32 * GIB:
+        print("  The original does not fit on one GPU, so only the sample's own check applies.")
+        run = on(results, results.count, sample, problem, MGPU_MEMORY=cap)
+    else:
+        print("  Skipped: this machine has too little GPU memory.")
+        return
+    peaks = run.report["peak_device_bytes"]
+    fullest = max(peaks) * results.count / data
+    show(results.name(results.count),
+         f"{run.time}the fullest holds {fullest:.3f}x its share{at_most(fullest, 1.1)}")
+    print("    peak GiB on each device:", *(f"{peak / GIB:.2f}" for peak in peaks))
+    show_splits(run)
+
+
+def handwritten(results: Results, sample: str) -> None:
+    problem = work.HANDWRITTEN[sample]
+    print(sample, *problem, "on", results.name(results.count), flush=True)
+    for (suffix, settings), target in zip(WITH_AND_WITHOUT_PEER, (0.97, 0.9)):
+        hand = by_hand(results, sample, peer=not settings)
+        show(f"hand-written{suffix}", str(hand.time))
+        ours = checked(results, results.count, sample, problem, **settings)
+        ratio = hand.time.median / ours.time.median
+        show(f"translated{suffix}", f"{ours.time}{ratio:.3f}x as fast{at_least(ratio, target)}")
+
+
+def sweep(results: Results, sample: str) -> None:
+    arguments = [number for problem in work.SWEEP[sample] for number in problem]
+    print(f"{sample}: {results.name(1)}; then the time of {results.name(results.count)} over that, "
+          "with and without peer access", flush=True)
+    one = on(results, 1, sample, arguments)
+    others = [agreeing(on(results, results.count, sample, arguments, **settings), one)
+              for _, settings in WITH_AND_WITHOUT_PEER]
+    for index, (size, steps) in enumerate(work.SWEEP[sample]):
+        ratios = [run.times[index].median / one.times[index].median for run in others]
+        show(f"{size} {steps}",
+             f"{one.times[index]}{ratios[0]:.3f}x {ratios[1]:.3f}x{at_most(max(ratios), 1.05)}")
+
+
+def device_counts(results: Results) -> list[int]:
+    return sorted({count for count in (1, 2, 4, 8) if count < results.count} | {results.count})
+
+
+def large(results: Results, sample: str, counts: Sequence[int] = ()) -> None:
+    problem = work.LARGE[sample]
+    print(sample, *problem, flush=True)
+    show("plain nvcc, a whole GPU", str(results.get(plain(sample), problem).time))
+    one = checked(results, 1, sample, problem)
+    every = [(results.count, suffix, settings) for suffix, settings in WITH_AND_WITHOUT_PEER]
+    for count, suffix, settings in [*((count, "", {}) for count in counts or [1]), *every]:
+        run = checked(results, count, sample, problem, **settings)
+        ratio = run.time.median / one.time.median
+        show(results.name(count) + suffix,
+             f"{run.time}{1 / ratio:.2f}x as fast{'' if ratio <= 1.05 else ' (SLOWER than one)'}")
+
+
+def scaling(results: Results, sample: str) -> None:
+    large(results, sample, device_counts(results)[:-1])
+
+
+def traffic(results: Results, sample: str) -> None:
+    (size, _), (tiny, halo) = work.LARGE[sample], work.TRAFFIC[sample]
+    count, few, more = results.count, 4, 10
+    print(sample, size, "on", results.name(count), "with MGPU_SPLIT=always", flush=True)
+    moved = [on(results, count, sample, (size, steps), MGPU_SPLIT="always").report["bytes"]
+             for steps in (few, more)]
+    each_step = (moved[1]["between_devices"] - moved[0]["between_devices"]) / (more - few)
+    ratio = each_step / (2 * (count - 1) * halo) if halo else 0
+    show("between devices, a step", f"{each_step:,.0f} bytes"
+         + (f", {ratio:.3f}x the halo rows{at_most(ratio, 1.1)}" if halo else ""))
+    floor = on(results, count, sample, (tiny, 300), MGPU_SPLIT="always").time
+    show(f"a split step of size {tiny}", str(floor))
+    if results.on_lanes:
+        whole = results.get(plain(sample), work.LARGE[sample]).time.median
+        for link, speed in LINKS.items():
+            step = max(floor.median, (whole + each_step / speed) / count)
+            show(f"PROJECTED, {count} GPUs, {link}", f"{step:10.4f} ms, {whole / step:.1f}x one GPU")
+
+
+def figures(run: Run) -> dict[str, float]:
+    return {name: float(value) for name, value in map(str.split, run.stdout.splitlines())}
+
+
+def host(results: Results, probe: str) -> None:
+    print(f"host time on {results.name(results.count)}", flush=True)
+    original = figures(results.get(plain(probe), ["repeat"]))["launch_us"]
+    added = figures(on(results, results.count, probe, ["repeat"]))["launch_us"] - original
+    show("a launch left on one device",
+         f"{added:.2f} us more than plain nvcc's {original:.2f}{at_most(added, 1)}")
+
+    plan = figures(on(results, results.count, probe, ["plan"], MGPU_SPLIT="always"))
+    added = plan["new_arguments_us"] - plan["same_arguments_us"]
+    show("planning new arguments",
+         f"{added:.1f} us more than a repeated split's {plan['same_arguments_us']:.1f}{at_most(added, 20)}")
+
+    grown = figures(on(results, results.count, probe, ["grow"]))
+    for what in ("launches", "allocations"):
+        show(f"10x the {what}", f"{grown[f'{what}_10x_us'] / grown[f'{what}_1x_us']:.1f}x the time; "
+             f"memory grew by {grown[f'{what}_1x_kib']:.0f} KiB, then by {grown[f'{what}_10x_kib']:.0f}")
+
+
+def interpreter() -> None:
+    print("No GPU: five runs of jacobi", *work.INTERPRETER, "on one CPU device", flush=True)
+    runner.build([translated("jacobi")])
+    reports = [runner.run(translated("jacobi"), work.INTERPRETER, MGPU_DEVICES="cpu:1").report["cpu"]
+               for _ in range(5)]
+    rates = [report["instructions"] / report["seconds"] / 1e6 for report in reports]
+    median = statistics.median(rates)
+    print(f"  {median:.0f} million thread-instructions a second "
+          f"[{min(rates):.0f}, {max(rates):.0f}]{at_least(median, 200)}")
+
+
+@dataclass(frozen=True)
+class Group:
+    measure: Callable[[Results, str], None]
+    samples: Collection[str]
+    title: str
+
+
+GROUPS = {
+    "targets": Group(targets, work.TARGETS, "all devices against one"),
+    "single": Group(single, ["nbody", "jacobi"], "the translation against the original, on one GPU"),
+    "handwritten": Group(handwritten, work.HANDWRITTEN, "the translation against hand-written code"),
+    "capacity": Group(capacity, ["jacobi"], "more data than one device holds"),
+    "host": Group(host, [PROBE], "what launches and allocations cost the host"),
+    "traffic": Group(traffic, work.TRAFFIC, "bytes moved, and a projection to separate GPUs"),
+    "sweep": Group(sweep, work.SWEEP, "small problems, which must not be slowed"),
+    "large": Group(large, work.LARGE, "large problems, with and without peer access"),
+    "scaling": Group(scaling, work.LARGE, "large problems on 1, 2, 4 and 8 devices"),
+}

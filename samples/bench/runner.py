@@ -1,0 +1,111 @@
+"""Builds the samples, plain and translated, runs them, and reads what they print."""
+
+import json
+import os
+import re
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Iterable, Mapping, Sequence
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("BUILD", "build"))
+TIMES = re.compile(r"^ms per step: median (\S+), least (\S+), most (\S+)\n", re.MULTILINE)
+TIME_LIMIT_SECONDS = 60
+
+
+class Failure(Exception):
+    """A build or a run went wrong; the message says how."""
+
+
+@dataclass(frozen=True)
+class Time:
+    """Milliseconds a step, over a run's timed rounds."""
+
+    median: float
+    least: float
+    most: float
+
+    def __str__(self) -> str:
+        return f"{self.median:10.4f} ms [{self.least:.4f}, {self.most:.4f}]".ljust(36)
+
+
+@dataclass(frozen=True)
+class Run:
+    """A process that passed its own checks. Plain builds have an empty report."""
+
+    stdout: str
+    stderr: str
+    report: dict[str, Any]
+
+    @property
+    def times(self) -> list[Time]:
+        return [Time(*map(float, found)) for found in TIMES.findall(self.stderr)]
+
+    @property
+    def time(self) -> Time:
+        return self.times[0]
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    memory: int
+
+
+def gpus() -> list[Gpu]:
+    """Lists the GPUs that a CUDA program started from here would see."""
+    query = ["nvidia-smi", "--query-gpu=name,memory.total", "--format=csv,noheader,nounits"]
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible == "":
+        return []
+    try:
+        done = subprocess.run(query + ([f"--id={visible}"] if visible else []),
+                              capture_output=True, text=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return []
+    rows = (line.rpartition(", ") for line in done.stdout.splitlines())
+    return [Gpu(name, int(mebibytes) << 20 if mebibytes.isdigit() else 0) for name, _, mebibytes in rows]
+
+
+def plain(sample: str) -> str:
+    return f"plain/{sample}"
+
+
+def translated(sample: str) -> str:
+    return f"translated/{sample}"
+
+
+def build(programs: Iterable[str]) -> None:
+    command = [os.environ.get("MAKE", "make"), "-s", "--no-print-directory", f"-j{os.cpu_count()}",
+               f"BUILD={BUILD}", *sorted({f"{BUILD}/samples/{program}" for program in programs})]
+    # An outer make's job slots are not ours to use, but its variables are.
+    flags = re.sub(r"--jobserver-\S+", "", os.environ.get("MAKEFLAGS", ""))
+    if subprocess.run(command, cwd=ROOT, env={**os.environ, "MAKEFLAGS": flags}, check=False).returncode:
+        raise Failure("the build failed")
+
+
+def command_line(program: str, arguments: Sequence[object], settings: Mapping[str, str]) -> str:
+    return " ".join([*(f"{name}={value}" for name, value in sorted(settings.items())), program,
+                     *map(str, arguments)])
+
+
+def run(program: str, arguments: Sequence[object] = (), **settings: str) -> Run:
+    """Runs a program beside its binary. Of cu2mgpu's variables it sees only `settings`."""
+    path = ROOT / BUILD / "samples" / program
+    shown = command_line(program, arguments, settings)
+    inherited = {name: value for name, value in os.environ.items()
+                 if not name.startswith(("MGPU_", "TEAM_"))}
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder, "report.json")
+        try:
+            done = subprocess.run([path, *map(str, arguments)], cwd=path.parent,
+                                  env={**inherited, "MGPU_REPORT": str(report), **settings},
+                                  capture_output=True, text=True, errors="replace",
+                                  timeout=TIME_LIMIT_SECONDS, check=False)
+        except subprocess.TimeoutExpired as expired:
+            raise Failure(f"{shown} ran for over {TIME_LIMIT_SECONDS} s") from expired
+        if done.returncode:
+            raise Failure(f"{shown} exited with {done.returncode}\n{done.stdout}{done.stderr}".rstrip())
+        return Run(done.stdout, done.stderr, json.loads(report.read_text()) if report.exists() else {})

@@ -1,0 +1,65 @@
+"""The problems that the benchmark runs, as (size, steps), and what is wanted of each."""
+
+Work = tuple[int, int]
+
+LARGE: dict[str, Work] = {
+    "nbody": (131072, 15),
+    "jacobi": (16384, 120),
+    "matrix_product": (4096, 15),
+    "mandelbrot": (8192, 30),
+    "lattice_boltzmann": (4096, 120),
+    "histogram": (2**29, 60),
+    "kmeans": (2**24, 60),
+    "conjugate_gradients": (256, 90),
+    "heat": (400, 150),
+    "vector_add": (2**25, 300),
+    "state_vector": (24, 30),
+    "breadth_first": (2**21, 15),
+    "transpose": (8192, 90),
+}
+
+# The speed-up wanted of eight lanes over one.
+TARGETS: dict[str, list[tuple[Work, float]]] = {
+    "nbody": [(LARGE["nbody"], 6.5)],
+    "jacobi": [(LARGE["jacobi"], 4.5), ((4096, 600), 4.0)],
+    "mandelbrot": [(LARGE["mandelbrot"], 6.5)],
+    "lattice_boltzmann": [(LARGE["lattice_boltzmann"], 4.5)],
+    "histogram": [(LARGE["histogram"], 4.5)],
+    "kmeans": [(LARGE["kmeans"], 4.5)],
+    "conjugate_gradients": [(LARGE["conjugate_gradients"], 3.5)],
+}
+
+HANDWRITTEN: dict[str, Work] = {
+    "nbody": LARGE["nbody"],
+    "jacobi": LARGE["jacobi"],
+    "matrix_product": (8192, 15),
+}
+
+# From tiny up to where splitting begins to pay. One process runs all of a sample's sizes.
+SWEEP: dict[str, list[Work]] = {
+    "nbody": [(512, 600), (4096, 300), (16384, 60)],
+    "jacobi": [(64, 3000), (256, 3000), (1024, 1500), (2048, 600)],
+    "matrix_product": [(128, 1500), (512, 600), (1536, 60)],
+    "mandelbrot": [(64, 1500), (256, 900), (1024, 150)],
+    "lattice_boltzmann": [(64, 900), (256, 600), (1024, 300)],
+    "histogram": [(2**14, 1500), (2**20, 1500), (2**24, 300)],
+    "kmeans": [(2**12, 600), (2**16, 600), (2**20, 150)],
+    "conjugate_gradients": [(16, 600), (48, 600), (96, 300)],
+    "heat": [(32, 3000), (96, 1500), (192, 600)],
+    "vector_add": [(2**10, 3000), (2**18, 3000), (2**22, 600)],
+    "state_vector": [(10, 300), (16, 300), (21, 60)],
+    "breadth_first": [(2**10, 150), (2**15, 90), (2**19, 30)],
+    "transpose": [(64, 3000), (1024, 1500), (4096, 150)],
+}
+
+# A size at which a step is all launches and transfers, and the bytes that a step of the large
+# problem must send each way across a cut, if it is a stencil.
+TRAFFIC: dict[str, tuple[int, int]] = {
+    "jacobi": (256, 4 * LARGE["jacobi"][0]),
+    "lattice_boltzmann": (128, 3 * 4 * LARGE["lattice_boltzmann"][0]),
+    "nbody": (2048, 0),
+}
+
+# Jacobi on two plates of 14 GiB each.
+CAPACITY: Work = (61312, 15)
+INTERPRETER: Work = (1024, 12)
