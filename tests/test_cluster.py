@@ -62,6 +62,14 @@ def test_features_work_on_every_rank(folder, mpi, ranks, env):
     assert all(rank["sent"]["bytes"] and rank["received"]["bytes"] for rank in report["ranks"])
 
 
+@cases((1, "openmpi", 4, {}),
+       (2, "mpich", 3, {"MGPU_DEVICES": "cpu:2"}),
+       (3, "mpich", 2, {"MGPU_DEVICES": "cpu:3", "MGPU_PEER": "0"}))
+def test_random_work_keeps_its_order(folder, seed, mpi, ranks, env):
+    done = launch(folder, mpi, (ranks, program(), "shuffle", seed), env={"MGPU_SCHEDULE": str(seed), **env})
+    assert (done.stdout, notices(done)) == ("shuffle\n", [])
+
+
 @BOTH
 def test_output_and_report_appear_once(folder, mpi):
     done = launch(folder, mpi, (3, program(), "nothing"), env={"BOOKENDS": "1", "MGPU_REPORT": "1"})

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <random>
 #include <unistd.h>
 #include <vector>
 
@@ -187,6 +188,47 @@ static void copies() {
     REQUIRE(column[2 * row] == count - 3 - row * columns && column[2 * row + 1] == 0);
 }
 
+// Random work on random streams, ordered only where two operations share an array. The last array
+// is pinned.
+static void shuffle(int seed) {
+  constexpr int ARRAYS = 5, STREAMS = 3, OPERATIONS = 150;
+  std::mt19937 random(seed);
+  std::vector<std::vector<int>> model(ARRAYS, std::vector<int>(COUNT));
+  int *arrays[ARRAYS];
+  cudaEvent_t last_use[ARRAYS];
+  cudaStream_t streams[STREAMS];
+  for (cudaStream_t &s : streams) CHECK(cudaStreamCreateWithFlags(&s, cudaStreamNonBlocking));
+  for (int i = 0; i < ARRAYS; i++) {
+    CHECK(i < ARRAYS - 1 ? cudaMalloc(&arrays[i], BYTES) : cudaMallocHost(&arrays[i], BYTES));
+    CHECK(cudaMemcpy(arrays[i], model[i].data(), BYTES, cudaMemcpyDefault));
+    CHECK(cudaEventCreateWithFlags(&last_use[i], i % 2 ? cudaEventDisableTiming : 0));
+  }
+  CHECK(cudaDeviceSynchronize());
+  for (int operation = 0; operation < OPERATIONS; operation++) {
+    const int to = random() % ARRAYS, from = (to + 1 + random() % (ARRAYS - 1)) % ARRAYS;
+    const int count = THREADS * (1 + random() % BLOCKS), kind = random() % 8;
+    const int target = random() % (COUNT - count + 1), source = random() % (COUNT - count + 1);
+    const cudaStream_t s = streams[random() % STREAMS];
+    int *wanted = &model[to][target], *values = arrays[to] + target;
+    const int *given = &model[from][source];
+    for (int used : {to, from}) CHECK(cudaStreamWaitEvent(s, last_use[used]));
+    if (kind < 4 && to < ARRAYS - 1 && from < ARRAYS - 1) {
+      reverse<<<count / THREADS, THREADS, 0, s>>>(arrays[from] + source, values, count);
+      for (int i = 0; i < count; i++) wanted[i] = given[count - 1 - i] + 1;
+    } else if (kind == 4 && to < ARRAYS - 1) {
+      for (int i = 0; i < count; i++) wanted[i] = random() % 1000000;
+      CHECK(cudaMemcpyAsync(values, wanted, count * sizeof(int), cudaMemcpyDefault, s));
+    } else {
+      memcpy(wanted, given, count * sizeof(int));
+      CHECK(cudaMemcpyAsync(values, arrays[from] + source, count * sizeof(int), cudaMemcpyDefault,
+                            s));
+    }
+    for (int used : {to, from}) CHECK(cudaEventRecord(last_use[used], s));
+  }
+  CHECK(cudaDeviceSynchronize());
+  for (int a = 0; a < ARRAYS; a++) require_values(arrays[a], [&](int i) { return model[a][i]; });
+}
+
 static void reset() {
   count_and_check(3);
   CHECK(cudaDeviceReset());
@@ -235,6 +277,7 @@ int main(int argc, char **argv) {
   const auto argument = [&](int position) { return position < argc ? atoi(argv[position]) : 0; };
   if (is("stencil")) stencil(argument(2), argument(3));
   if (is("features")) variables(), textures(), streams(), copies(), reset();
+  if (is("shuffle")) shuffle(argument(2));
   if (is("fault")) fault();
   if (is("large")) there_and_back(argument(2));
   if (is("unfinished")) leave_work_behind();
