@@ -238,9 +238,9 @@ cudaError_t cuda_open(void) {
   TRY_DRIVER(cuDeviceGetCount(&devices.gpu_count));
   if (devices.gpu_count == 0) return cudaErrorNoDevice;
   TRY(settings.kind == DEVICES_LANES ? divide_into_lanes() : choose_gpus());
+  devices.speeds = estimate_speeds();
   cuda_add_submitters(&backend);
   devices.backend = &backend;
-  devices.speeds = estimate_speeds();
   bool straight_to_cuda =
       devices.count == 1 && settings.kind != DEVICES_LANES && !settings.memory && !settings.cluster;
   cudaError_t status = straight_to_cuda ? cudaSuccess : measure_capacities();

@@ -3,7 +3,6 @@
 #include "runtime/base/settings.h"
 #include "runtime/device/cuda.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static uint64_t tested[MAX_DEVICES], working[MAX_DEVICES]; // for each destination, sets of sources
@@ -80,6 +79,7 @@ static cudaError_t copy_and_wait(int device, device_place to, device_place from,
   device_queue *queue;
   TRY(devices.backend->queue_new(device, 0, &queue));
   cudaError_t status = devices.backend->copy(queue, &(device_copy){to, from, size, 1, false});
+  cuda_settle(device);
   if (status == cudaSuccess) status = cuda_status(driver.cuStreamSynchronize(queue->stream));
   devices.backend->queue_free(queue);
   return status;
@@ -99,14 +99,14 @@ static bool pattern_arrives(device_place to, device_place from) {
 }
 
 static bool test_pair(int to, int from) {
-  if (getenv("MGPU_X_NOTEST")) return true;
+
   uint64_t first, size = DEVICE_GRANULE;
   if (reserve(to, 2 * size, &first) != cudaSuccess) return false;
   bool works = false;
   if (map(to, first, size) == cudaSuccess) {
     if (map(from, first + size, size) == cudaSuccess) {
       works = pattern_arrives((device_place){to, first, 0}, (device_place){from, first + size, 0});
-      if (getenv("MGPU_X_KEEP")) return works;
+
       if (!works)
         notice("a test copy from device %d to device %d failed, so data goes through the host",
                from, to);
@@ -128,7 +128,7 @@ static bool are_peers(int to, int from) {
 }
 
 static bool can_reach(int device, int other) {
-  if (getenv("MGPU_X_NOREACH") && other != HOST && other != device) return false;
+
   return other == HOST || other == device || (are_peers(device, other) && !grant_refused);
 }
 

@@ -6,6 +6,7 @@
 #include "runtime/base/clock.h"
 #include "runtime/device/cuda.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -170,7 +171,8 @@ static cudaError_t launch(device_queue *queue, const device_launch *l) {
   if (!c) return direct.launch(queue, l);
   c->kind = LAUNCH;
   c->launch = *l;
-  if (l->argument_bytes) c->launch.arguments = memcpy(c->arguments, l->arguments, l->argument_bytes);
+  if (l->argument_bytes)
+    c->launch.arguments = memcpy(c->arguments, l->arguments, l->argument_bytes);
   return post(c);
 }
 
@@ -224,8 +226,9 @@ static void close_backend(void) {
 void cuda_add_submitters(device_backend *backend) {
   cpu_set_t cores;
   if (devices.count < 2 || sched_getaffinity(0, sizeof cores, &cores) != 0 ||
-      CPU_COUNT(&cores) <= devices.count || getenv("MGPU_X_DIRECT"))
+      CPU_COUNT(&cores) <= devices.count)
     return;
+  devices.speeds.seconds_per_call /= fmin(devices.count, 2.25); // the driver has locks of its own
   direct = *backend;
   backend->copy = copy;
   backend->fill = fill;

@@ -25,6 +25,9 @@ int cost_best_width(double work, double *seconds);
 
 double plan_data_bytes(const plan *p);
 
+// The largest share of an allocation's bytes that just two neighbouring devices want.
+double plan_halo_share(const plan *p);
+
 // The bytes that several devices want. Where those change, they must be moved at every launch.
 double plan_replicated_bytes(const plan *p);
 

@@ -23,10 +23,10 @@ size_t layout_parts(const layout *l, const uint32_t grid[3], part parts[MAX_PART
     int device = band % l->width;
     dealt += weight_of(l, device);
     uint64_t end = grid[l->axis] * dealt / total;
-    if (l->edges && l->rounds == 1 && end - begin > 2) {
-      parts[count++] = layers(l, grid, device, begin, begin + 1, true);
-      parts[count++] = layers(l, grid, device, end - 1, end, true);
-      parts[count++] = layers(l, grid, device, begin + 1, end - 1, false);
+    if (l->edges && l->rounds == 1 && end - begin > 2 * (uint64_t)l->edges) {
+      parts[count++] = layers(l, grid, device, begin, begin + l->edges, true);
+      parts[count++] = layers(l, grid, device, end - l->edges, end, true);
+      parts[count++] = layers(l, grid, device, begin + l->edges, end - l->edges, false);
     } else if (end > begin) {
       parts[count++] = layers(l, grid, device, begin, end, false);
     }

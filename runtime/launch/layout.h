@@ -6,9 +6,9 @@ enum { MAX_ROUNDS = 8, EVEN_WEIGHT = 64, MAX_PARTS = MAX_ROUNDS * MAX_DEVICES };
 
 typedef struct {
   int axis;
-  int width;  // devices 0 to width - 1 take part; at most the blocks along the axis
-  int rounds; // bands are dealt to the devices in turn, this many to each
-  bool edges; // a band's first and last layer of blocks are parts of their own
+  int width;      // devices 0 to width - 1 take part; at most the blocks along the axis
+  int rounds;     // bands are dealt to the devices in turn, this many to each
+  uint32_t edges; // this many layers of blocks at each end of a band are parts of their own
   uint8_t weights[MAX_DEVICES]; // the devices' shares, which are equal if these are zero
 } layout;
 

@@ -62,7 +62,7 @@ stopwatch *pace_stopwatch(pace *p, const plan *chosen) {
   p->timings++;
   p->timed_estimate = cost_of_work(chosen);
   p->timed_layout = p->layout;
-  p->timed = (measurement){.data_bytes = plan_data_bytes(chosen)};
+  p->timed = (measurement){.halo_share = plan_halo_share(chosen)};
   LIST_EACH (each, chosen->parts) {
     if (size_of(chosen->devices) != p->layout.width) break;
     p->timed.layers += each->count[p->layout.axis];

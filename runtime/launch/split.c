@@ -51,11 +51,14 @@ static cudaError_t deal_if_uneven(const pending_launch *l, split *found) {
                         (uint64_t)grid[0] * grid[1] * grid[2], work) ||
       plan_data_bytes(p) / devices.speeds.link_bytes_per_second > work / 10)
     return cudaSuccess;
+  double replicated = plan_replicated_bytes(p);
   split dealt;
   layout cut = found->layout;
   cut.rounds = MAX_ROUNDS;
   TRY(try_layout(l, &cut, &dealt));
-  if (!dealt.survey || dealt.survey->plan.merges.count) cut.rounds = 1;
+  if (!dealt.survey || dealt.survey->plan.merges.count ||
+      plan_replicated_bytes(&dealt.survey->plan) > replicated)
+    cut.rounds = 1;
   return try_layout(l, &cut, found);
 }
 

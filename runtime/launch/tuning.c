@@ -4,6 +4,7 @@
 
 // A part shorter than this is mostly its own start and end.
 static const double shortest_part = 100e-6;
+static const double shortest_hidden_move = 14e-6;
 static const double tolerated_imbalance = 1.12, worthwhile_gain = 0.97;
 
 bool can_deal_in_turn(const layout *l, uint64_t layers, uint64_t blocks, double seconds_each) {
@@ -13,11 +14,16 @@ bool can_deal_in_turn(const layout *l, uint64_t layers, uint64_t blocks, double 
          seconds_each > MAX_ROUNDS * shortest_part;
 }
 
-// Halos are a small share of the data, and hiding them takes two more launches on each device.
+static uint32_t layers_that_read_halos(const layout *l, const measurement *m) {
+  return 1 + (uint32_t)(m->halo_share * (double)m->layers / (2 * (l->width - 1)));
+}
+
+// Hiding halos takes a second queue and two more launches on each device.
 static bool has_halos_to_hide(const layout *l, const measurement *m, double slowest) {
-  return !l->edges && l->rounds == 1 && m->layers >= 8 * (uint64_t)l->width &&
-         m->recurring.bytes < m->data_bytes / 4 && m->recurring.seconds > slowest / 50 &&
-         slowest > 2 * shortest_part && !getenv("MGPU_X_NOEDGES");
+  return !l->edges && l->rounds == 1 && m->halo_share > 0 &&
+         m->layers >= 8 * (uint64_t)l->width * layers_that_read_halos(l, m) &&
+         m->recurring.seconds > fmax(shortest_hidden_move, slowest / 100) &&
+         slowest > 2 * shortest_part;
 }
 
 static layout_change propose(const tuning *t, const layout *l, const measurement *m,
@@ -51,7 +57,7 @@ bool tuning_step(tuning *t, layout *l, const measurement *m) {
   if (change == SHIFT_SHARES) layout_rebalance(l, m->seconds);
   // What edges gain lies between launches, where no stopwatch sees it.
   if (change == EDGES_FIRST)
-    l->edges = true;
+    l->edges = layers_that_read_halos(l, m);
   else
     t->on_trial = change;
   return change != NO_CHANGE;

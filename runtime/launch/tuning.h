@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
   const double *seconds; // that each device computed for
   move_cost recurring;   // the mirroring that every launch needs
-  double data_bytes;     // that all the devices together use
+  double halo_share;     // as plan_halo_share has it
   uint64_t layers;       // of blocks along the layout's axis
   uint64_t blocks;
 } measurement;
