@@ -5,6 +5,8 @@
 enum {
   MAX_USES = 4096,
   NEAR_MISS = 1 << 20,   // an access this close to its target is an index out of range
+  AT_THE_EDGE = 256,     // a pointer this close to its target is one-based, or its end
+  WILD_BITS = 30,        // an index that spreads this far is not really bounded
   NULL_REACH_BITS = 40,  // a null pointer plus an index stays this close to zero
   WORTH_BOUNDING = 4096, // an index that spreads over more bytes than this
 };
@@ -179,28 +181,50 @@ static void place_by_origin(placement *at, const origin *from) {
                  from->by_source);
 }
 
-static bool is_near(const origin *from, interval hull) {
-  interval around = interval_hull(bytes_of(&from->first), (interval){from->least, from->greatest});
-  return !is_empty(
-      interval_meet(hull, (interval){around.low - NEAR_MISS, around.high + NEAR_MISS}));
+static bool is_near(const origin *from, interval hull, wide margin) {
+  interval around = bytes_of(&from->first);
+  if (from->greatest != from->least)
+    around = interval_hull(around, (interval){from->least, from->greatest});
+  return !is_empty(interval_meet(hull, (interval){around.low - margin, around.high + margin}));
+}
+
+static bool find_holder(const placement *at, interval hull, footprint_target *holder) {
+  const footprint_memory *memory = at->run->memory;
+  return hull.low > 0 && hull.low <= INT64_MAX &&
+         memory->find(memory->context, (uint64_t)hull.low, holder) &&
+         is_within(hull, bytes_of(holder));
+}
+
+static bool is_wild(const placement *at, interval hull) {
+  return at->is_loose && hull.high - hull.low >= two_to(WILD_BITS);
+}
+
+// What is known of the pointers that an address starts from.
+typedef struct {
+  bool is_near;    // the address comes close to one of their targets
+  bool is_shifted; // one is not the start of its target, so it may have been moved out of another
+  bool is_outside; // one is not even at the edge of it
+} starts;
+
+static bool stays_within_origin(const placement *at, origin_set origins, interval hull) {
+  for (origin_set left = origins >> FIRST_ORIGIN; left; left &= left - 1)
+    if (is_within(hull, bytes_of(&at->run->origins[__builtin_ctzll(left)].first))) return true;
+  return false;
 }
 
 // A pointer far outside its allocation names a neighbour, and an offset may lead from one
 // allocation to another. An address that is known well enough shows where it really lands.
-static const char *place_strays(placement *at, const origin *only, bool is_near_origin) {
-  bool may_be_misnamed = only && only->least != only->first.base && !at->is_loose;
+static const char *place_strays(placement *at, origin_set origins, starts from) {
   for (int i = 0; i < pieces_of(at); i++) {
     interval hull = hull_of(at, i);
-    footprint_target other;
-    if (may_be_misnamed ? is_within(hull, bytes_of(&only->first)) : at->hit[i]) continue;
-    if (!at->is_loose)
-      place_in_range(at, hull, false);
-    else if (hull.low > 0 && hull.low <= INT64_MAX &&
-             at->run->memory->find(at->run->memory->context, (uint64_t)hull.low, &other) &&
-             is_within(hull, bytes_of(&other)))
-      place_in(at, &other, false);
+    if (stays_within_origin(at, origins, hull)) continue;
+    if (!is_wild(at, hull)) {
+      if (from.is_shifted || !at->hit[i]) place_in_range(at, hull, false);
+    } else if (from.is_outside || (from.is_shifted && at->access->sites)) {
+      return "it indexes by data from a pointer that may lie outside its allocation";
+    }
   }
-  return at->hit_any || is_near_origin ? NULL : "it reaches far outside an allocation";
+  return at->hit_any || from.is_near ? NULL : "it reaches far outside an allocation";
 }
 
 // With no origin to go by, each piece must show which target it is in, or be a null pointer's.
@@ -208,34 +232,31 @@ static const char *place_by_number(placement *at, bool may_be_null) {
   const char *unknown = "it follows a pointer whose target is not known";
   for (int i = 0; i < pieces_of(at); i++) {
     interval hull = hull_of(at, i);
-    bool is_null = may_be_null && is_below_power(hull, NULL_REACH_BITS);
     footprint_target holder;
-    bool is_held = hull.low > 0 && hull.low <= INT64_MAX &&
-                   at->run->memory->find(at->run->memory->context, (uint64_t)hull.low, &holder) &&
-                   is_within(hull, bytes_of(&holder));
-    if (!is_null && !is_held && (at->is_loose || hull.high - hull.low > UINT32_MAX)) return unknown;
-    if (is_held)
+    bool is_null = may_be_null && is_below_power(hull, NULL_REACH_BITS);
+    if (find_holder(at, hull, &holder))
       place_in(at, &holder, false);
-    else
+    else if (is_null || (!at->is_loose && hull.high - hull.low <= UINT32_MAX))
       place_in_range(at, hull, false);
+    else
+      return unknown;
     if (!is_null && !at->hit[i]) return unknown;
   }
   return NULL;
 }
 
 static const char *place(placement *at, origin_set origins) {
-  const origin *only = NULL;
-  bool is_near_origin = origins & ORIGIN_PRIVATE;
-  origin_set named = origins >> FIRST_ORIGIN;
-  for (origin_set left = named; left; left &= left - 1) {
-    only = &at->run->origins[__builtin_ctzll(left)];
-    place_by_origin(at, only);
-    is_near_origin |= is_near(only, at->hull);
+  starts from = {0};
+  for (origin_set left = origins >> FIRST_ORIGIN; left; left &= left - 1) {
+    const origin *each = &at->run->origins[__builtin_ctzll(left)];
+    place_by_origin(at, each);
+    from.is_near |= is_near(each, at->hull, NEAR_MISS);
+    from.is_shifted |= each->least == each->greatest && each->least != each->first.base;
+    from.is_outside |= !is_near(each, exactly(each->least), AT_THE_EDGE);
   }
   if (origins & (ORIGIN_FOREIGN | ORIGIN_MOVED)) return place_by_number(at, false);
   if (!origins || origins & ORIGIN_INTEGER) return place_by_number(at, true);
-  if (origins & ORIGIN_PRIVATE) return NULL;
-  return place_strays(at, named & (named - 1) ? NULL : only, is_near_origin);
+  return origins & ORIGIN_PRIVATE ? NULL : place_strays(at, origins, from);
 }
 
 // Notes the loads whose bounds would be worth having.

@@ -47,6 +47,37 @@ static void check_special(flow *code, const step *at) {
     flow_refuse(code, "it synchronises the whole grid");
 }
 
+static bool is_in_loop(const flow *code, const step *at, uint32_t loop) {
+  const flow_loop *found = &code->loops.items[loop];
+  return at >= code->steps.items + code->blocks.items[found->header].first &&
+         at < code->steps.items + code->blocks.items[found->last].end;
+}
+
+// Whether a register may differ from one trip of a loop to the next.
+static bool may_advance(const flow *code, register_id named, uint32_t loop, int *effort) {
+  const step *writer;
+  EACH_WRITER(writer, code, named) {
+    if (!is_in_loop(code, writer, loop)) continue;
+    if (--*effort < 0) return true; // as it does when it is made from itself
+    for (int i = 0; i < 3; i++)
+      if (may_advance(code, writer->in[i], loop, effort)) return true;
+  }
+  return false;
+}
+
+// Reading one address again and again, past the nearest cache, is waiting for another block.
+static void check_polling(flow *code) {
+  LIST_EACH (block, code->blocks)
+    for (uint32_t i = block->first; block->loop && i < block->end; i++) {
+      const step *at = &code->steps.items[i];
+      int effort = 64;
+      if (at->kind == STEP_ACCESS && is_global(at) && at->from->opcode == PTX_OP_LD &&
+          ptx_has_any(at->from, PTX_MOD_CG, PTX_MOD_CV) &&
+          !may_advance(code, at->in[0], block->loop, &effort))
+        flow_keep_whole(code, "it polls global memory");
+    }
+}
+
 // The inputs of which the result is a copy.
 static unsigned copied_inputs(const step *at, const void *context) {
   const flow *code = context;
@@ -183,6 +214,7 @@ void flow_find_traits(flow *code) {
     if (at->kind == STEP_ACCESS) check_access(code, at, needed);
     if (at->kind == STEP_SPECIAL && needed[at->result]) check_special(code, at);
   }
+  check_polling(code);
   if (code->traits.prints) check_formats(code);
   find_texture_words(code, needed);
   find_address_words(code);

@@ -266,6 +266,8 @@ END
 KERNEL(exchanges, int *out) atomicExch(out, x); END
 KERNEL(fences, int *out) out[x] = 1; __threadfence(); END
 KERNEL(polls, volatile int *flag) while (!*flag) {} END
+KERNEL(polls_uncached, int *flag) for (int seen = 0; !seen;) asm volatile("ld.global.cg.s32 %0, [%1];" : "=r"(seen) : "l"(flag)); END
+KERNEL(streams, int *out) for (int i = x; i < 9999; i += stride) out[i] = __ldcg(out + i) + 1; END
 KERNEL(acquires, int *out) out[x] = cuda::atomic_ref<int, cuda::thread_scope_device>(*out).load(); END
 KERNEL(by_multiprocessor, int *out) int id; asm("mov.u32 %0, %%smid;" : "=r"(id)); out[id] = 1; END
 KERNEL(uses_heap, int **out) out[x] = (int *)malloc(4); END

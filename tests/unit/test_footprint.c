@@ -306,6 +306,15 @@ TEST(an_index_is_bounded_unless_the_kernel_writes_it) {
   CHECK_EQUAL(bytemap_bytes(&rig_use(split, 0, out)->writes), 1 << 16);
 }
 
+TEST(a_shifted_pointer_is_indexed_by_data_only_within_known_bounds) {
+  rig_load(optimised);
+  int *to = rig_buffer(BYTES), *neighbour = rig_buffer(BYTES), *real = rig_buffer(BYTES);
+  for (int i = 0; i < THREADS; i++) to[i] = (int)(real - (neighbour + 100)) + i;
+  CHECK(is_exact_and_movable(SPLIT("scatter", ADDRESS(to), ADDRESS(neighbour + 100))));
+  rig_refuse_bounds();
+  CHECK(SPLIT("scatter", ADDRESS(to), ADDRESS(neighbour + 100))->why_opaque);
+}
+
 TEST(a_small_index_is_not_asked_about) {
   rig_load(optimised);
   void *bins = rig_buffer(1 << 16);
@@ -351,6 +360,8 @@ TEST(kernels_are_whole_or_opaque_for_a_reason) {
       {"exchanges", "cannot be merged", NULL},
       {"fences", "fence", NULL},
       {"polls", "volatile", NULL},
+      {"polls_uncached", "polls", NULL},
+      {"streams", NULL, NULL},
       {"acquires", "", NULL},
       {"by_multiprocessor", "multiprocessor", NULL},
       {"uses_heap", NULL, "heap"},
