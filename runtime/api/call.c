@@ -87,7 +87,7 @@ bool call_owns(const table *objects, const void *handle) {
 static cudaError_t last_error(cudaError_t (*real)(void)) {
   cudaError_t status;
   if (call_begin(0)) {
-    status = mode_failure() ? mode_failure() : queues_fault();
+    status = mode_failure();
     call_unlock();
   } else {
     status = real();

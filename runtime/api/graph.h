@@ -34,7 +34,7 @@ bool graphs_own(const void *handle);
 cudaError_t graph_of(cudaGraph_t handle, graph **out);
 cudaError_t executable_of(cudaGraphExec_t handle, graph **out);
 cudaError_t node_check(const graph_node *node);
-cudaError_t graph_check_nodes(const graph *g, graph_node *const *nodes, size_t count);
+cudaError_t graph_check_nodes(const graph *g, graph_node *const *some, size_t count);
 
 // A notice and an error. Turning splitting off would not help a graph that is ours already.
 cudaError_t graphs_lack(const char *feature);
@@ -59,5 +59,5 @@ cudaError_t graph_find_clone(const graph *g, const graph_node *original, graph_n
 cudaError_t graph_sort(graph *g, const node_list *goals, node_list *out);
 
 size_t nodes_index(const node_list *list, const graph_node *node); // its count if absent
-cudaError_t nodes_unite(node_list *list, graph_node *const *nodes, size_t count);
+cudaError_t nodes_unite(node_list *list, graph_node *const *more, size_t count);
 void nodes_remove(node_list *list, const graph_node *node);

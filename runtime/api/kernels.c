@@ -3,8 +3,6 @@
 #include "runtime/api/streams.h"
 #include "runtime/api/wrap.h"
 #include "runtime/base/settings.h"
-
-EXPORTED void mgpu_launch_site(const char *file, int line);
 #include "runtime/mgpu.h"
 
 enum { MAX_PARAMETERS = 1024, MAX_ATTRIBUTES = 32 };
@@ -17,7 +15,7 @@ typedef struct {
 static _Thread_local launch_site next_site;
 static table symbols; // by the handles that CUDA's own cudaGetKernel gave
 
-void mgpu_launch_site(const char *file, int line) {
+EXPORTED void mgpu_launch_site(const char *file, int line) {
   next_site = (launch_site){file, line};
 }
 
@@ -30,7 +28,8 @@ static launch_site take_site(void) {
 cudaError_t kernel_of(const void *symbol, kernel **out) {
   *out = kernel_find(symbol);
   if (!*out) *out = kernel_find(table_get(&symbols, (uintptr_t)symbol));
-  return *out ? cudaSuccess : cudaErrorInvalidDeviceFunction;
+  if (*out) return cudaSuccess;
+  return CUDART_VERSION >= 13000 ? cudaErrorInvalidResourceHandle : cudaErrorInvalidDeviceFunction;
 }
 
 // A C++ name tells, even where there is no PTX.

@@ -181,7 +181,7 @@ int mgpu_refusal(const char *name) {
   if (!call_begin(DESPITE_FAULT)) return cudaSuccess;
   cudaError_t status = call_refusal();
   status = call_end(status ? status : mode_turn_off(name));
-  return status == TURNED_OFF ? cudaSuccess : status;
+  return status == TURNED_OFF ? 0 : (int)status;
 }
 
 void mgpu_library_loaded(const char *name) {

@@ -118,7 +118,7 @@ HANDLE_QUERY(cudaDeviceCanAccessPeer, (int *, can), (int, ordinal), (int, peer))
 
 HANDLE_QUERY(cudaDeviceEnablePeerAccess, (int, peer), (unsigned, flags)) {
   TRY(valid(flags == 0));
-  return check_peers(current_ordinal, peer);
+  return peer == current_ordinal ? cudaErrorPeerAccessUnsupported : mode_check_ordinal(peer);
 }
 
 HANDLE_QUERY(cudaDeviceDisablePeerAccess, (int, peer)) {

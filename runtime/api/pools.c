@@ -24,7 +24,7 @@ static cudaMemPool_t default_pool, current_pool;
 // A NULL handle stands for the pool's own address.
 static cudaError_t add_pool(cudaMemPool_t *handle, uint64_t limit) {
   pool *p = malloc(sizeof *p);
-  TRY(allocated(p));
+  if (!p) return cudaErrorMemoryAllocation;
   *p = (pool){*handle ? *handle : (cudaMemPool_t)p, limit, {0, 1, 1, 1}};
   *handle = p->handle;
   if (table_put(&pools, (uintptr_t)p->handle, p)) return cudaSuccess;
@@ -48,7 +48,7 @@ static void count_use(cudaMemPool_t handle, uint64_t taken, uint64_t given_back)
 
 cudaError_t pooled_new(cudaMemPool_t handle, uint64_t size, pooled_memory **out) {
   pooled_memory *m = malloc(sizeof *m);
-  TRY(allocated(m));
+  if (!m) return cudaErrorMemoryAllocation;
   *m = (pooled_memory){.pool = handle, .held = true};
   cudaError_t status = allocation_new(size, false, &m->memory);
   if (status != cudaSuccess) {

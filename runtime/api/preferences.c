@@ -25,8 +25,7 @@ void preferences_reset(void) {
 }
 
 static cudaError_t check_limit(enum cudaLimit limit) {
-  return (unsigned)limit <= cudaLimitPersistingL2CacheSize ? cudaSuccess
-                                                           : cudaErrorUnsupportedLimit;
+  return valid((unsigned)limit <= cudaLimitPersistingL2CacheSize);
 }
 
 HANDLE(cudaDeviceSetLimit, (enum cudaLimit, limit), (size_t, value)) {

@@ -15,7 +15,7 @@
 // All that is not here is zero.
 static const struct {
   enum cudaDeviceAttr attribute;
-  size_t offset, size;
+  unsigned offset, size;
   int value;
 } properties[] = {
     {cudaDevAttrMaxThreadsPerBlock, FIELD(maxThreadsPerBlock), 1024},
