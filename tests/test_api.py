@@ -89,10 +89,6 @@ def check(devices, program, split, *arguments, env=None):
     return report
 
 
-def build(source, folder, *flags):
-    return support.build(source, folder, "-Wno-deprecated-declarations", *flags)
-
-
 @support.cases(
     ("errors", []),
     ("copies", ["add"]),
@@ -106,7 +102,7 @@ def build(source, folder, *flags):
     ("managed", ["reverse"]),
 )
 def test_program(folder, name, split, *flags):
-    program = build(PROGRAMS / f"api_{name}.cu", folder, *flags)
+    program = support.build(PROGRAMS / f"api_{name}.cu", folder, *flags)
     for devices in ["cpu:1", "cpu:4"]:
         check(devices, program, split)
     for seed in range(3):
@@ -125,7 +121,7 @@ def test_removed_calls_and_bad_settings(folder):
                        cudaThreadGetLimit(&size, cudaLimitStackSize) | cudaThreadExit();
           printf("%d %zu\\n", failed, size);
         }""")
-    program = build(source, folder)
+    program = support.build(source, folder)
     assert support.run_on("cpu:2", program)[0] == "0 4096\n"
     for name, value in [("MGPU_DEVICES", "cpu:0"), ("MGPU_DEVICES", "63"), ("MGPU_SPLIT", "yes")]:
         done = support.run([program], env={name: value}, status=1)
@@ -141,7 +137,7 @@ def test_thrust_and_separate_compilation_turn_nothing_off(folder):
           thrust::device_vector<int> values(5000, 3);
           printf("%d\\n", thrust::reduce(values.begin(), values.end()));
         }""")
-    program = build(source, folder, "-rdc=true")
+    program = support.build(source, folder, "-rdc=true")
     linked = set(re.findall(r"__wrap_(\w+)", support.run(["nm", program]).stdout))
     assert not linked & {name for name, kind, _ in rows_for_this_toolkit(folder) if kind == "TURNS_OFF"}
     done = support.run([program], env={"MGPU_DEVICES": "cpu:2"})
@@ -163,7 +159,7 @@ def test_shared_object_behind_the_prefix_shares_the_runtime(folder):
 
 @functools.cache
 def built_once(folder, name, *flags):
-    return build(FOREIGN / name, folder, *flags)
+    return support.build(FOREIGN / name, folder, *flags)
 
 
 def test_foreign_shared_object_sees_current_data(folder):
@@ -196,7 +192,7 @@ def launches(thread_gpu, main_gpu):
 
 
 def test_one_chosen_gpu_gets_every_call(folder):
-    program = build(FOREIGN / "direct.cu", folder, "-cudart", "shared")
+    program = support.build(FOREIGN / "direct.cu", folder, "-cudart", "shared")
     done = support.run([program], env={**stand_in_gpus(folder), "MGPU_DEVICES": "2"})
     assert (done.stdout, done.stderr) == ("1 devices\n" + launches(2, 2), "")
     report = json.loads(Path(folder, "report.json").read_text())
@@ -217,7 +213,7 @@ def test_splitting_is_off_from_the_start(folder, cause, call):
     Path(folder, "static.c").write_text("int cublasCreate_v2(void *handle) { return !handle; }")
     inputs = {"cuInit": ["-Xlinker", env["LD_PRELOAD"]], "cublasCreate_v2": [folder / "static.c"]}
     extra = [library(folder)] if cause == "libtriple.so" else inputs.get(cause, [])
-    program = build(FOREIGN / "direct.cu", folder, "-cudart", "shared", "-include", folder / "call.h", *extra)
+    program = support.build(FOREIGN / "direct.cu", folder, "-cudart", "shared", "-include", folder / "call.h", *extra)
     opens = cause == "cudaIpcOpenMemHandle"
     done = support.run([program, *["call it"] * opens], env=env)
     assert done.stdout == "3 devices\n" + launches(0, 1) + "opened 42 with flags 1\n" * opens

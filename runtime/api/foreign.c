@@ -2,6 +2,7 @@
 
 #include "runtime/api/call.h"
 #include "runtime/base/list.h"
+#include "runtime/cluster/cluster.h"
 
 #include <ctype.h>
 #include <cuda_runtime_api.h>
@@ -152,7 +153,7 @@ static bool names_the_driver(const object *o) {
 
 static void examine(const object *o) {
   const char *path = *o->dlpi_name ? o->dlpi_name : program_invocation_name;
-  if (*o->dlpi_name && is_passive(path)) return;
+  if (*o->dlpi_name && (is_passive(path) || cluster_loaded(o->dlpi_addr))) return;
   imports found = {0};
   read_imports(o, DT_JMPREL, DT_PLTRELSZ, &found);
   read_imports(o, DT_RELA, DT_RELASZ, &found);

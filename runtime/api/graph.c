@@ -171,10 +171,13 @@ static cudaError_t clone_into(graph *clone, const graph *g) {
     node->original_id = (*original)->id;
     TRY(hints_copy(&node->hints, &(*original)->hints));
   }
-  for (size_t i = 0; i < g->nodes.count && i < clone->nodes.count; i++)
-    LIST_EACH (dependency, g->nodes.items[i]->dependencies) {
-      TRY(allocated(LIST_ADD(clone->nodes.items[i]->dependencies, clone_in(clone, *dependency))));
+  LIST_EACH (original, g->nodes) {
+    graph_node *node;
+    TRY(graph_find_clone(clone, *original, &node));
+    LIST_EACH (dependency, (*original)->dependencies) {
+      TRY(allocated(LIST_ADD(node->dependencies, clone_in(clone, *dependency))));
     }
+  }
   return cudaSuccess;
 }
 

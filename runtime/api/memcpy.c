@@ -23,7 +23,8 @@ HANDLE_PTSZ(cudaMemcpyAsync, (void *, to), (const void *, from), (size_t, size),
 static cudaError_t copy_rows(void *to, size_t to_pitch, const void *from, size_t from_pitch,
                              size_t width, size_t rows, enum cudaMemcpyKind kind,
                              cudaStream_t handle, synchrony when) {
-  TRY(valid(rows != 1 || ((!to_pitch || width <= to_pitch) && (!from_pitch || width <= from_pitch))));
+  TRY(valid(rows != 1 ||
+            ((!to_pitch || width <= to_pitch) && (!from_pitch || width <= from_pitch))));
   struct cudaMemcpy3DParms copy = {.dstPtr = {to, to_pitch, width, rows},
                                    .srcPtr = {(void *)from, from_pitch, width, rows},
                                    .extent = {width, rows, 1},

@@ -12,7 +12,7 @@ static void last_error() {
   cudaDeviceProp properties;
   FAILS(cudaErrorInvalidDevice, cudaGetDeviceProperties(&properties, -1));
   FAILS(cudaErrorInvalidValue, cudaGetDeviceCount(nullptr));
-  FAILS(cudaErrorInvalidDevice, cudaDeviceEnablePeerAccess(0, 0));
+  FAILS(cudaErrorPeerAccessUnsupported, cudaDeviceEnablePeerAccess(0, 0));
 }
 
 static void allocations() {
@@ -48,6 +48,9 @@ static void copies() {
   OK(cudaMemcpy(nullptr, nullptr, 0, cudaMemcpyHostToDevice));
   FAILS(cudaErrorInvalidPitchValue,
         cudaMemcpy2D(device, 8, host.data(), 16, 16, 4, cudaMemcpyHostToDevice));
+  FAILS(cudaErrorInvalidValue,
+        cudaMemcpy2D(device, 8, host.data(), 16, 16, 1, cudaMemcpyHostToDevice));
+  FAILS(cudaErrorInvalidValue, cudaMemcpy(host.data(), device, 4, cudaMemcpyHostToDevice));
   FAILS(cudaErrorInvalidValue, cudaMemset(device + 1, 0, BYTES));
   FAILS(cudaErrorInvalidValue, cudaMemset(nullptr, 0, 4));
   FAILS(cudaErrorInvalidSymbol, cudaMemcpyToSymbol((const void *)&host, host.data(), 4));
@@ -103,7 +106,8 @@ static void fault() {
   trap<<<1, 1>>>();
   cudaError_t error = cudaDeviceSynchronize();
   EXPECT(error != cudaSuccess);
-  cudaGetLastError();
+  EXPECT(cudaGetLastError() == error);
+  EXPECT(cudaGetLastError() == cudaSuccess);
   FAILS(error, cudaMalloc(&pointer, 4));
   FAILS(error, cudaDeviceSynchronize());
   OK(cudaGetDeviceCount(&count));

@@ -1,6 +1,8 @@
 // Arrays and texture objects follow the data that copies and kernels put under them.
 #include "api_kernels.h"
 
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 enum { ROW = THREADS * sizeof(int) };
 
 __global__ void from_rows(cudaTextureObject_t texture, int *out) {
