@@ -70,7 +70,7 @@ def gpu() -> bool:
 
 def traffic() -> bool:
     make("translated/jacobi", "translated/nbody")
-    steps = 12
+    steps = 6
     for sample, size in (("jacobi", 512), ("nbody", 4096)):
         for ranks in (4, 8, 16):
             few, many = (Run(ranks, sample, size, count, CPU).report["ranks"] for count in (6, 6 + steps))

@@ -47,7 +47,8 @@ static bool can_join(int rank, cudaError_t status, const offer *o, const offer *
              first->architecture);
   else
     snprintf(why, sizeof why, "only one of it and rank 0 has CPU devices");
-  if (!reopening) notice("rank %d on %s is left out: %s", rank, job.ranks[rank].host, why);
+  if (!reopening || totals[rank].devices)
+    notice("rank %d on %s is left out: %s", rank, job.ranks[rank].host, why);
   return false;
 }
 
