@@ -77,6 +77,16 @@ def test_output_and_report_appear_once(folder, mpi):
     assert notices(done) == ["cu2mgpu: 3 devices"]
 
 
+def test_a_shared_library_keeps_the_ranks_through_its_destructors(folder):
+    library = build(ROOT / "tests/programs/cluster.cu", folder, "-rdc=true", "-shared", "-Xcompiler=-fPIC",
+                    "-Dmain=scenes").rename(folder / "libscenes.so")
+    source = folder / "caller.cu"
+    source.write_text("int scenes(int, char **);\nint main(int n, char **words) { return scenes(n, words); }\n")
+    caller = build(source, folder, f"-L{library.parent}", "-lscenes", f"-Xlinker=-rpath={folder}")
+    done = launch(folder, "mpich", (3, caller, "features"), env={"BOOKENDS": "1"})
+    assert done.stdout == "before main\nfeatures\nafter main\n"
+
+
 @BOTH
 def test_exit_status_is_the_programs(folder, mpi):
     assert not notices(launch(folder, mpi, (3, program(), "status", 7), status=7))

@@ -124,6 +124,12 @@ static int note_mpis(struct dl_phdr_info *object, size_t size, void *unused) {
   return !is_programs(object->dlpi_addr) && !LIST_ADD(mpis_objects, object->dlpi_addr);
 }
 
+bool mpi_outlasts(const void *address) {
+  Dl_info info;
+  struct link_map *holder;
+  return dladdr1(address, &info, (void **)&holder, RTLD_DL_LINKMAP) && is_programs(holder->l_addr);
+}
+
 bool cluster_loaded(uintptr_t base) {
   LIST_EACH (each, mpis_objects) {
     if (*each == base) return true;
@@ -145,7 +151,6 @@ bool mpi_start(const launcher *l, mpi_world *out) {
     return false;
   }
   if (programs_known) dl_iterate_phdr(note_mpis, NULL);
-  LIST_FREE(programs_objects);
   call.Comm_rank(abi.world, &out->rank);
   call.Comm_size(abi.world, &out->size);
   int (*supports_cuda)(void) = dlsym(library, "MPIX_Query_cuda_support");

@@ -24,6 +24,10 @@ bool mpi_start(const launcher *l, mpi_world *out); // explains a failure
 void mpi_stop(void);
 _Noreturn void mpi_abort(void);
 
+// Whether the object that holds `address` was loaded before MPI, and so has its destructors run
+// before MPI's.
+bool mpi_outlasts(const void *address);
+
 // No message may have 2 GiB or more.
 mpi_request mpi_send(const void *data, size_t size, int to, int tag);
 mpi_request mpi_receive(void *data, size_t size, int from, int tag);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 static pid_t joiner;
+static int holders;
 
 static bool should_join(const launcher *l) {
   if (mpi_is_in_program()) {
@@ -20,8 +21,7 @@ static bool should_join(const launcher *l) {
   return l->kind != NO_LAUNCHER && l->size != 1;
 }
 
-// Exported, so that of several copies of the runtime the one that gets the program's calls joins.
-__attribute__((visibility("default"))) void mgpu_join_cluster(void) {
+static void join(void) {
   const char *wanted = getenv("MGPU_CLUSTER");
   if (!wanted || !*wanted) return;
   if (!settings_read()) _exit(EXIT_FAILURE);
@@ -38,10 +38,28 @@ __attribute__((visibility("default"))) void mgpu_join_cluster(void) {
   progress_start();
 }
 
-__attribute__((constructor(101))) static void join(void) {
-  mgpu_join_cluster();
+// Each shared object that is linked with the runtime has a copy of it, but the loader binds these
+// two to the copy that gets the program's calls. The job lasts until the last of those objects has
+// run its destructors.
+__attribute__((visibility("default"))) bool mgpu_hold_cluster(const void *holder) {
+  static bool tried;
+  if (!tried) join();
+  tried = true;
+  bool holds = joiner && mpi_outlasts(holder);
+  holders += holds;
+  return holds;
 }
 
-__attribute__((destructor(101))) static void leave(void) {
-  if (joiner == getpid()) progress_stop();
+__attribute__((visibility("default"))) void mgpu_release_cluster(void) {
+  if (--holders == 0 && joiner == getpid()) progress_stop();
+}
+
+static bool this_copy_holds;
+
+__attribute__((constructor(101))) static void hold(void) {
+  this_copy_holds = mgpu_hold_cluster(&this_copy_holds);
+}
+
+__attribute__((destructor(101))) static void release(void) {
+  if (this_copy_holds) mgpu_release_cluster();
 }
