@@ -97,6 +97,11 @@ static bool read_report(const char *text) {
   return true;
 }
 
+static bool read_trace(const char *text) {
+  settings.trace_path = text;
+  return true;
+}
+
 static bool read_schedule(const char *text) {
   settings.hostile = true;
   return read_number(&text, &settings.seed) && !*text;
@@ -115,6 +120,7 @@ static const struct {
     {"MGPU_CLUSTER", read_cluster, "mpi"},
     {"MGPU_MPI_DIRECT", read_mpi_direct, "0 or 1"},
     {"MGPU_REPORT", read_report, "0, 1 or a path that ends in .json"},
+    {"MGPU_TRACE", read_trace, "a path"},
     {"MGPU_SCHEDULE", read_schedule, "a whole number"},
 };
 

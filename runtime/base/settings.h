@@ -17,6 +17,8 @@ typedef struct {
   int mpi_direct; // whether MPI is given device addresses; -1 if that depends on the MPI
   bool report_table;
   const char *report_path; // NULL for none
+  const char *trace_path;  // NULL for none
+  bool profiled;           // a tool such as Nsight listens for NVTX ranges
   bool hostile;            // CPU devices run queued work in an order that `seed` decides
   uint64_t seed;
 } runtime_settings;

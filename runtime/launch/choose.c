@@ -1,6 +1,7 @@
 #include "runtime/launch/choose.h"
 
 #include "runtime/base/settings.h"
+#include "runtime/launch/advice.h"
 #include "runtime/launch/run.h"
 #include "runtime/launch/split.h"
 #include "runtime/memory/links.h"
@@ -67,7 +68,7 @@ static cudaError_t weigh(const pending_launch *l) {
     pace_settle(l->pace, ON_ONE);
     return cudaSuccess;
   }
-  l->pace->why_not = "splitting it would not pay";
+  l->pace->why_not = WOULD_NOT_PAY;
   return compare_ways(l, whole, !plan_fits(&whole->plan));
 }
 

@@ -9,22 +9,8 @@
 static const double seconds_between_operations = 3e-6, seconds_per_row = 5e-9;
 
 double cost_of_work(const plan *p) {
-  double instructions[MAX_DEVICES] = {0}, slowest = 0;
-  LIST_EACH (each, p->parts) {
-    instructions[each->device] += each->instructions;
-  }
-  EACH_DEVICE (device, p->devices) {
-    double bytes = 0;
-    LIST_EACH (use, p->uses) {
-      const device_use *d = &use->by_device[device];
-      bytes += (double)(bytemap_bytes(&d->reads) + bytemap_bytes(&d->writes));
-    }
-    // A footprint that is a whole allocation may stand for a single access.
-    bytes = fmin(bytes, 4 * instructions[device]);
-    slowest = fmax(slowest, fmax(instructions[device] / devices.speeds.instructions_per_second,
-                                 bytes / devices.speeds.memory_bytes_per_second));
-  }
-  return slowest;
+  return fmax(p->busiest_instructions / devices.speeds.instructions_per_second,
+              p->busiest_bytes / devices.speeds.memory_bytes_per_second);
 }
 
 static double seconds_to_copy(byte_rect r, int to, int from) {

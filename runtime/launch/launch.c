@@ -6,6 +6,7 @@
 #include "runtime/memory/service.h"
 #include "runtime/memory/staging.h"
 #include "runtime/memory/texture.h"
+#include "runtime/order/span.h"
 
 #include <cuda_runtime_api.h>
 
@@ -55,6 +56,7 @@ void launch_count_direct(kernel *k, const char *file, int line, const char *why)
 
 void launch_close_all(void) {
   queues_finish(BLOCK_LOCKED);
+  spans_close();
   kernels_each(history_close);
   kernels_each(kernel_close);
   textures_close();

@@ -125,8 +125,9 @@ cudaError_t parts_launch(stream *s, const launch_request *request, const launch_
   context c = {request, choice};
   const kernel *k = request->kernel;
   bool samples = choice->survey && choice->survey->textures.count;
-  work w = {k->row->name, k->traits.prints, &c, load, samples ? prepare_textures : NULL,
-            launch_part};
+  work w = {
+      k->row->name, k->traits.prints, &c, load, samples ? prepare_textures : NULL, launch_part,
+      k->row};
   part whole = part_whole(request);
   return choice->survey ? run_plan(s, &choice->survey->plan, &w) : run_opaque(s, &whole, &w);
 }

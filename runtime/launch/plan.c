@@ -4,6 +4,8 @@
 #include "runtime/launch/overlap.h"
 #include "runtime/memory/directory.h"
 
+#include <math.h>
+
 plan_use *plan_use_of(plan *p, allocation *a) {
   LIST_EACH (use, p->uses) {
     if (use->allocation == a) return use;
@@ -17,7 +19,7 @@ plan_use *plan_use_of(plan *p, allocation *a) {
 
 bool plan_add_part(plan *p, part added) {
   p->devices |= set_of(added.device);
-p->has_edges |= added.is_edge;
+  p->has_edges |= added.is_edge;
   return LIST_ADD(p->parts, added);
 }
 
@@ -65,7 +67,8 @@ bool plan_add_use(plan *p, int device, const footprint_use *added) {
 }
 
 bool plan_add_touch(plan *p, const footprint_use *use) {
-  touch t = {p->parts.count - 1, use->target.identity, bytemap_hull(&use->reads), bytemap_hull(&use->writes)};
+  touch t = {p->parts.count - 1, use->target.identity, bytemap_hull(&use->reads),
+             bytemap_hull(&use->writes)};
   for (size_t i = 0; i < use->reduction_count; i++)
     t.writes = joined(t.writes, bytemap_hull(&use->reductions[i].bytes));
   return LIST_ADD(p->touches, t);
@@ -139,9 +142,11 @@ static bool fold_reductions(const plan *p, plan_use *use) {
 
 static bool touch_by_device(plan *p) {
   for (size_t i = 0; i < p->parts.count; i++)
-    LIST_EACH(use, p->uses) {
+    LIST_EACH (use, p->uses) {
       const device_use *d = &use->by_device[p->parts.items[i].device];
-      if (!LIST_ADD(p->touches, (touch){i, use->allocation, bytemap_hull(&d->reads), bytemap_hull(&d->writes)})) return false;
+      if (!LIST_ADD(p->touches,
+                    (touch){i, use->allocation, bytemap_hull(&d->reads), bytemap_hull(&d->writes)}))
+        return false;
     }
   return true;
 }
@@ -157,16 +162,32 @@ static bool writes_what_it_rests_on(const plan *p, const plan_use *use) {
   return does;
 }
 
+static void find_busiest(plan *p) {
+  double instructions[MAX_DEVICES] = {0};
+  LIST_EACH (each, p->parts) instructions[each->device] += each->instructions;
+  EACH_DEVICE (device, p->devices) {
+    double bytes = 0;
+    LIST_EACH (use, p->uses) {
+      const device_use *d = &use->by_device[device];
+      bytes += (double)(bytemap_bytes(&d->reads) + bytemap_bytes(&d->writes));
+    }
+    // A footprint that is a whole allocation may stand for a single access.
+    p->busiest_bytes = fmax(p->busiest_bytes, fmin(bytes, 16 * instructions[device]));
+    p->busiest_instructions = fmax(p->busiest_instructions, instructions[device]);
+  }
+}
+
 bool plan_finish(plan *p) {
   LIST_EACH (use, p->uses) {
     if (!has_several(p->devices) && !fold_reductions(p, use)) return false;
     if (!settle_use(p, use)) p->refusal = "the pattern of its accesses is too intricate";
     if (!fold_reductions(p, use)) return false;
-    
+
     p->self_defeating |= writes_what_it_rests_on(p, use);
   }
   if (p->self_defeating) p->refusal = "it writes values that its addresses are made from";
-return p->touches.count || touch_by_device(p);
+  find_busiest(p);
+  return p->touches.count || touch_by_device(p);
 }
 
 bool plan_move(plan *p, int device) {
@@ -181,7 +202,7 @@ bool plan_move(plan *p, int device) {
   LIST_EACH (use, p->uses) {
     use->by_device[device] = use->by_device[from];
     use->by_device[from] = (device_use){0};
-use->in_place_at = 0;
+    use->in_place_at = 0;
     done = done && sets_label(&use->wanted, &use->wanted, p->devices) &&
            sets_label(&use->users, &use->users, p->devices) &&
            sets_label(&use->owners, &use->owners, p->devices);
@@ -207,7 +228,7 @@ void plan_free(plan *p) {
   }
   LIST_FREE(p->uses);
   LIST_FREE(p->parts);
-LIST_FREE(p->touches);
+  LIST_FREE(p->touches);
   LIST_FREE(p->merges);
   *p = (plan){0};
 }

@@ -10,7 +10,7 @@ typedef struct {
   int device;
   uint32_t first[3], count[3];
   double instructions;
-bool is_edge; // other devices wait for its results, so it goes ahead of the rest
+  bool is_edge; // other devices wait for its results, so it goes ahead of the rest
 } part;
 
 typedef struct {
@@ -30,7 +30,7 @@ typedef struct {
   bytemap users;  // who must have memory behind it
   bytemap owners; // who holds each written byte afterwards
   device_use *by_device;
-uint64_t in_place_at; // 1 + an arrangement of the allocation in which nothing has to move
+  uint64_t in_place_at; // 1 + an arrangement of the allocation in which nothing has to move
 
   unsigned write_widths;
   LIST(footprint_reduction) reductions;
@@ -43,8 +43,9 @@ typedef struct {
   uint64_t devices;
   LIST(plan_use) uses;
   LIST(touch) touches; // if none are added, each part touches all that its device does
-bool has_edges;
-merge_list merges;
+  bool has_edges;
+  double busiest_instructions, busiest_bytes; // the most that any device has
+  merge_list merges;
   const char *refusal; // why it cannot run like this, in which case nothing else counts
   bool self_defeating; // the refusal is that it writes what it rests on
   uint64_t backed_at;  // 1 + the windows' epoch when its memory was last backed
@@ -58,7 +59,7 @@ bool plan_add_touch(plan *p, const footprint_use *use); // for the part that was
 bool plan_finish(plan *p);
 
 static inline bool use_is_in_place(const plan_use *use) {
-return use->in_place_at == 1 + use->allocation->arrangement;
+  return use->in_place_at == 1 + use->allocation->arrangement;
 }
 
 // Hands a finished plan for one device to another.

@@ -1,10 +1,14 @@
 #include "runtime/launch/report.h"
 
+#include "runtime/base/json.h"
 #include "runtime/base/notice.h"
 #include "runtime/base/settings.h"
 #include "runtime/cluster/cluster.h"
+#include "runtime/launch/advice.h"
+#include "runtime/memory/links.h"
 #include "runtime/memory/move.h"
 #include "runtime/memory/window.h"
+#include "runtime/order/trace.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -12,7 +16,7 @@
 
 char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
 
-static LIST(report_row *) rows;
+static report_rows rows;
 
 static void remove_text(char *name, const char *text, size_t kept) {
   char *at = strstr(name, text);
@@ -52,47 +56,70 @@ void report_count(report_row *row, const char *why_not, const char *file, int li
   }
 }
 
-// The length of the UTF-8 sequence at `text`, or 0 if there is none.
-static int utf8_length(const unsigned char *text) {
-  int length = *text >= 0xF5 ? 0 : *text >= 0xF0 ? 4 : *text >= 0xE0 ? 3 : *text >= 0xC2 ? 2 : 0;
-  for (int i = 1; i < length; i++)
-    if ((text[i] & 0xC0) != 0x80) return 0;
-  return length;
+bool report_is_wanted(void) {
+  return settings.report_table || settings.report_path;
 }
 
-// Bytes that are not UTF-8 are taken for Latin-1.
-static void write_string(FILE *out, const char *text) {
-  if (!text || !*text) {
-    fputs("null", out);
-    return;
-  }
-  fputc('"', out);
-  for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-    int length = utf8_length(at);
-    if (length) {
-      fwrite(at, 1, (size_t)length, out);
-      at += length - 1;
-    } else if (*at < ' ' || *at > '~' || *at == '"' || *at == '\\') {
-      fprintf(out, "\\u%04x", *at);
-    } else {
-      fputc(*at, out);
-    }
-  }
-  fputc('"', out);
+double report_seconds(const report_row *row, bool split) {
+  return row->timed_work[split] > 0
+             ? row->work[split] * row->timed_seconds[split] / row->timed_work[split]
+             : 0;
+}
+
+static double seconds_of(const report_row *row) {
+  return report_seconds(row, false) + report_seconds(row, true);
+}
+
+static double share_of(const report_row *row) {
+  double total = 0;
+  LIST_EACH (other, rows) total += seconds_of(*other);
+  return total > 0 ? seconds_of(row) / total : 0;
+}
+
+static const char *axes_of(const report_row *row) {
+  static const char *const names[] = {"", "x", "y", "xy", "z", "xz", "yz", "xyz"};
+  return names[row->axes];
+}
+
+static const char *merge_of(const report_row *row) {
+  static const char *const names[2][2] = {{"none", "reduce"}, {"compare", "both"}};
+  return row->split ? names[row->compared][row->reduced] : "";
 }
 
 static void write_row(FILE *out, const report_row *row) {
   fputs("{\"name\": ", out);
-  write_string(out, row->name);
+  json_string(out, row->name);
   fprintf(out, ", \"launches\": %" PRIu64 ", \"split\": %" PRIu64 ", \"why_not\": ", row->launches,
           row->split);
-  write_string(out, row->why_not);
+  json_string(out, row->why_not);
   fputs(", \"file\": ", out);
-  write_string(out, row->file);
-  fprintf(out, ", \"line\": %d}", row->line);
+  json_string(out, row->file);
+  fprintf(out, ", \"line\": %d, \"seconds\": ", row->line);
+  json_number(out, seconds_of(row));
+  fputs(", \"share\": ", out);
+  json_number(out, share_of(row));
+  fputs(", \"axis\": ", out);
+  json_string(out, axes_of(row));
+  fputs(", \"merge\": ", out);
+  json_string(out, merge_of(row));
+  fprintf(out, ", \"bytes_between_devices\": %" PRIu64 "}", row->bytes_between);
 }
 
-static void write_json(FILE *out, int device_count) {
+static void write_speeds(FILE *out) {
+  uint64_t instructions;
+  double seconds;
+  cpu_totals(&instructions, &seconds);
+  if (instructions) {
+    fprintf(out, ",\n \"cpu\": {\"instructions\": %" PRIu64 ", \"seconds\": ", instructions);
+    json_number(out, seconds);
+    fputc('}', out);
+  }
+  if (links_measured().bytes_per_second > 0)
+    fprintf(out, ",\n \"links\": {\"bytes_per_second\": %.0f, \"peer\": %s}",
+            links_measured().bytes_per_second, links_measured().peer ? "true" : "false");
+}
+
+static void write_json(FILE *out, int device_count, const char *advice) {
   fprintf(out, "{\"devices\": %d,\n \"kernels\": [", device_count);
   LIST_EACH (row, rows) {
     fputs(row == rows.items ? "\n  " : ",\n  ", out);
@@ -106,25 +133,27 @@ static void write_json(FILE *out, int device_count) {
   for (int device = 0; device < device_count; device++)
     fprintf(out, "%s%" PRIu64, device ? ", " : "", window_peak(device));
   fputc(']', out);
-  uint64_t instructions;
-  double seconds;
-  cpu_totals(&instructions, &seconds);
-  uint64_t microseconds = (uint64_t)(1e6 * seconds); // %f would follow the program's locale
-  if (instructions)
-    fprintf(out, ",\n \"cpu\": {\"instructions\": %" PRIu64 ", \"seconds\": %" PRIu64 "e-6}",
-            instructions, microseconds);
+  write_speeds(out);
   cluster_write_report(out);
+  fputs(",\n \"advice\": ", out);
+  json_string(out, advice);
   fputs("}\n", out);
 }
 
-static void write_table(FILE *out, int device_count) {
-  fprintf(out, "cu2mgpu: %d device%s\n%10s %10s  kernel\n", device_count,
-          device_count == 1 ? "" : "s", "launches", "split");
-  LIST_EACH (each, rows) {
-    const report_row *row = *each;
-    fprintf(out, "%10" PRIu64 " %10" PRIu64 "  %s\n", row->launches, row->split, row->name);
-    if (row->why_not[0]) fprintf(out, "%23s  not split: %s\n", "", row->why_not);
-  }
+static void write_line(FILE *out, const report_row *row) {
+  int indent =
+      fprintf(out, "%9" PRIu64 " %9" PRIu64 " %4.0f%% %4s %7s %9.2f  ", row->launches, row->split,
+              100 * share_of(row), axes_of(row), merge_of(row), (double)row->bytes_between / MIB);
+  fputs(row->name, out);
+  if (row->file) fprintf(out, " at %s:%d", row->file, row->line);
+  if (row->why_not[0]) fprintf(out, "\n%*s  not split: %s", indent, "", row->why_not);
+  fputc('\n', out);
+}
+
+static void write_table(FILE *out, int device_count, const char *advice) {
+  fprintf(out, "cu2mgpu: %d device%s\n launches     split  time axis   merge MiB moved  kernel\n",
+          device_count, device_count == 1 ? "" : "s");
+  LIST_EACH (row, rows) write_line(out, *row);
   traffic moved = move_totals();
   fprintf(out, "moved: %.2f MiB to devices, %.2f MiB to the host, %.2f MiB between devices\n",
           (double)moved.host_to_device / MIB, (double)moved.device_to_host / MIB,
@@ -132,14 +161,19 @@ static void write_table(FILE *out, int device_count) {
   fputs("peak MiB on each device:", out);
   for (int device = 0; device < device_count; device++)
     fprintf(out, " %" PRIu64, window_peak(device) / MIB);
-  fputc('\n', out);
+  fprintf(out, "\n%s\n", advice);
 }
 
 void report_write(int device_count) {
-  if (settings.report_table) write_table(stderr, device_count);
+  char advice[600];
+  double link = links_measured().bytes_per_second;
+  advise(advice, sizeof advice, &rows, device_count,
+         link > 0 ? link : devices.speeds.link_bytes_per_second);
+  trace_flush();
+  if (settings.report_table) write_table(stderr, device_count, advice);
   if (!settings.report_path) return;
   FILE *out = fopen(settings.report_path, "w");
-  if (out) write_json(out, device_count);
+  if (out) write_json(out, device_count, advice);
   if (!out || fclose(out) != 0)
     notice("cannot write MGPU_REPORT's file %s: %s", settings.report_path, strerror(errno));
 }

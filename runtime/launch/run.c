@@ -1,13 +1,16 @@
 #include "runtime/launch/run.h"
 
 #include "runtime/base/notice.h"
+#include "runtime/launch/tally.h"
 #include "runtime/memory/audit.h"
 #include "runtime/memory/batch.h"
 #include "runtime/memory/directory.h"
 #include "runtime/memory/mirror.h"
+#include "runtime/memory/move.h"
 #include "runtime/memory/room.h"
 #include "runtime/memory/texture.h"
 #include "runtime/memory/window.h"
+#include "runtime/order/span.h"
 
 uint64_t plan_memory(const plan *p, int device) {
   uint64_t bytes = 0;
@@ -103,13 +106,22 @@ static cudaError_t note_hazards(operation *op, const plan *p) {
   return cudaSuccess;
 }
 
+static cudaError_t issue_part(const work *w, const part *p, queue *q, span_label label) {
+  label.name = w->name;
+  if (p->is_edge) label.seconds = NULL; // it runs beside the rest
+  span *timed = span_open(q, label);
+  cudaError_t status = w->run(w->context, p, q);
+  span_close(timed);
+  queue_issue(q);
+  return status;
+}
+
 static cudaError_t issue_parts(operation *op, const plan *p, const work *w) {
+  span_label label = tally_run(w->row, p);
   LIST_EACH (each, p->parts) {
     queue *q;
     TRY(queue_for(op, each, &q));
-    cudaError_t status = w->run(w->context, each, q);
-    queue_issue(q);
-    TRY(status);
+    TRY(issue_part(w, each, q, label));
   }
   return cudaSuccess;
 }
@@ -184,7 +196,9 @@ cudaError_t run_plan(stream *s, plan *p, const work *w) {
   TRY(operation_begin(&op, s, w->visible || uses_host_memory(p)));
   bool parallel = has_several(p->devices) && devices.backend->submit_in_parallel;
   if (parallel) devices.backend->submit_in_parallel(true);
+  uint64_t moved = move_totals().between_devices;
   cudaError_t status = operation_end(&op, carry_out(&op, p, w, &scratch));
+  tally_bytes(w->row, moved);
   if (parallel) devices.backend->submit_in_parallel(false);
   merge_scratch_free(&scratch);
   return status;
@@ -198,8 +212,8 @@ static cudaError_t gather_and_run(operation *op, const part *whole, const work *
   TRY(status);
   TRY(operation_queue(op, 0, &q));
   TRY(textures_prepare_all(q));
-  TRY(w->run(w->context, whole, q));
-  ticket done = queue_issue(q);
+  TRY(issue_part(w, whole, q, tally_run(w->row, NULL)));
+  ticket done = {q, q->issued};
   for (allocation *a = allocation_from(0); a; a = allocation_after(a))
     TRY(hazards_note(allocation_hazards(a, 0), done, (byte_range){0, a->size}, true));
   return cudaSuccess;
@@ -208,5 +222,8 @@ static cudaError_t gather_and_run(operation *op, const part *whole, const work *
 cudaError_t run_opaque(stream *s, const part *whole, const work *w) {
   operation op;
   TRY(operation_begin(&op, s, true));
-  return operation_end(&op, gather_and_run(&op, whole, w));
+  uint64_t moved = move_totals().between_devices;
+  cudaError_t status = operation_end(&op, gather_and_run(&op, whole, w));
+  tally_bytes(w->row, moved);
+  return status;
 }

@@ -1,9 +1,10 @@
 // The per-device loop: mirror for each device, run each part, merge.
 #pragma once
 #include "runtime/launch/plan.h"
+#include "runtime/launch/report.h"
 
 typedef struct {
-  const char *name; // for messages
+  const char *name; // for messages and traces; lasts as long as the process
   bool visible;     // to the host, apart from its use of host memory
   void *context;
   // Optional. Called for each device before anything moves, and again once it holds its data.
@@ -11,6 +12,7 @@ typedef struct {
   cudaError_t (*prepare)(void *context, queue *q);
   // Puts one part's work in its device's queue.
   cudaError_t (*run)(void *context, const part *p, queue *q);
+  report_row *row; // optional: gains its time, its axis, its merges and its bytes
 } work;
 
 // If its data cannot fit, fails with a message and leaves all data intact.

@@ -9,6 +9,12 @@
 
 enum { TRIES = 3 };
 
+static link_figures measured;
+
+link_figures links_measured(void) {
+  return measured;
+}
+
 static cudaError_t time_copies(operation *op, allocation *a, double *fastest) {
   byte_rect all = rect_of((byte_range){0, a->size});
   bytemap users = {0};
@@ -37,7 +43,8 @@ bool links_measure(void) {
   double fastest = INFINITY;
   if (s && allocation_new(size, true, &a) == cudaSuccess &&
       operation_begin(&op, s, false) == cudaSuccess && time_copies(&op, a, &fastest) == cudaSuccess)
-    devices.speeds.link_bytes_per_second = (double)size / fastest;
+    measured = (link_figures){devices.speeds.link_bytes_per_second = (double)size / fastest,
+                              devices.backend->are_peers(1, 0)};
   if (a) allocation_free(a);
   if (s) stream_free(s);
   allocations_trim();

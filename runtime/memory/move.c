@@ -1,8 +1,9 @@
 #include "runtime/memory/move.h"
 
 #include "runtime/memory/audit.h"
-#include "runtime/memory/directory.h"
 #include "runtime/memory/batch.h"
+#include "runtime/memory/directory.h"
+#include "runtime/order/span.h"
 
 static traffic totals;
 
@@ -11,7 +12,7 @@ traffic move_totals(void) {
 }
 
 void move_set_totals(traffic counted) {
-totals = counted;
+  totals = counted;
 }
 
 static byte_rect rect_at(place p, uint64_t width, uint64_t rows) {
@@ -32,7 +33,15 @@ static cudaError_t copy_directly(queue *q, const copy_end *to, const copy_end *f
                                  uint64_t rows, bool borrowed) {
   TRY(hazards_await(from->hazards, q, from->hull, false));
   TRY(hazards_await(to->hazards, q, to->hull, true));
-  TRY(devices.backend->copy(q->handle, &(device_copy){to->at, from->at, width, rows, borrowed}));
+  const char *name = from->at.device == HOST            ? "upload"
+                     : to->at.device == HOST            ? "download"
+                     : to->at.device == from->at.device ? "copy"
+                                                        : "mirror";
+  span *timed = span_open(q, (span_label){.name = name, .bytes = width * rows});
+  cudaError_t status =
+      devices.backend->copy(q->handle, &(device_copy){to->at, from->at, width, rows, borrowed});
+  span_close(timed);
+  TRY(status);
   ticket done = queue_issue(q);
   TRY(hazards_note(from->hazards, done, from->hull, false));
   return hazards_note(to->hazards, done, to->hull, true);
@@ -42,16 +51,19 @@ static bool is_in_a_window(place p) {
   return p.allocation && p.allocation->kind == IN_WINDOW;
 }
 
-static cudaError_t copy_by_best_route(operation *op, place to, place from, uint64_t width, uint64_t rows, bool borrowed) {
+static cudaError_t copy_by_best_route(operation *op, place to, place from, uint64_t width,
+                                      uint64_t rows, bool borrowed) {
   copy_end target, source;
   queue *q;
   TRY(resolve(to, width, rows, &target));
   TRY(resolve(from, width, rows, &source));
-  if (is_in_a_window(to) && is_in_a_window(from) && batch_takes(to.device, from.device, width, rows))
+  if (is_in_a_window(to) && is_in_a_window(from) &&
+      batch_takes(to.device, from.device, width, rows))
     return batch_add(op, &target, &source, width, rows);
   int device = to.device != HOST ? to.device : from.device;
   TRY(operation_queue(op, device != HOST ? device : 0, &q));
-  if (from.device != HOST && from.device != device && !devices.backend->are_peers(device, from.device))
+  if (from.device != HOST && from.device != device &&
+      !devices.backend->are_peers(device, from.device))
     return staging_copy(q, &target, &source, width, rows);
   return copy_directly(q, &target, &source, width, rows, borrowed);
 }
@@ -60,7 +72,9 @@ cudaError_t move_copy(operation *op, place to, place from, uint64_t width, uint6
                       bool borrowed) {
   TRY(copy_by_best_route(op, to, from, width, rows, borrowed));
   if (to.device != from.device)
-    *(from.device == HOST ? &totals.host_to_device : to.device == HOST ? &totals.device_to_host : &totals.between_devices) += width * rows;
+    *(from.device == HOST ? &totals.host_to_device
+      : to.device == HOST ? &totals.device_to_host
+                          : &totals.between_devices) += width * rows;
   if (to.allocation) audit_arrival(to.allocation, to.device, rect_at(to, width, rows));
   return cudaSuccess;
 }
@@ -76,8 +90,11 @@ cudaError_t move_fill(operation *op, place to, uint64_t width, uint64_t rows, ui
   TRY(resolve(to, width, rows, &target));
   TRY(operation_queue(op, to.device == HOST ? 0 : to.device, &q));
   TRY(hazards_await(target.hazards, q, target.hull, true));
-  TRY(devices.backend->fill(q->handle, (byte_rect){target.at.address, width, target.at.pitch, rows},
-                            value));
+  span *timed = span_open(q, (span_label){.name = "fill", .bytes = width * rows});
+  cudaError_t status = devices.backend->fill(
+      q->handle, (byte_rect){target.at.address, width, target.at.pitch, rows}, value);
+  span_close(timed);
+  TRY(status);
   if (to.allocation) audit_arrival(to.allocation, to.device, rect_at(to, width, rows));
   return hazards_note(target.hazards, queue_issue(q), target.hull, true);
 }

@@ -2,18 +2,22 @@
 
 static const char ptx[] = {
 #include "runtime/memory/kernels.ptx.inc"
+#include "runtime/order/span.h"
     0};
 
-static const char *const names[] = {[MERGE_CHANGES] = "merge_changes",
-                                    [MERGE_REDUCTIONS] = "merge_reductions",
-                                    [FILL_IDENTITY] = "fill_identity",
-                                    [FIND_BOUNDS] = "find_bounds", [COPY_FUSED] = "copy_fused"};
+static const struct {
+  const char *name, *label;
+} kernels[] = {[MERGE_CHANGES] = {"merge_changes", "merge"},
+               [MERGE_REDUCTIONS] = {"merge_reductions", "merge"},
+               [FILL_IDENTITY] = {"fill_identity", "fill"},
+               [FIND_BOUNDS] = {"find_bounds", "bounds"},
+               [COPY_FUSED] = {"copy_fused", "mirror"}};
 
 enum { THREADS = 256, UNITS_PER_THREAD = 8 };
 
 static struct {
   device_module *module;
-  device_function *functions[sizeof names / sizeof *names];
+  device_function *functions[sizeof kernels / sizeof *kernels];
 } loaded[MAX_DEVICES];
 
 static bool refused;
@@ -34,32 +38,42 @@ uint32_t service_blocks(const kernel_region *region) {
   return (uint32_t)lesser(SERVICE_MAX_BLOCKS, 1 + units / THREADS / UNITS_PER_THREAD);
 }
 
-static cudaError_t launch_grid(queue *q, service_kernel which, const void *arguments, size_t size, uint32_t columns, uint32_t rows) {
+static cudaError_t launch_grid(queue *q, service_kernel which, const void *arguments, size_t size,
+                               uint32_t columns, uint32_t rows, uint64_t bytes) {
   device_function **function = &loaded[q->device].functions[which];
   TRY(load(q->device));
   if (!*function)
-    TRY(devices.backend->function(loaded[q->device].module, names[which], NULL, function));
+    TRY(devices.backend->function(loaded[q->device].module, kernels[which].name, NULL, function));
   device_launch launch = {.function = *function,
                           .arguments = arguments,
                           .argument_bytes = size,
                           .grid = {columns, rows, 1},
                           .block = {THREADS, 1, 1},
                           .trusted = true};
-  return devices.backend->launch(q->handle, &launch);
+  span *timed = span_open(q, (span_label){.name = kernels[which].label, .bytes = bytes});
+  cudaError_t status = devices.backend->launch(q->handle, &launch);
+  span_close(timed);
+  return status;
 }
 
 cudaError_t service_launch(queue *q, service_kernel which, const void *arguments, size_t size) {
-  return launch_grid(q, which, arguments, size, service_blocks(arguments), 1);
+  const kernel_region *region = arguments;
+  return launch_grid(q, which, arguments, size, service_blocks(region), 1,
+                     region->width * region->rows);
 }
 
 // A thread waits long for each load from another device, so it is given few.
 cudaError_t service_copy(queue *q, const copy_arguments *copies) {
   enum { BYTES_PER_THREAD = 16 };
-  uint64_t largest = 0;
-  for (size_t i = 0; i < copies->count; i++)
-    largest = greater(largest, copies->copies[i].width * copies->copies[i].rows);
-  uint64_t blocks = lesser(1 + largest / THREADS / BYTES_PER_THREAD, 4 * (uint64_t)devices.multiprocessors);
-  return launch_grid(q, COPY_FUSED, copies, sizeof *copies, (uint32_t)blocks, (uint32_t)copies->count);
+  uint64_t largest = 0, bytes = 0;
+  for (const fused_copy *c = copies->copies; c < copies->copies + copies->count; c++) {
+    largest = greater(largest, c->width * c->rows);
+    bytes += c->width * c->rows;
+  }
+  uint64_t blocks =
+      lesser(1 + largest / THREADS / BYTES_PER_THREAD, 4 * (uint64_t)devices.multiprocessors);
+  return launch_grid(q, COPY_FUSED, copies, sizeof *copies, (uint32_t)blocks,
+                     (uint32_t)copies->count, bytes);
 }
 
 void services_close(void) {

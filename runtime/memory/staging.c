@@ -1,5 +1,7 @@
 #include "runtime/memory/staging.h"
 
+#include "runtime/order/span.h"
+
 enum { SLOTS = 16 };
 
 typedef struct {
@@ -12,7 +14,8 @@ typedef struct {
 static sender senders[MAX_DEVICES];
 
 static cudaError_t open_sender(sender *s, int device) {
-  if (!s->memory) TRY(devices.backend->pin((uint64_t)SLOTS * STAGING_SLOT_BYTES, (void **)&s->memory));
+  if (!s->memory)
+    TRY(devices.backend->pin((uint64_t)SLOTS * STAGING_SLOT_BYTES, (void **)&s->memory));
   return s->queue ? cudaSuccess : queue_take(device, QUEUE_URGENT, &s->queue);
 }
 
@@ -33,14 +36,21 @@ static device_place shifted(device_place p, uint64_t row, uint64_t column) {
   return p;
 }
 
+static cudaError_t copy_leg(queue *q, const char *name, const device_copy *copy) {
+  span *timed = span_open(q, (span_label){.name = name, .bytes = copy->width * copy->rows});
+  cudaError_t status = devices.backend->copy(q->handle, copy);
+  span_close(timed);
+  return status;
+}
+
 static cudaError_t pass_through_slot(queue *q, device_copy whole) {
   staging_slot *slot;
   TRY(staging_take(whole.from.device, &slot));
   device_copy out = whole, in = whole;
   out.to = in.from = (device_place){HOST, slot->address, whole.width};
-  TRY(devices.backend->copy(slot->sender->handle, &out));
+  TRY(copy_leg(slot->sender, "mirror to the host", &out));
   TRY(queue_await(q, slot->filled = queue_issue(slot->sender)));
-  TRY(devices.backend->copy(q->handle, &in));
+  TRY(copy_leg(q, "mirror from the host", &in));
   return allocated(tickets_add(&slot->emptied, queue_issue(q)));
 }
 
@@ -55,9 +65,9 @@ cudaError_t staging_copy(queue *q, const copy_end *to, const copy_end *from, uin
   for (uint64_t row = 0; row < rows; row += rows_at_once)
     for (uint64_t column = 0; column < width; column += columns_at_once)
       TRY(pass_through_slot(q, (device_copy){shifted(to->at, row, column),
-                                          shifted(from->at, row, column),
-                                          lesser(columns_at_once, width - column),
-                                          lesser(rows_at_once, rows - row), false}));
+                                             shifted(from->at, row, column),
+                                             lesser(columns_at_once, width - column),
+                                             lesser(rows_at_once, rows - row), false}));
   TRY(hazards_note(from->hazards, (ticket){s->queue, s->queue->issued}, from->hull, false));
   return hazards_note(to->hazards, (ticket){q, q->issued}, to->hull, true);
 }

@@ -20,7 +20,11 @@ cudaError_t queue_take(int device, int priority, queue **out) {
     devices.backend->queue_free(handle);
     return cudaErrorMemoryAllocation;
   }
-  *q = (queue){.device = device, .priority = priority, .handle = handle, .taken = true};
+  *q = (queue){.device = device,
+               .priority = priority,
+               .number = (int)queues.count,
+               .handle = handle,
+               .taken = true};
   *out = queues.items[queues.count++] = q;
   return cudaSuccess;
 }

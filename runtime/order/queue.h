@@ -23,7 +23,7 @@ typedef struct {
 enum { QUEUE_MARKS = 8 };
 
 struct queue {
-  int device, priority;
+  int device, priority, number;
   device_queue *handle;
   uint64_t issued, finished; // the host has seen those up to `finished` end
   bool taken;

@@ -1,0 +1,48 @@
+#include "runtime/launch/advice.h"
+
+#include "runtime/base/numbers.h"
+
+#include <stdio.h>
+
+// A change that gains less than this share of the time is not worth a word.
+static const double least_gain = 0.05;
+
+static void advise_splitting(char *text, size_t size, const report_row *row, double share) {
+  const char *remedy = strcmp(row->why_not, WOULD_NOT_PAY) == 0
+                           ? "Give it more work in each launch, or launch it more often."
+                           : "`cu2mgpu explain` shows what to change.";
+  snprintf(text, size, "%.200s spends %.0f%% of the time on one device, because %s. %s", row->name,
+           100 * share, row->why_not, remedy);
+}
+
+static void advise_locality(char *text, size_t size, const report_row *row) {
+  snprintf(text, size, "%.200s moves %.0f KiB between devices at each launch. %s", row->name,
+           (double)row->bytes_between / (double)row->launches / KIB,
+           row->compared
+               ? "Have each block write a range of its own."
+               : "Have its blocks read near where the same blocks of the kernels before it write.");
+}
+
+void advise(char *text, size_t size, const report_rows *rows, int device_count,
+            double link_bytes_per_second) {
+  double total = 0;
+  LIST_EACH (row, *rows) total += report_seconds(*row, false) + report_seconds(*row, true);
+  double best = least_gain * total;
+  snprintf(text, size, "%s",
+           device_count == 1 ? "The program ran on one device."
+                             : "No one change to the kernels would gain much.");
+  LIST_EACH (each, *rows) {
+    const report_row *row = *each;
+    if (device_count == 1 || total == 0) return;
+    double unsplit = report_seconds(row, false), by_splitting = unsplit - unsplit / device_count;
+    double by_locality = link_bytes_per_second > 0
+                             ? (double)row->bytes_between / link_bytes_per_second / device_count
+                             : 0;
+    if (by_splitting > best) advise_splitting(text, size, row, unsplit / total);
+    best = by_splitting > best ? by_splitting : best;
+    if (row->split && by_locality > best) {
+      advise_locality(text, size, row);
+      best = by_locality;
+    }
+  }
+}

@@ -1,0 +1,10 @@
+// What profilers see: MGPU_TRACE's timeline, in the JSON that Perfetto opens, and NVTX ranges.
+#pragma once
+#include "runtime/order/queue.h"
+
+// A device is a process there, and each of its queues a thread. Times are the host's.
+void trace_add(const queue *q, const char *name, uint64_t bytes, double start, double seconds);
+void trace_flush(void); // leaves a complete file, to which more may still be added
+
+void trace_push_range(const char *name, int device);
+void trace_pop_range(void);
