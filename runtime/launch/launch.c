@@ -15,7 +15,7 @@
   (CUDART_VERSION >= 13000 ? cudaErrorInvalidValue : cudaErrorInvalidConfiguration)
 
 // A part is smaller than its grid, and might be accepted where the whole is not.
-static cudaError_t validate(const launch_request *r) {
+cudaError_t launch_validate(const launch_request *r) {
   static const uint32_t largest_grid[] = {INT32_MAX, 65535, 65535};
   static const uint32_t largest_block[] = {1024, 1024, 64};
   for (int axis = 0; axis < 3; axis++)
@@ -41,7 +41,7 @@ cudaError_t launch_kernel(stream *s, const launch_request *request) {
   ptx_signature signature;
   launch_choice choice;
   TRY(queues_fault());
-  TRY(validate(request));
+  TRY(launch_validate(request));
   if (!kernel_signature(k, &signature)) return cudaErrorInvalidDeviceFunction;
   TRY(kernel_study(k));
   TRY(allocated(row_of(k)));

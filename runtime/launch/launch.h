@@ -15,6 +15,7 @@ typedef struct {
   int line;
 } launch_request;
 
+cudaError_t launch_validate(const launch_request *request); // launch_kernel does this itself
 cudaError_t launch_kernel(stream *s, const launch_request *request);
 
 // Counts, for the report, a launch that went straight to CUDA. `why` must be static.

@@ -39,21 +39,31 @@ static bool find_variable(void *data, size_t index, footprint_target *out) {
   return module_allocation(k->module, k->program, index, &a) == cudaSuccess && describe(a, out);
 }
 
+static bool ask(survey *s, allocation *a, const bytemap *bytes, integer_kind kind, int64_t *least,
+                int64_t *greatest) {
+  if (!bounds_of(a, bytes, kind, least, greatest)) return false;
+  plan_use *use = plan_use_of(&s->plan, a);
+  if (!use) return false;
+  use->bounds_version = a->bounds_version;
+  return bytemap_unite(&use->asked, &use->asked, bytes);
+}
+
+// The zeros that pad an allocation are no values of the program's.
 static bool bounds(void *data, const footprint_target *target, const bytemap *bytes, unsigned width,
                    bool is_signed, bool are_pointers, int64_t *least, int64_t *greatest) {
   const context *c = data;
   allocation *a = target->identity;
-  c->survey->wanted_bounds = !c->may_ask;
-  if (!c->may_ask ||
-      !bounds_of(a, bytes, (integer_kind){width, is_signed, are_pointers}, least, greatest))
-    return false;
+  bytemap within = {0};
   byte_range window = window_first();
-  if (are_pointers && ((uint64_t)*least < window.begin || (uint64_t)*greatest >= window.end))
-    return false;
-  plan_use *use = plan_use_of(&c->survey->plan, a);
-  if (!use) return false;
-  use->bounds_version = a->bounds_version;
-  return bytemap_unite(&use->asked, &use->asked, bytes);
+  c->survey->wanted_bounds = !c->may_ask;
+  bool known =
+      c->may_ask && bytemap_copy(&within, bytes) &&
+      bytemap_set(&within, (byte_range){lesser(round_up(a->requested, width), a->size), a->size},
+                  0) &&
+      ask(c->survey, a, &within, (integer_kind){width, is_signed, are_pointers}, least, greatest);
+  bytemap_free(&within);
+  return known &&
+         (!are_pointers || ((uint64_t)*least >= window.begin && (uint64_t)*greatest < window.end));
 }
 
 static bool add_texture(survey *s, int device, uint64_t handle) {

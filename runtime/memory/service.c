@@ -1,8 +1,9 @@
 #include "runtime/memory/service.h"
 
+#include "runtime/order/span.h"
+
 static const char ptx[] = {
 #include "runtime/memory/kernels.ptx.inc"
-#include "runtime/order/span.h"
     0};
 
 static const struct {
