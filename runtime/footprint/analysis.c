@@ -14,11 +14,12 @@ static void survey_operand(survey *all, const ptx_function *function,
     for (uint32_t i = 0; i < operand->count; i++)
       survey_operand(all, function, instruction, &operand->elements[i]);
   } else if (operand->kind == PTX_SPECIAL) {
-    traits->raw_block_index |=
-        (operand->index == PTX_SPECIAL_CTAID || operand->index == PTX_SPECIAL_NCTAID) &&
-        !ptx_is_marked_read(function, instruction);
+    bool names_block = operand->index == PTX_SPECIAL_CTAID || operand->index == PTX_SPECIAL_NCTAID;
+    if (names_block && !traits->raw_block_index_at && !ptx_is_marked_read(function, instruction))
+      traits->raw_block_index_at = instruction;
   } else if (operand->kind == PTX_FUNCTION) {
-    traits->prints |= !strcmp(operand->function->name, "vprintf");
+    if (!traits->prints_at && !strcmp(operand->function->name, "vprintf"))
+      traits->prints_at = instruction;
   } else if (operand->kind == PTX_VARIABLE) {
     const ptx_variable *variable = operand->variable;
     if (variable->role != PTX_OF_MODULE || variable->space == PTX_SHARED ||
@@ -39,6 +40,8 @@ static void survey_functions(flow *code, const ptx_program *program) {
         survey_operand(&all, function, &function->instructions[j],
                        &function->instructions[j].operands[k]);
   }
+  code->traits.prints = code->traits.prints_at != NULL;
+  code->traits.raw_block_index = code->traits.raw_block_index_at != NULL;
   code->traits.variables = all.variables.items;
   code->traits.variable_count = all.variables.count;
 }

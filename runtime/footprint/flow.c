@@ -8,11 +8,14 @@ void flow_refuse(flow *code, const char *format, ...) {
   vsnprintf(code->reason, sizeof code->reason, format, arguments);
   va_end(arguments);
   code->traits.why_opaque = code->reason;
+  code->traits.opaque_at = code->current;
   longjmp(code->memory.escape, FLOW_REFUSED);
 }
 
 void flow_keep_whole(flow *code, const char *why) {
-  if (!code->traits.why_whole) code->traits.why_whole = why;
+  if (code->traits.why_whole) return;
+  code->traits.why_whole = why;
+  code->traits.whole_at = code->current;
 }
 
 register_id flow_new_register(flow *code, int bits) {
@@ -28,6 +31,7 @@ register_id flow_constant(flow *code, int64_t constant) {
 }
 
 step *flow_emit(flow *code, step added) {
+  added.from = code->current;
   ARENA_ADD(&code->memory, code->steps, added);
   return &code->steps.items[code->steps.count - 1];
 }

@@ -70,9 +70,9 @@ typedef struct {
   access_kind access;
   reduce_operator op;
   reduce_type type;
-  uint32_t cost;               // the PTX instructions that it stands for
-  site_set sites;              // a load's own; for an access, those that its address depends on
-  const ptx_instruction *from; // for accesses
+  uint32_t cost;  // the PTX instructions that it stands for
+  site_set sites; // a load's own; for an access, those that its address depends on
+  const ptx_instruction *from;
 } step;
 
 typedef struct {
@@ -123,6 +123,7 @@ typedef struct {
   kernel_traits traits;
   bool *relevant;
   char reason[160];
+  const ptx_instruction *current; // to which new steps and verdicts are put down
   uint32_t argument_bytes, label_count;
 
   LIST(step) steps;

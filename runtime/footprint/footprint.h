@@ -5,7 +5,7 @@
 // widens a range, and what cannot be bounded at all is reported as opaque.
 #pragma once
 #include "runtime/footprint/bytemap.h"
-#include "runtime/ptx/program.h"
+#include "runtime/ptx/ir.h"
 
 // Facts that hold for every launch of a kernel. Reasons are phrases for the report, such as
 // "it uses the result of an atomic", and NULL where there is none.
@@ -17,7 +17,15 @@ typedef struct {
   const size_t *variables; // the module variables that it or its callees name
   size_t variable_count;
   const bool *relevant; // for each argument byte: can a footprint depend on it?
+
+  // The first place in the source that causes each of these, or NULL if there is none. Without -G
+  // or -lineinfo its `location` is NULL.
+  const ptx_instruction *opaque_at, *whole_at, *prints_at, *raw_block_index_at;
+  const ptx_instruction *reduces_at, *loads_index_at, *loads_pointer_at;
 } kernel_traits;
+
+// What a user can do about a reason from kernel_traits or footprint, as a phrase; NULL if nothing.
+const char *footprint_advice(const char *reason);
 
 typedef struct kernel_analysis kernel_analysis;
 

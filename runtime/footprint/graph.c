@@ -142,6 +142,7 @@ static void find_loops(flow *code) {
 }
 
 void flow_build_graph(flow *code) {
+  code->current = NULL;
   drop_idle_jumps(code);
   cut_blocks(code);
   order_blocks(code);

@@ -252,6 +252,7 @@ static void lower_call(const lowering *at) {
   inner.parameters = argument_objects(at, lower_operand(at, 2), callee->parameter_count);
   inner.results = argument_objects(at, results, callee->result_count);
   lower_function(&inner);
+  at->code->current = at->instruction;
 }
 
 static void jump(const lowering *at, step_kind kind, uint32_t instruction) {
@@ -371,7 +372,7 @@ static void lower_function(lowering *at) {
   for (uint32_t i = 0; i < function->instruction_count; i++) {
     if (targets[i]) jump(at, STEP_LABEL, i);
     size_t first = code->steps.count;
-    at->instruction = &function->instructions[i];
+    code->current = at->instruction = &function->instructions[i];
     lower_instruction(at);
     if (first < code->steps.count) code->steps.items[first].cost++;
     if (code->steps.count > MAX_STEPS) flow_refuse(code, "it is too large to analyse");

@@ -3,7 +3,7 @@
 
 static step access_at(const lowering *at, uint32_t operand, access_kind kind, ptx_space space) {
   const ptx_instruction *instruction = at->instruction;
-  step made = {.kind = STEP_ACCESS, .access = kind, .space = space, .from = instruction};
+  step made = {.kind = STEP_ACCESS, .access = kind, .space = space};
   made.index = ptx_type_bytes(instruction->types[0]) * instruction->vector;
   made.in[0] = lower_address(at, lower_operand(at, operand), &made.number);
   if (is_global(&made) && at->code->registers.items[made.in[0]].bits != 64) lower_refuse(at);

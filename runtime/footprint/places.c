@@ -200,6 +200,7 @@ static void settle(placing *all) {
   do {
     all->changed = false;
     LIST_EACH (at, all->code->steps) {
+      all->code->current = at->from;
       place result = place_of_result(all, at);
       if (at->result) widen(all, &all->of[at->result], result);
     }
@@ -373,6 +374,7 @@ void flow_resolve_places(flow *code) {
   const step *old = code->steps.items, *end = old + code->steps.count;
   memset(&code->steps, 0, sizeof code->steps);
   for (; old < end; old++) {
+    code->current = old->from;
     if (old->kind == STEP_LOAD || old->kind == STEP_STORE || old->kind == STEP_ACCESS)
       rewrite_transfer(&all, *old);
     else

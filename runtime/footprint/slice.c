@@ -132,6 +132,9 @@ static void find_sites(flow *code, const bool *varies) {
   LIST_EACH (at, code->steps) {
     if (at->kind != STEP_LOAD || !at->in_slice || !is_global(at)) continue;
     at->sites = UINT64_C(1) << count++ % 64;
+    const ptx_instruction **noted =
+        at->may_point ? &code->traits.loads_pointer_at : &code->traits.loads_index_at;
+    if (!*noted && code->registers.items[at->result].is_index) *noted = at->from;
     if (!varies[at->result]) code->uniform_sites |= at->sites;
   }
   while (count && spread_sites(code, of, of_loop)) continue;

@@ -34,6 +34,7 @@ static void check_access(flow *code, step *at, const bool *needed) {
     why = "it uses an atomic that cannot be merged";
   else if (ptx_has_any(from, PTX_MOD_ACQUIRE, PTX_MOD_MMIO))
     why = "it uses an atomic that orders other accesses";
+  if (!why && !code->traits.reduces_at) code->traits.reduces_at = from;
   if (!why) return;
   flow_keep_whole(code, why);
   at->access = ACCESS_UPDATE;
@@ -71,6 +72,7 @@ static void check_polling(flow *code) {
     for (uint32_t i = block->first; block->loop && i < block->end; i++) {
       const step *at = &code->steps.items[i];
       int effort = 64;
+      code->current = at->from;
       if (at->kind == STEP_ACCESS && is_global(at) && at->from->opcode == PTX_OP_LD &&
           ptx_has_any(at->from, PTX_MOD_CG, PTX_MOD_CV) &&
           !may_advance(code, at->in[0], block->loop, &effort))
@@ -134,6 +136,7 @@ static void find_texture_words(flow *code, const bool *needed) {
   flow_mark_sources(code, handles, copied_inputs, code);
   LIST_EACH (at, code->steps) {
     if (!handles[at->result]) continue;
+    code->current = at->from;
     unsigned copied = copied_inputs(at, code);
     bool is_argument = at->kind == STEP_ARGUMENT && at->bits == 64 && at->number % 8 == 0;
     for (int i = 0; i < 2; i++)
@@ -211,11 +214,14 @@ static void find_address_words(flow *code) {
 void flow_find_traits(flow *code) {
   const bool *needed = find_needed(code);
   LIST_EACH (at, code->steps) {
+    code->current = at->from;
     if (at->kind == STEP_ACCESS) check_access(code, at, needed);
     if (at->kind == STEP_SPECIAL && needed[at->result]) check_special(code, at);
   }
   check_polling(code);
+  code->current = code->traits.prints_at;
   if (code->traits.prints) check_formats(code);
   find_texture_words(code, needed);
   find_address_words(code);
+  code->current = NULL;
 }

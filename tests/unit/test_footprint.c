@@ -373,6 +373,9 @@ TEST(kernels_are_whole_or_opaque_for_a_reason) {
     if (i % COUNT(rows) == 0) rig_load(i ? debug : optimised);
     const char *kernel = rows[i % COUNT(rows)].kernel;
     const kernel_traits *traits = rig_traits(kernel);
+    CHECK(!traits->why_whole == !traits->whole_at && !traits->why_opaque == !traits->opaque_at);
+    CHECK(!traits->why_whole || footprint_advice(traits->why_whole));
+    CHECK(!traits->why_opaque || footprint_advice(traits->why_opaque));
     const char *got[] = {traits->why_whole, traits->why_opaque};
     const char *wanted[] = {rows[i % COUNT(rows)].whole, rows[i % COUNT(rows)].opaque};
     for (int j = 0; j < 2; j++)
@@ -381,6 +384,16 @@ TEST(kernels_are_whole_or_opaque_for_a_reason) {
     CHECK_EQUAL(traits->prints, !strncmp(kernel, "prints", 6) ||
                                     (!strcmp(kernel, "calls_pointer") && traits->prints));
   }
+}
+
+TEST(traits_name_the_instruction_behind_them) {
+  rig_load(debug);
+  const ptx_instruction *cause = rig_traits("fences")->whole_at;
+  CHECK(cause->opcode == PTX_OP_MEMBAR && cause->location && cause->location->line);
+  CHECK_EQUAL(rig_traits("reductions")->reduces_at->opcode, PTX_OP_ATOM);
+  CHECK(rig_traits("scatter")->loads_index_at && !rig_traits("scatter")->loads_pointer_at);
+  CHECK(rig_traits("through_table")->loads_pointer_at &&
+        !rig_traits("elementwise")->loads_index_at);
 }
 
 TEST(a_used_atomic_reads_and_writes) {
