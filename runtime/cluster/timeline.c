@@ -229,7 +229,11 @@ static void pass(timeline *t, mark *m) {
 bool timelines_advance(void) {
   bool any = false;
   LIST_EACH (t, own) {
-    for (mark *m; (m = TAILQ_FIRST(&(*t)->marks)) && is_passed(m); any = true) pass(*t, m);
+    for (mark *m = TAILQ_FIRST(&(*t)->marks), *next; m && is_passed(m); m = next) {
+      next = TAILQ_NEXT(m, link);
+      pass(*t, m);
+      any = true;
+    }
   }
   return any;
 }
