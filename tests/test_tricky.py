@@ -19,6 +19,7 @@ def settings_for(wanted):
     """Pairs of devices and environment. The promises about splitting hold where there are four."""
     yield "cpu:4", {}
     yield "cpu:4", {"MGPU_SCHEDULE": "1", "MGPU_PEER": "0"}
+    yield "cpu:4", {"MGPU_SPLIT": "auto"}
     if not wanted["env"]:
         yield from [("cpu:1", {}), ("cpu:3", {"MGPU_SCHEDULE": "2"}), ("cpu:8", {"MGPU_SCHEDULE": "3"})]
     if support.has_gpu():
@@ -28,7 +29,7 @@ def settings_for(wanted):
 def check_scene(program, name, wanted, devices, env):
     output, report = support.run_on(devices, program, name, env={**env, **dict(pair.split("=") for pair in wanted["env"])})
     assert output == "right\n"
-    if report["devices"] != 4:
+    if report["devices"] != 4 or "MGPU_SPLIT" in env:
         return
     for kernel in wanted["split"]:
         rows = [row for row in report["kernels"] if re.search(rf"\b{kernel}\b", row["name"])]

@@ -142,3 +142,60 @@ SCENE(freed_memory_comes_back) {
   EXPECT(cudaMalloc(&too_much, 65 * MIB) == cudaErrorMemoryAllocation);
   EXPECT(cudaGetLastError() == cudaErrorMemoryAllocation);
 }
+
+// env: MGPU_MEMORY=12M
+SCENE(a_random_walk_under_pressure) {
+  std::vector<Array<int>> arrays = {numbered(10), numbered(7), numbered(9), numbered(1)};
+  unsigned draws = 0;
+  auto below = [&](size_t limit) { return noise(noise(draws++)) % limit; };
+  for (int step = 0; step < 150; step++) {
+    Array<int> &to = arrays[below(4)], &from = arrays[below(4)];
+    size_t cells = 256 * (1 + below(std::min(cells_in(to), cells_in(from)) / 256));
+    size_t target = below(cells_in(to) - cells + 1) * CELL;
+    size_t source = below(cells_in(from) - cells + 1) * CELL;
+    size_t kind = below(&to == &from ? 4 : 7), count = cells * CELL - below(CELL);
+    if (kind == 0) bump_cells(to, target / CELL, cells, step);
+    if (kind == 1) to.verify();
+    if (kind == 2) {
+      CHECK(cudaMemset(to + target, step, count * sizeof(int)));
+      memset(&to[target], step, count * sizeof(int));
+    }
+    if (kind == 3) {
+      std::reverse(&to[target], &to[target] + count);
+      CHECK(cudaMemcpy(to + target, &to[target], count * sizeof(int), cudaMemcpyDefault));
+    }
+    if (kind == 4) {
+      CHECK(cudaMemcpy(to + target, from + source, count * sizeof(int), cudaMemcpyDefault));
+      std::copy_n(&from[source], count, &to[target]);
+    }
+    if (kind < 5) continue;
+    add_from<<<cells / THREADS, THREADS>>>(from + source, to + target, cells, kind == 5);
+    CHECK(cudaGetLastError());
+    for (size_t i = 0; i < cells; i++)
+      to[target + i * CELL] += unsigned(from[source + (kind == 5 ? cells - 1 - i : i) * CELL]);
+  }
+  for (Array<int> &array : arrays) array.verify();
+}
+
+__global__ void store_far_apart(int *data, unsigned stride) {
+  if (threadIdx.x == 0) data[blockIdx.x * stride] = blockIdx.x + 1;
+}
+
+__global__ void add_at(int *data, const unsigned *places) {
+  if (threadIdx.x == 0) data[places[blockIdx.x]] += 100;
+}
+
+// env: MGPU_MEMORY=2G
+// split: store_far_apart
+// moved: 100000
+SCENE(offsets_past_four_gibibytes) {
+  const unsigned stride = 400 * MIB;
+  int *data, got;
+  CHECK(cudaMalloc(&data, 5120 * MIB));
+  store_far_apart<<<4, 32>>>(data, stride);
+  add_at<<<1, 32>>>(data, Array<unsigned>(1, [&](int) { return 3 * stride; }));
+  for (size_t i = 0; i < 4; i++) {
+    CHECK(cudaMemcpy(&got, data + i * stride, sizeof got, cudaMemcpyDefault));
+    EXPECT(got == int(i + 1 + (i == 3) * 100));
+  }
+}

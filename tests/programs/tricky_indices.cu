@@ -405,3 +405,64 @@ SCENE(grids_of_every_shape) {
   }
   out.verify();
 }
+
+__global__ void unless_done(const int *state, const int *in, int *out) {
+  if (state[0] || INDEX >= state[1]) return;
+  out[INDEX] += in[state[1] - 1 - INDEX];
+}
+
+__global__ void count_into(int *counter, int amount) {
+  if (INDEX < amount) atomicAdd(counter, 1);
+}
+
+// split: unless_done
+SCENE(guards_kept_in_memory) {
+  Array<int> state(2, [](int i) { return !i; }), in(N, noise), out;
+  for (int step = 0; step < 5; step++) {
+    scatter_over_devices(in);
+    unless_done<<<BLOCKS, THREADS>>>(state, in, out);
+    for (int i = 0; i < state[1]; i++) out[i] += in[state[1] - 1 - i];
+    CHECK(cudaMemset(state, 0, sizeof(int)));
+    count_into<<<BLOCKS, THREADS>>>(state + 1, 400);
+    state[1] += 400;
+  }
+  out.verify();
+}
+
+__global__ void expand_frontier(const int *edges, int *levels, int level, bool *changed) {
+  if (levels[INDEX] != level) return;
+  for (int k = 0; k < 2; k++) {
+    int next = edges[2 * INDEX + k];
+    if (levels[next] < 0) levels[next] = level + 1, *changed = true;
+  }
+}
+
+// split: expand_frontier
+SCENE(a_search_that_reads_what_other_blocks_write) {
+  Array<int> edges(2 * N, [](int i) { return noise(i) % N; });
+  Array<int> levels(N, [](int i) { return i ? -1 : 0; });
+  Array<char> changed(1, [](int) { return 1; });
+  for (int level = 0; changed.download()[0]; level++) {
+    CHECK(cudaMemset(changed, 0, 1));
+    expand_frontier<<<BLOCKS, THREADS>>>(edges, levels, level, (bool *)changed.device);
+    for (int i = 0; i < 2 * N; i++)
+      if (levels[i / 2] == level && levels[edges[i]] < 0) levels[edges[i]] = level + 1;
+  }
+  levels.verify();
+}
+
+__global__ void jump_pointers(int *parents, int *changed) {
+  int parent = parents[INDEX], grandparent = parents[parent];
+  if (parent != grandparent) parents[INDEX] = grandparent, *changed = 1;
+}
+
+// split: jump_pointers
+SCENE(indices_into_their_own_array) {
+  Array<int> parents(N, [](int i) { return i % 700 ? i - 1 : i; }), changed(1, noise);
+  while (changed.download()[0]) {
+    CHECK(cudaMemset(changed, 0, sizeof(int)));
+    jump_pointers<<<BLOCKS, THREADS>>>(parents, changed);
+  }
+  for (int i = 0; i < N; i++) parents[i] = i / 700 * 700;
+  parents.verify();
+}

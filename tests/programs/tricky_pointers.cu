@@ -517,20 +517,6 @@ SCENE(lists_that_grow_into_new_allocations) {
   sums.verify();
 }
 
-__global__ void from_computed_base(int *base, const double *first) {
-  base[(long long)*first + INDEX] += INDEX;
-}
-
-SCENE(one_array_reached_from_another_by_an_unknown_offset) {
-  Array<int> first(N, noise), second(N, noise);
-  scatter_over_devices(first);
-  scatter_over_devices(second);
-  from_computed_base<<<BLOCKS, THREADS>>>(
-      second, Array<double>(1, [&](int) { return first.device - second.device; }));
-  verify_increments(first);
-  second.verify();
-}
-
 __global__ void from_loaded_index(int *base, const int *place) {
   base[place[INDEX]] += INDEX;
 }
@@ -546,4 +532,176 @@ SCENE(a_shifted_pointer_with_loaded_indices) {
   }
   before.verify();
   after.verify();
+}
+
+__global__ void through_shifted_rows(int *const *rows, int first) {
+  rows[blockIdx.x][first + threadIdx.x] += INDEX;
+}
+
+SCENE(a_table_of_shifted_pointers) {
+  Array<int> before(N, noise), data(N, noise), after(N, noise);
+  for (int first : {1, 1500, 3000, 4096, -4096, 100000}) {
+    scatter_over_devices(data);
+    through_shifted_rows<<<BLOCKS, THREADS>>>(
+        Array<int *>(BLOCKS, [&](int i) { return data + i * THREADS - first; }), first);
+    verify_increments(data);
+  }
+  before.verify();
+  after.verify();
+}
+
+SCENE(small_arrays_reached_from_one_another) {
+  Array<int> first(4 * THREADS), second(4 * THREADS);
+  Array<long long> offsets(
+      4, [&](int i) { return (i % 2 ? second.device - first.device : 0) + i * THREADS; });
+  scatter_over_devices(second);
+  from_loaded_base<<<4, THREADS>>>(first, offsets);
+  for (int i = 0; i < 4 * THREADS; i++) (i / THREADS % 2 ? second : first)[i] += i;
+  first.verify();
+  second.verify();
+}
+
+__device__ int neighbour_array[N];
+
+SCENE(pointers_just_outside_other_kinds_of_memory) {
+  int *kinds[4], got[N];
+  CHECK(cudaGetSymbolAddress((void **)&kinds[0], module_array));
+  CHECK(cudaGetSymbolAddress((void **)&kinds[1], neighbour_array));
+  CHECK(cudaMallocManaged(&kinds[2], sizeof got));
+  CHECK(cudaMallocHost(&kinds[3], sizeof got));
+  for (int *data : kinds) {
+    CHECK(cudaMemset(data, 0, sizeof got));
+    from_base<<<BLOCKS, THREADS>>>(data, 0);
+    from_base<<<BLOCKS, THREADS>>>(data - 1, 1);
+    from_the_end<<<BLOCKS, THREADS>>>(data + N);
+    from_loaded_index<<<BLOCKS, THREADS>>>(data - 1, Array<int>(N, [](int i) { return i + 1; }));
+  }
+  for (int *data : kinds) {
+    CHECK(cudaMemcpy(got, data, sizeof got, cudaMemcpyDefault));
+    for (int i = 0; i < N; i++) EXPECT(got[i] == 4 * i);
+  }
+}
+
+__global__ void note_addresses(int *data, int **table) {
+  data[INDEX]++;
+  if (INDEX == 0) table[0] = data, table[1] = module_array;
+}
+
+__global__ void push_addresses(int *data, int **table, int *count) {
+  if (data[INDEX]++ == 1000) table[atomicAdd(count, 1)] = data + INDEX;
+}
+
+// Such launches stay whole, and their data is on the last device.
+SCENE(whole_launches_away_from_the_first_device) {
+  Array<int> data(N, [](int i) { return i == N - 9 ? 997 : 0; }), count(1, [](int) { return 2; });
+  Array<int *> table(3);
+  int *tail = data + N - 256;
+  scatter_over_devices(data);
+  note_addresses<<<1, 256>>>(tail, table);
+  scatter_over_devices(data);
+  push_addresses<<<4, 64>>>(tail, table, count);
+  for (int i = N - 256; i < N; i++) data[i] += 2;
+  table.wanted = {tail, nullptr, data + N - 9};
+  CHECK(cudaGetSymbolAddress((void **)&table[1], module_array));
+  table.verify();
+  data.verify();
+}
+
+__global__ void allocate_row(int **row) {
+  *row = (int *)malloc(N * sizeof(int));
+  memset(*row, 0, N * sizeof(int));
+}
+
+__global__ void copy_backwards(const int *in, int *out) {
+  out[INDEX] = in[N - 1 - INDEX];
+}
+
+SCENE(heap_memory_passed_back_as_an_argument) {
+  Array<int *> row(1);
+  Array<int> out;
+  allocate_row<<<1, 1>>>(row);
+  int *on_heap = row.download()[0];
+  from_base<<<BLOCKS, THREADS>>>(on_heap, 0);
+  scatter_over_devices(out);
+  copy_backwards<<<BLOCKS, THREADS>>>(on_heap, out);
+  for (int i = 0; i < N; i++) out[i] = N - 1 - i;
+  out.verify();
+}
+
+struct Cursor {
+  int *at;
+  __device__ __noinline__ Cursor moved(int by) const {
+    return {at + by};
+  }
+  __device__ __noinline__ void advance(int by) {
+    at += by;
+  }
+};
+
+__global__ void through_calls(Cursor start) {
+  Cursor own = start.moved(blockIdx.x * blockDim.x);
+  own.advance(threadIdx.x);
+  *own.at += INDEX;
+}
+
+__global__ void through_closure(int *data) {
+  auto add = [&](int i) __attribute__((noinline)) {
+    data[i] += i;
+  };
+  add(INDEX);
+}
+
+__global__ void through_vector(ulonglong2 addresses) {
+  ((int *)(blockIdx.x % 2 ? addresses.x : addresses.y))[INDEX] += INDEX;
+}
+
+__global__ void through_bytes(Packed packed) {
+  int *data;
+  memcpy(&data, (char *)&packed + packed.tag, sizeof data);
+  data[INDEX] += INDEX;
+}
+
+SCENE(pointers_inside_objects) {
+  Array<int> data(N, noise);
+  for (int way = 0; way < 4; way++) {
+    scatter_over_devices(data);
+    if (way == 0) through_calls<<<BLOCKS, THREADS>>>({data});
+    if (way == 1) through_closure<<<BLOCKS, THREADS>>>(data);
+    if (way == 2)
+      through_vector<<<BLOCKS, THREADS>>>({(uintptr_t)data.device, (uintptr_t)data.device});
+    if (way == 3) through_bytes<<<BLOCKS, THREADS>>>({1, data});
+    verify_increments(data);
+  }
+}
+
+__global__ void through_halves_in_memory(const uint2 *halves) {
+  uint2 own = halves[blockIdx.x];
+  ((int *)((unsigned long long)own.y << 32 | own.x))[threadIdx.x] += INDEX;
+}
+
+__global__ void through_tagged_table(const uintptr_t *rows) {
+  ((int *)(rows[blockIdx.x] & ~uintptr_t(3)))[threadIdx.x] += INDEX * (rows[blockIdx.x] & 3);
+}
+
+struct Relative {
+  long long distance; // from this field to its target
+};
+
+__global__ void through_relative(Relative *rows) {
+  ((int *)((char *)&rows[blockIdx.x] + rows[blockIdx.x].distance))[threadIdx.x] += INDEX;
+}
+
+SCENE(stored_addresses_in_disguise) {
+  Array<int> data(N, noise);
+  Array<uintptr_t> words(BLOCKS);
+  for (int way = 0; way < 3; way++) {
+    scatter_over_devices(data);
+    for (int i = 0; i < BLOCKS; i++)
+      words[i] = (uintptr_t)(data + i * THREADS) + (way == 2 ? -(uintptr_t)(words + i) : way);
+    words.upload();
+    if (way == 0) through_halves_in_memory<<<BLOCKS, THREADS>>>((uint2 *)words.device);
+    if (way == 1) through_tagged_table<<<BLOCKS, THREADS>>>(words);
+    if (way == 2) through_relative<<<BLOCKS, THREADS>>>((Relative *)words.device);
+    verify_increments(data);
+  }
 }
