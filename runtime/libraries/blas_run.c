@@ -1,0 +1,218 @@
+// Runs cuBLAS calls with the devices' own handles, which all the program's handles share.
+#include "runtime/base/table.h"
+#include "runtime/device/cuda.h"
+#include "runtime/libraries/blas.h"
+#include "runtime/libraries/job.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { LARGEST_RESULT = 16 };
+
+// To make a handle and load a kernel or two.
+static const double seconds_to_ready_a_device = 0.004;
+
+static const char *const mode_names[MAX_MODES] = {"PointerMode_v2",
+                                                  "AtomicsMode",
+                                                  "MathMode",
+                                                  "EmulationStrategy",
+                                                  "EmulationSpecialValuesSupport",
+                                                  "FixedPointEmulationMantissaControl",
+                                                  "FixedPointEmulationMaxMantissaBitCount",
+                                                  "FixedPointEmulationMantissaBitOffset"};
+
+static struct {
+  library_function *create, *destroy, *set_stream, *norms[2], *set_mode[MAX_MODES];
+} real;
+
+typedef struct {
+  int64_t handle, stream;
+  int modes[MAX_MODES];
+} device_handle;
+
+static device_handle device_handles[MAX_DEVICES];
+static table habits;
+static LIST(char *) spare_results; // pinned memory with room for a result from each device
+static allocation *partial_norms;
+
+typedef struct {
+  job job; // first, so that a job leads here
+  const step *last_norm;
+  char *results; // where the parts leave what the host is to get
+} blas_job;
+
+static library_function *mode_function(const library_function *sibling, char verb, int mode) {
+  char name[64];
+  snprintf(name, sizeof name, "cublas%cet%s", verb, mode_names[mode]);
+  return library_sibling(sibling, name);
+}
+
+cudaError_t blas_read_modes(const library_function *sibling, int64_t handle, int modes[MAX_MODES]) {
+  static library_function *getters[MAX_MODES];
+  for (int mode = 0; mode < MAX_MODES; mode++) {
+    if (!real.create) {
+      getters[mode] = mode_function(sibling, 'G', mode);
+      real.set_mode[mode] = mode_function(sibling, 'S', mode);
+    }
+    if (getters[mode]) TRY(LIBRARY_DO(getters[mode], handle, (int64_t)&modes[mode]));
+  }
+  if (real.create) return cudaSuccess;
+  real.create = library_sibling(sibling, "cublasCreate_v2");
+  real.destroy = library_sibling(sibling, "cublasDestroy_v2");
+  real.set_stream = library_sibling(sibling, "cublasSetStream_v2");
+  real.norms[0] = library_sibling(sibling, "cublasSnrm2_v2");
+  real.norms[1] = library_sibling(sibling, "cublasDnrm2_v2");
+  return cudaSuccess;
+}
+
+static cudaError_t ready_handle(const job_part *p, const int modes[MAX_MODES], int64_t *handle) {
+  device_handle *h = &device_handles[p->queue->device];
+  if (!h->handle) {
+    TRY(LIBRARY_DO(real.create, (int64_t)handle));
+    h->handle = *handle;
+    TRY(blas_read_modes(real.create, h->handle, h->modes));
+  }
+  if (h->stream != p->stream) TRY(LIBRARY_DO(real.set_stream, h->handle, p->stream));
+  h->stream = p->stream;
+  for (int mode = 0; mode < MAX_MODES; mode++) {
+    if (h->modes[mode] != modes[mode]) TRY(LIBRARY_DO(real.set_mode[mode], h->handle, modes[mode]));
+    h->modes[mode] = modes[mode];
+  }
+  *handle = h->handle;
+  return cudaSuccess;
+}
+
+static cudaError_t run_part(job *j, job_part *p) {
+  const blas_job *b = (const blas_job *)j;
+  library_call *call = j->call;
+  const blas_roles *roles = call->function->roles;
+  int modes[MAX_MODES];
+  memcpy(modes, call->modes, sizeof modes);
+  if (b->results) {
+    modes[POINTER_MODE] = ON_THE_DEVICE;
+    p->words[roles->at[ROLE_RESULT]] = (int64_t)b->results + (int64_t)p->share.index * LARGEST_RESULT;
+  }
+  TRY(ready_handle(p, modes, &p->words[0]));
+  if (p->step == b->last_norm) {
+    const operand *partials = p->step->operands, *result = partials + 1;
+    return LIBRARY_DO(real.norms[partials->element_bytes == 8], p->words[0], partials->along->count,
+                      p->words[partials->argument], 1, p->words[result->argument]);
+  }
+  if (p->share.axis != NO_AXIS) p->words[roles->at[p->share.axis]] = p->share.count;
+  call->status = call->function->invoke(p->words);
+  return cudaSuccess;
+}
+
+// Calls are alike if they differ only in their addresses, and little in their sizes.
+static habit *habit_of(const library_call *call, const step *s) {
+  uint64_t key = (uintptr_t)call->function * 16 + (uint64_t)s->operands[0].element_bytes;
+  for (int axis = 0; axis < AXES; axis++)
+    key = key * 67 + (uint64_t)__builtin_clzll((uint64_t)s->extent[axis]);
+  for (int i = 0; i < 2; i++) key = key * 5 + (uint64_t)s->operands[i].along[0].axis;
+  habit *h = table_get(&habits, key);
+  if (h || !(h = calloc(1, sizeof *h)) || table_put(&habits, key, h)) return h;
+  free(h);
+  return NULL;
+}
+
+static double preparation(void) {
+  double seconds = 0;
+  for (int device = 1; device < library_devices(); device++)
+    seconds += device_handles[device].handle ? 0 : seconds_to_ready_a_device;
+  return seconds;
+}
+
+// In long double, whose range holds the square of any double.
+static void combine_results(const blas_job *b) {
+  const library_call *call = b->job.call;
+  int type = blas_type_of(call, ROLE_RESULT);
+  bool is_norm = call->function->action == NORM && b->job.parts_run > 1;
+  int64_t size = real_bytes(type);
+  void *result = (void *)call->words[((const blas_roles *)call->function->roles)->at[ROLE_RESULT]];
+  for (int64_t half = 0; half < type_bytes(type) / size; half++) {
+    long double total = -0.0L;
+    for (int64_t i = 0; i < b->job.parts_run; i++) {
+      const void *partial = b->results + i * LARGEST_RESULT;
+      long double value = size == 4 ? ((const float *)partial)[half] : ((const double *)partial)[half];
+      total += is_norm ? value * value : value;
+    }
+    if (is_norm) total = sqrtl(total);
+    if (size == 4)
+      ((float *)result)[half] = (float)total;
+    else
+      ((double *)result)[half] = (double)total;
+  }
+}
+
+// The host waits once for all the parts, and without the lock.
+static cudaError_t run_for_host(blas_job *b, stream *s) {
+  if (spare_results.count)
+    b->results = spare_results.items[--spare_results.count];
+  else
+    TRY(devices.backend->pin((uint64_t)MAX_DEVICES * LARGEST_RESULT, (void **)&b->results));
+  cudaError_t status = job_run(&b->job, s), finished = stream_finish(s, BLOCK_UNLOCKED);
+  if (!status && !finished && !b->job.call->status) combine_results(b);
+  if (!LIST_ADD(spare_results, b->results)) devices.backend->unpin(b->results);
+  return status ? status : finished;
+}
+
+// A norm is the norm of its parts' norms.
+static cudaError_t run_norm_on_device(blas_job *b, stream *s) {
+  if (!partial_norms) TRY(allocation_new(MAX_DEVICES * sizeof(double), true, &partial_norms));
+  step first = *b->job.whole, last = {.granule = 1, .operand_count = 2};
+  operand *result = &first.operands[1];
+  int64_t size = result->element_bytes, width = (int64_t)greater(1, step_width(&first, ROLE_N));
+  last.operands[0] = (operand){.argument = first.operands[0].argument,
+                               .address = partial_norms->base,
+                               .element_bytes = size,
+                               .access = READS,
+                               .along = {{NO_AXIS, size, width}}};
+  last.operands[1] = *result;
+  result->address = partial_norms->base;
+  result->access = WRITES | OVERWRITES;
+  result->along[0] = (dimension){EACH_PART, size, width};
+  b->last_norm = &last;
+  b->job.methods[0] = (method){.stages = {{&first, ROLE_N}, {&last, NO_AXIS}}};
+  b->job.method_count = 1;
+  cudaError_t status = job_run(&b->job, s);
+  b->last_norm = NULL;
+  b->job.methods[0] = (method){0};
+  return status;
+}
+
+cudaError_t blas_run(library_call *call, stream *s) {
+  const blas_roles *roles = call->function->roles;
+  bool on_device = call->modes[POINTER_MODE] == ON_THE_DEVICE;
+  blas_job b = {.job = {.call = call, .run = run_part}};
+  step whole;
+  const char *why_not = NULL;
+  if (call->function->action == GATHER || !roles->complete)
+    why_not = "this function is never split";
+  else if (!blas_describe(call, on_device, &whole))
+    why_not = "its sizes, spacings or types are not ones that are split";
+  else if (!step_is_located(&whole))
+    why_not = "an operand does not lie within one allocation";
+  if (why_not) return job_gather(&b.job, s, on_device ? ~0U : ~roles->scalars, why_not);
+  b.job.whole = &whole;
+  b.job.preparation = preparation();
+  TRY(allocated((b.job.habit = habit_of(call, &whole))));
+  for (int axis = 0; axis < AXES; axis++)
+    if (roles->at[axis] != ABSENT)
+      b.job.methods[b.job.method_count++] = (method){.stages = {{&whole, axis}}};
+  if (roles->at[ROLE_RESULT] != ABSENT && !on_device) return run_for_host(&b, s);
+  return call->function->action == NORM ? run_norm_on_device(&b, s) : job_run(&b.job, s);
+}
+
+void blas_close_devices(void) {
+  for (int device = 0; device < devices.count; device++)
+    if (device_handles[device].handle && (devices.strict || cuda_enter(device) == cudaSuccess))
+      real.destroy->invoke(&device_handles[device].handle);
+  memset(device_handles, 0, sizeof device_handles);
+  for (size_t i = 0; i < habits.capacity; i++)
+    if (habits.slots[i].value) habit_forget(habits.slots[i].value);
+  LIST_EACH (results, spare_results) {
+    devices.backend->unpin(*results);
+  }
+  LIST_FREE(spare_results);
+  partial_norms = NULL;
+}

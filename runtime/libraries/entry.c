@@ -1,0 +1,86 @@
+// Where the libraries' wrappers meet the rest of the program's calls: the lock, streams, captures.
+#include "runtime/api/call.h"
+#include "runtime/api/capture.h"
+#include "runtime/api/mode.h"
+#include "runtime/base/notice.h"
+#include "runtime/base/settings.h"
+#include "runtime/libraries/library.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+// Such a library's own kernels and calls would pass through the wrappers too.
+static bool is_linked_statically(const library_member *member) {
+  Dl_info ours, theirs;
+  return !dladdr(member, &ours) || !dladdr(member->library_address(), &theirs) ||
+         ours.dli_fbase == theirs.dli_fbase;
+}
+
+static cudaError_t connect_stand_in(const library *l) {
+  __typeof__(devices.backend->call) *submit = dlsym(RTLD_DEFAULT, l->host_symbol);
+  if (!submit) return mode_unsupported(l->name);
+  *submit = devices.backend->call;
+  return cudaSuccess;
+}
+
+static cudaError_t admit(const library_function *f) {
+  static const library_member *admitted[LIBRARY_curand + 1];
+  const library *l = library_of(f);
+  if (admitted[f->member->id] == f->member) return cudaSuccess;
+  if (devices.strict) {
+    TRY(connect_stand_in(l));
+  } else if (is_linked_statically(f->member)) {
+    char feature[40];
+    snprintf(feature, sizeof feature, "%s, linked statically", l->name);
+    return mode_turn_off(feature);
+  }
+  admitted[f->member->id] = f->member;
+  return cudaSuccess;
+}
+
+static cudaError_t carry_out(library_call *call) {
+  TRY(call_refusal());
+  TRY(admit(call->function));
+  return library_of(call->function)->handle(call);
+}
+
+static int status_for(const library_call *call, cudaError_t failure) {
+  const library *l = library_of(call->function);
+  if (call->status || !failure) return call->status;
+  if (failure == cudaErrorMemoryAllocation) return l->out_of_memory;
+  return call->function->action == CREATE ? l->unavailable : l->failed;
+}
+
+static void count_direct(library_function *f) {
+  if (f->action < GATHER || !(settings.report_table || settings.report_path)) return;
+  call_lock();
+  if (library_row(f)) report_count(f->row, mode_reason(), NULL, 0);
+  call_unlock();
+}
+
+int mgpu_library_call(library_function *function, const int64_t *words) {
+  while (call_begin(0)) {
+    library_call call = {.function = function};
+    memcpy(call.words, words, (size_t)function->parameter_count * sizeof *words);
+    cudaError_t failure = carry_out(&call);
+    call_unlock();
+    if (failure != TURNED_OFF) return status_for(&call, failure);
+  }
+  count_direct(function);
+  return function->invoke(words);
+}
+
+bool library_is_captured(cudaStream_t handle) {
+  user_stream *s;
+  return user_stream_find(handle, &s) == cudaSuccess && s->capture;
+}
+
+cudaError_t library_submit(library_call *call, cudaStream_t handle, const char *why_not_captured) {
+  user_stream *s;
+  TRY(user_stream_use(handle, &s));
+  if (!s->capture) return library_of(call->function)->run(call, s->order);
+  if (!why_not_captured)
+    return capture_add(s, &(work){.type = cudaGraphNodeTypeEmpty, .library = call});
+  notice("%s cannot be captured in a graph: %s", call->function->name, why_not_captured);
+  return capture_fail(s->capture, cudaErrorStreamCaptureUnsupported);
+}

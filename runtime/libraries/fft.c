@@ -1,0 +1,226 @@
+// The program's cuFFT plans, and the plans that each device runs its parts with.
+#include "runtime/base/table.h"
+#include "runtime/device/cuda.h"
+#include "runtime/libraries/fft_steps.h"
+#include "runtime/libraries/job.h"
+
+enum { INVALID_PLAN = 1, ALLOC_FAILED = 2, EXEC_FAILED = 6, SETUP_FAILED = 7 };
+
+static const double seconds_to_make_a_plan = 0.001;
+
+// The whole; slabs and then columns; columns and then slabs.
+enum { WHOLE, SLABS_FIRST, COLUMNS_LAST, COLUMNS_FIRST, SLABS_LAST, STEPS };
+
+typedef struct {
+  int device;
+  fft_shape shape;
+  int64_t handle;
+  ticket last_use; // its work area serves one transform at a time
+} device_plan;
+
+typedef struct {
+  int64_t handle;
+  cudaStream_t stream;
+  fft_shape shape;    // with a rank of 0 until it is made
+  bool lends_no_area; // the program has taken charge of its work area
+  LIST(device_plan) device_plans;
+  habit habit;
+} user_plan;
+
+typedef struct {
+  job job; // first, so that a job leads here
+  user_plan *plan;
+  fft_shape shapes[STEPS];
+  step steps[STEPS];
+} fft_job;
+
+static table plans;
+static LIST(user_plan *) spare_plans; // which keep their habits from being freed
+
+static struct {
+  library_function *create, *destroy, *make, *set_stream;
+} real;
+
+// The program's own plan will do where it was made in the device's context.
+static bool can_borrow(const user_plan *u, int device, const fft_shape *shape) {
+  return device == 0 && !devices.share_variables && !u->lends_no_area &&
+         memcmp(shape, &u->shape, sizeof *shape) == 0;
+}
+
+static cudaError_t make_plan(fft_shape *s, int64_t *out) {
+  int handle;
+  size_t work_bytes;
+  TRY(LIBRARY_DO(real.create, (int64_t)&handle));
+  *out = handle;
+  cudaError_t status = LIBRARY_DO(real.make, handle, s->rank, (int64_t)s->n,
+                                  s->in.given ? (int64_t)s->in.embed : 0,
+                                  s->in.given ? s->in.stride : 1, s->in.distance,
+                                  s->out.given ? (int64_t)s->out.embed : 0,
+                                  s->out.given ? s->out.stride : 1, s->out.distance, s->type,
+                                  s->batch, (int64_t)&work_bytes);
+  if (status != cudaSuccess) real.destroy->invoke(out);
+  return status;
+}
+
+static cudaError_t find_plan(user_plan *u, int device, fft_shape shape, device_plan **out) {
+  LIST_EACH (known, u->device_plans) {
+    *out = known;
+    if (known->device == device && memcmp(&known->shape, &shape, sizeof shape) == 0 &&
+        (known->handle != u->handle || !u->lends_no_area))
+      return cudaSuccess;
+  }
+  device_plan made = {.device = device, .shape = shape, .handle = u->handle};
+  TRY(allocated(LIST_MAKE_ROOM(u->device_plans)));
+  if (!can_borrow(u, device, &shape)) TRY(make_plan(&shape, &made.handle));
+  *out = &u->device_plans.items[u->device_plans.count++];
+  **out = made;
+  return cudaSuccess;
+}
+
+static cudaError_t run_part(job *j, job_part *p) {
+  const fft_job *f = (const fft_job *)j;
+  user_plan *u = f->plan;
+  fft_shape shape = j->whole ? f->shapes[p->step - f->steps] : u->shape;
+  device_plan *own;
+  if (p->share.axis == BATCH_AXIS) shape.batch = p->share.count;
+  TRY(find_plan(u, p->queue->device, shape, &own));
+  TRY(queue_await(p->queue, own->last_use));
+  TRY(library_enter(p->queue, &p->stream));
+  TRY(LIBRARY_DO(real.set_stream, own->handle, p->stream));
+  p->words[0] = own->handle;
+  j->call->status = j->call->function->invoke(p->words);
+  own->last_use = queue_issue(p->queue);
+  return own->handle == u->handle ? LIBRARY_DO(real.set_stream, u->handle, (int64_t)u->stream)
+                                  : cudaSuccess;
+}
+
+// Starting with whichever dimension the devices hold whole leaves a single exchange.
+static void offer_slabs(fft_job *f, uint64_t in, uint64_t out) {
+  const fft_shape *whole = &f->shapes[WHOLE];
+  if (!fft_factor(whole, &f->shapes[SLABS_FIRST], &f->shapes[COLUMNS_FIRST])) return;
+  f->shapes[SLABS_LAST] = f->shapes[SLABS_FIRST];
+  f->shapes[COLUMNS_LAST] = f->shapes[COLUMNS_FIRST];
+  double bytes = (double)(fft_complex_bytes(whole) * whole->n[0] * f->shapes[COLUMNS_FIRST].batch);
+  f->job.method_count = 0;
+  f->job.why_indivisible = NULL;
+  for (int first = SLABS_FIRST; first < STEPS; first += 2)
+    if (fft_describe(&f->shapes[first], in, out, &f->steps[first]) &&
+        fft_describe(&f->shapes[first + 1], out, out, &f->steps[first + 1]))
+      f->job.methods[f->job.method_count++] =
+          (method){{{&f->steps[first], BATCH_AXIS}, {&f->steps[first + 1], BATCH_AXIS}}, bytes};
+}
+
+static bool is_valid(const library_call *call, const fft_shape *shape) {
+  enum { DIRECTION = 3 };
+  return fft_is_run_by(shape, call->function->name + strlen("cufftExec")) &&
+         (!fft_is_complex(shape) || llabs(call->words[DIRECTION]) == 1);
+}
+
+static cudaError_t run(library_call *call, stream *s) {
+  fft_job f = {.job = {.call = call, .run = run_part},
+               .plan = table_get(&plans, (uint64_t)call->words[0])};
+  if (!f.plan || !f.plan->shape.rank) {
+    call->status = INVALID_PLAN;
+    return cudaSuccess;
+  }
+  uint64_t in = (uint64_t)call->words[1], out = (uint64_t)call->words[2];
+  const fft_shape *shape = &f.plan->shape;
+  if (!is_valid(call, shape) || !fft_describe(shape, in, out, &f.steps[WHOLE]))
+    return job_gather(&f.job, s, ~0U, "its layout is not one that is split");
+  if (!step_is_located(&f.steps[WHOLE]))
+    return job_gather(&f.job, s, ~0U, "an operand does not lie within one allocation");
+  f.shapes[WHOLE] = *shape;
+  f.job.whole = &f.steps[WHOLE];
+  f.job.habit = &f.plan->habit;
+  f.job.methods[f.job.method_count++] = (method){.stages = {{f.job.whole, BATCH_AXIS}}};
+  if (shape->batch == 1) f.job.why_indivisible = "it is one transform, and not a packed complex one in 2-D or 3-D";
+  offer_slabs(&f, in, out);
+  if (f.plan->device_plans.count < 2)
+    f.job.preparation = seconds_to_make_a_plan * library_devices() * f.job.method_count;
+  return job_run(&f.job, s);
+}
+
+static void drop_device_plans(user_plan *u) {
+  LIST_EACH (p, u->device_plans) {
+    if (p->handle != u->handle && (devices.strict || cuda_enter(p->device) == cudaSuccess))
+      real.destroy->invoke(&p->handle);
+  }
+  LIST_FREE(u->device_plans);
+  habit_forget(&u->habit);
+}
+
+// cuFFT itself waits here, as it frees the work area.
+static void await_transforms(const user_plan *u) {
+  ticket_set pending = {0};
+  bool listed = true;
+  LIST_EACH (p, u->device_plans) {
+    listed = listed && tickets_add(&pending, p->last_use);
+  }
+  if (listed)
+    tickets_finish(&pending, BLOCK_UNLOCKED);
+  else
+    queues_finish(BLOCK_UNLOCKED);
+  LIST_FREE(pending);
+}
+
+static cudaError_t create(library_call *call) {
+  const library_function *f = call->function;
+  if (!real.create) {
+    real.create = library_sibling(f, "cufftCreate");
+    real.destroy = library_sibling(f, "cufftDestroy");
+    real.make = library_sibling(f, "cufftMakePlanMany64");
+    real.set_stream = library_sibling(f, "cufftSetStream");
+  }
+  library_forward(call);
+  if (call->status) return cudaSuccess;
+  int64_t handle = *(int *)call->words[0];
+  user_plan *u = spare_plans.count ? spare_plans.items[--spare_plans.count] : calloc(1, sizeof *u);
+  if (!u || !table_put(&plans, (uint64_t)handle, u)) {
+    free(u);
+    real.destroy->invoke(&handle);
+    return cudaErrorMemoryAllocation;
+  }
+  *u = (user_plan){.handle = handle, .habit = u->habit};
+  if (f->parameter_count > 1) u->shape = fft_shape_of(call);
+  return cudaSuccess;
+}
+
+static cudaError_t destroy(library_call *call, user_plan *u) {
+  table_take(&plans, (uint64_t)u->handle);
+  await_transforms(u);
+  drop_device_plans(u);
+  (void)LIST_ADD(spare_plans, u);
+  return library_forward(call);
+}
+
+static cudaError_t handle(library_call *call) {
+  library_action action = call->function->action;
+  if (action == CREATE) return create(call);
+  user_plan *u = table_get(&plans, (uint64_t)call->words[0]);
+  if (action == TRANSFORM) return library_submit(call, u ? u->stream : NULL, NULL);
+  if (u && action == DESTROY) return destroy(call, u);
+  if (u && action != SET_STREAM) await_transforms(u);
+  library_forward(call);
+  if (!u || call->status) return cudaSuccess;
+  if (action == SET_STREAM) u->stream = (cudaStream_t)call->words[1];
+  if (action == MODE) u->lends_no_area = true;
+  if (action == MAKE_PLAN) {
+    drop_device_plans(u);
+    u->shape = fft_shape_of(call);
+  }
+  return cudaSuccess;
+}
+
+static void close_devices(void) {
+  for (size_t i = 0; i < plans.capacity; i++)
+    if (plans.slots[i].value) drop_device_plans(plans.slots[i].value);
+}
+
+const library fft_library = {.name = "cuFFT",
+                             .host_symbol = "mgpu_cufft_on_host",
+                             .unavailable = SETUP_FAILED,
+                             .out_of_memory = ALLOC_FAILED,
+                             .failed = EXEC_FAILED,
+                             .handle = handle,
+                             .run = run,
+                             .close = close_devices};

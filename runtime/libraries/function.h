@@ -1,0 +1,71 @@
+// A function of a CUDA library, described so that the runtime can call it with other arguments
+// without knowing its prototype. Each argument travels as one word.
+#pragma once
+#include "runtime/api/exports.h"
+
+#include <library_types.h>
+#include <string.h>
+
+enum { MAX_ARGUMENTS = 24, NO_TYPE = -1 };
+
+// What the runtime does for a function. functions.txt gives each its own.
+typedef enum {
+  CREATE,
+  DESTROY,
+  SET_STREAM,
+  MODE,
+  MAKE_PLAN,
+  TRANSFER,
+  // The rest compute, and have a row in the report.
+  GATHER,
+  GEMM,
+  GEMV,
+  ENTRYWISE,
+  SUM,
+  NORM,
+  TRANSFORM,
+} library_action;
+
+typedef enum { VALUE, INPUT, OUTPUT, ADDRESSES } parameter_kind; // an OUTPUT may also be read
+
+typedef struct {
+  const char *name; // as the header has it
+  parameter_kind kind;
+  int type; // the cudaDataType that it points to, or NO_TYPE
+} library_parameter;
+
+typedef struct library_member library_member;
+
+typedef struct {
+  const char *name;
+  library_action action;
+  int (*invoke)(const int64_t *words); // the library's own function
+  const library_parameter *parameters;
+  int parameter_count;
+  const library_member *member;
+  void *row, *roles; // what the runtime has learnt of it
+} library_function;
+
+typedef enum { LIBRARY_cublas, LIBRARY_cufft, LIBRARY_curand } library_id;
+
+// The wrappers of one library in one object of the process.
+struct library_member {
+  library_id id;
+  library_function *const *functions; // up to a NULL
+  const void *(*library_address)(void);
+};
+
+// What every wrapper calls. It returns one of the library's own statuses.
+EXPORTED int mgpu_library_call(library_function *function, const int64_t *words);
+
+static inline int64_t word_of_real(double real) {
+  int64_t word;
+  memcpy(&word, &real, sizeof word);
+  return word;
+}
+
+static inline double real_of_word(int64_t word) {
+  double real;
+  memcpy(&real, &word, sizeof real);
+  return real;
+}

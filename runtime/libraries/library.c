@@ -1,0 +1,70 @@
+#include "runtime/libraries/library.h"
+
+#include "runtime/api/call.h"
+#include "runtime/base/notice.h"
+#include "runtime/device/cuda.h"
+#include "runtime/libraries/step.h"
+
+static const library *const libraries[] = {[LIBRARY_cublas] = &blas_library,
+                                           [LIBRARY_cufft] = &fft_library,
+                                           [LIBRARY_curand] = &random_library};
+
+const library *library_of(const library_function *f) {
+  return libraries[f->member->id];
+}
+
+int parameter_named(const library_function *f, const char *name) {
+  for (int i = 0; i < f->parameter_count; i++)
+    if (strcmp(f->parameters[i].name, name) == 0) return i;
+  return ABSENT;
+}
+
+// Under the name that the program's source has for it.
+report_row *library_row(library_function *f) {
+  if (f->row || !(f->row = report_add(f->name))) return f->row;
+  char *version = strstr(((report_row *)f->row)->name, "_v2");
+  if (version) memmove(version, version + 3, strlen(version + 3) + 1);
+  return f->row;
+}
+
+library_function *library_sibling(const library_function *f, const char *name) {
+  for (library_function *const *other = f->member->functions; *other; other++)
+    if (strcmp((*other)->name, name) == 0) return *other;
+  return NULL;
+}
+
+cudaError_t library_do(const library_function *f, const int64_t *words) {
+  int status = f->invoke(words);
+  if (!status) return cudaSuccess;
+  notice("%s failed with status %d while a device was readied for %s", f->name, status,
+         library_of(f)->name);
+  return status == library_of(f)->out_of_memory ? cudaErrorMemoryAllocation : cudaErrorUnknown;
+}
+
+cudaError_t library_forward(library_call *call) {
+  call_prepare_real();
+  call->status = call->function->invoke(call->words);
+  return cudaSuccess;
+}
+
+cudaError_t library_enter(queue *q, int64_t *native_stream) {
+  *native_stream = devices.strict ? (int64_t)q->handle : (int64_t)q->handle->stream;
+  return devices.strict ? cudaSuccess : cuda_enter(q->device);
+}
+
+cudaError_t library_replay(const library_call *captured, stream *s) {
+  library_call call = *captured;
+  if (!s) {
+    notice("a graph that holds %s cannot be launched once splitting is off", call.function->name);
+    return cudaErrorNotSupported;
+  }
+  for (int i = 0; i < MAX_SCALARS && call.scalars[i].argument; i++)
+    call.words[call.scalars[i].argument] = (int64_t)call.scalars[i].value;
+  TRY(library_of(call.function)->run(&call, s));
+  return call.status ? cudaErrorLaunchFailure : cudaSuccess;
+}
+
+void libraries_close(void) {
+  for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++) libraries[i]->close();
+  steps_close();
+}

@@ -1,0 +1,29 @@
+# Each library has a member of libmgpu.a, which a link takes only if it uses that library. Its
+# wrappers come from the toolkit's own header, and there are none if the toolkit lacks it.
+
+LIBRARIES := cublas cufft curand
+cublas_HEADER := cublas_v2.h
+cufft_HEADER := cufftXt.h
+curand_HEADER := curand.h
+
+LIBRARY_ROWS := $(LIBRARIES:%=$(BUILD)/gen/runtime/libraries/%.def)
+LIBRARY_MEMBERS := $(LIBRARIES:%=$(BUILD)/obj/runtime/libraries/members/%.o)
+LIBRARY_WRAPS := $(BUILD)/gen/runtime/libraries/wrap.ld
+
+# As C++, since some functions are declared only there.
+$(LIBRARY_ROWS): $(BUILD)/gen/runtime/libraries/%.def: runtime/libraries/functions.txt \
+  runtime/libraries/prototypes.awk
+	@mkdir -p $(@D)
+	printf '#if __has_include(<%s>)\n#include <%s>\n#endif\n' $($*_HEADER) $($*_HEADER) | \
+	  $(CC) $(filter-out -std=%,$(PROJECT_FLAGS)) $(CPPFLAGS) -E -P -x c++ - -o $@.i
+	awk -v library=$* -f runtime/libraries/prototypes.awk $< $@.i > $@
+
+$(LIBRARY_WRAPS): $(LIBRARY_ROWS)
+	sed -n 's/^WRAPPED.\([^,]*\),.*/--wrap=\1/p' $^ > $@
+
+$(LIBRARY_MEMBERS): $(BUILD)/obj/runtime/libraries/members/%.o: \
+  runtime/libraries/members/wrappers.c $(BUILD)/gen/runtime/libraries/%.def
+	@mkdir -p $(@D)
+	$(COMPILE) $(WARNINGS) -O1 -g0 -DLIBRARY=$* -c $< -o $@
+
+$(BUILD)/obj/runtime/libraries/symbols.c.o: $(LIBRARY_ROWS)

@@ -1,0 +1,234 @@
+#include "runtime/libraries/step.h"
+
+#include "runtime/base/table.h"
+#include "runtime/footprint/box.h"
+#include "runtime/memory/directory.h"
+#include "runtime/memory/service.h"
+
+enum { MOST_PLANS_KEPT = 1024, BEST_ALIGNMENT = 256, LEAST_GRANULES_IN_A_PART = 8 };
+
+typedef struct {
+  step step;
+  int64_t axis;
+  allocation *allocations[MAX_OPERANDS];
+} plan_key;
+
+typedef struct {
+  plan_key key;
+  plan plan;
+} kept_plan;
+
+static table kept_plans;
+static uint64_t kept_epoch;
+
+#define EACH_OPERAND(o, s)                                                                         \
+  for (const operand *(o) = (s)->operands; (o) < (s)->operands + (s)->operand_count; (o)++)
+#define EACH_DIMENSION(d, o)                                                                       \
+  for (const dimension *(d) = (o)->along; (d) < (o)->along + AXES && (d)->count; (d)++)
+
+int library_devices(void) {
+  int count = 1;
+  while (count < devices.count && devices.machine[count] == 0) count++;
+  return count;
+}
+
+int step_width(const step *s, int axis) {
+  if (axis == NO_AXIS) return 1;
+  return (int)lesser((uint64_t)library_devices(), (uint64_t)(s->extent[axis] / s->granule));
+}
+
+static bool keeps_alignment(const step *s, int axis, int64_t granule) {
+  EACH_OPERAND (o, s) {
+    EACH_DIMENSION (d, o) {
+      if (d->axis == axis && d->stride * granule % BEST_ALIGNMENT) return false;
+    }
+  }
+  return true;
+}
+
+// Libraries are faster on aligned data, which is worth a little imbalance.
+share step_share(const step *s, int axis, int index) {
+  if (axis == NO_AXIS) return (share){.axis = NO_AXIS};
+  int64_t extent = s->extent[axis], width = step_width(s, axis), granule = s->granule;
+  while (!keeps_alignment(s, axis, granule) &&
+         2 * granule * LEAST_GRANULES_IN_A_PART * width <= extent)
+    granule *= 2;
+  int64_t granules = extent / granule, first = granules * index / width * granule;
+  int64_t end = index + 1 < width ? granules * (index + 1) / width * granule : extent;
+  return (share){axis, index, first, end - first};
+}
+
+static bool lies_within(const operand *o, const allocation *a) {
+  uint64_t end = o->address - a->base + (uint64_t)o->element_bytes, length;
+  EACH_DIMENSION (d, o) {
+    if (__builtin_mul_overflow(d->count - 1, llabs(d->stride), &length) ||
+        __builtin_add_overflow(end, length, &end))
+      return false;
+  }
+  return end <= a->size;
+}
+
+bool step_is_located(const step *s) {
+  EACH_OPERAND (o, s) {
+    const allocation *a = allocation_at(o->address);
+    if (!a || !lies_within(o, a)) return false;
+  }
+  return true;
+}
+
+static box box_of(const operand *o, const allocation *a, share part) {
+  box b = {.start = (int64_t)(o->address - a->base), .width = (uint64_t)o->element_bytes};
+  EACH_DIMENSION (d, o) {
+    int64_t first = 0, count = d->count;
+    if (d->axis == EACH_PART) first = part.index, count = 1;
+    if (d->axis == part.axis && d->axis != NO_AXIS) first = part.first, count = part.count;
+    b.start += (d->stride < 0 ? d->count - first - count : first) * llabs(d->stride);
+    b.along[b.dimensions].stride = (uint64_t)llabs(d->stride);
+    b.along[b.dimensions].count = (uint64_t)count;
+    b.dimensions += count > 1 && d->stride;
+  }
+  return b;
+}
+
+cudaError_t operand_address(const operand *o, share part, int device, int64_t *address) {
+  const allocation *a = allocation_at(o->address);
+  uint64_t base;
+  TRY(allocation_address(a, device, &base));
+  *address = (int64_t)base + box_of(o, a, part).start;
+  return cudaSuccess;
+}
+
+static bool is_summed(const operand *o, int axis) {
+  EACH_DIMENSION (d, o) {
+    if (d->axis == axis || d->axis == EACH_PART) return false;
+  }
+  return axis != NO_AXIS && o->access & WRITES;
+}
+
+static uint64_t box_bytes(const box *b) {
+  uint64_t bytes = b->width;
+  for (int i = 0; i < b->dimensions; i++) bytes *= b->along[i].count;
+  return bytes;
+}
+
+// The bytes of an operand that a part uses. `exact` is false if they had to be widened.
+static bool bytes_of(const operand *o, share part, bytemap *bytes, bool *exact) {
+  const allocation *a = allocation_at(o->address);
+  box b = o->access & ANYWHERE ? (box){.width = a->size} : box_of(o, a, part);
+  if (!boxes_add(bytes, &b, 1, a->size)) return false;
+  *exact = bytemap_bytes(bytes) == box_bytes(&b);
+  return true;
+}
+
+static bool add_operand(plan *p, const operand *o, share part) {
+  allocation *a = allocation_at(o->address);
+  footprint_use use = {.target = {.identity = a, .base = a->base, .size = a->size}};
+  footprint_reduction sum = {.op = REDUCE_ADD, .type = o->real_bytes == 4 ? REDUCE_F32 : REDUCE_F64};
+  bool exact;
+  if (!bytes_of(o, part, &sum.bytes, &exact)) return false;
+  if (is_summed(o, part.axis)) {
+    if (!o->real_bytes || !exact || !is_mirrored(a) || !services_available())
+      p->refusal = "the results of its parts could not be added up";
+    use.reductions = &sum;
+    use.reduction_count = 1;
+  } else {
+    if (o->access & READS) use.reads = sum.bytes;
+    if (o->access & WRITES) use.writes = sum.bytes;
+    use.write_widths = 1;
+  }
+  bool done = plan_add_use(p, part.index, &use);
+  bytemap_free(&sum.bytes);
+  return done;
+}
+
+// Unlike a kernel's blocks, the parts of a call must not race at all.
+static bool parts_meet(const plan *p, const plan_use *use) {
+  bytemap both = {0};
+  bool meet = false;
+  EACH_DEVICE (writer, p->devices) {
+    const bytemap *written = &use->by_device[writer].writes;
+    EACH_DEVICE (other, written->count ? p->devices & ~set_of(writer) : 0) {
+      meet = meet || !bytemap_intersect(&both, written, &use->by_device[other].reads) ||
+             both.count || !bytemap_intersect(&both, written, &use->by_device[other].writes) ||
+             both.count;
+    }
+  }
+  bytemap_free(&both);
+  return meet;
+}
+
+// A failure here only means that the old values are brought after all.
+static void spare_old_values(plan *p, const operand *o, share part) {
+  plan_use *use = plan_use_of(p, allocation_at(o->address));
+  bytemap bytes = {0};
+  bool exact;
+  if (use && bytes_of(o, part, &bytes, &exact) && exact &&
+      bytemap_subtract(&bytes, &bytes, &use->by_device[part.index].reads))
+    bytemap_subtract(&use->wanted, &use->wanted, &bytes);
+  bytemap_free(&bytes);
+}
+
+static bool make_plan(const step *s, int axis, plan *p) {
+  int width = step_width(s, axis);
+  for (int device = 0; device < width; device++) {
+    share own = step_share(s, axis, device);
+    double fraction = axis == NO_AXIS ? 1 : (double)own.count / (double)s->extent[axis];
+    if (!plan_add_part(p, (part){.device = device, .instructions = fraction * s->instructions}))
+      return false;
+    EACH_OPERAND (o, s) {
+      if (!add_operand(p, o, own)) return false;
+    }
+  }
+  LIST_EACH (use, p->uses) {
+    if (parts_meet(p, use)) p->refusal = "its operands overlap";
+  }
+  if (!p->refusal && !plan_finish(p)) return false;
+  EACH_OPERAND (o, s) {
+    if (p->refusal || !(o->access & OVERWRITES) || is_summed(o, axis)) continue;
+    for (int device = 0; device < width; device++)
+      spare_old_values(p, o, step_share(s, axis, device));
+  }
+  return true;
+}
+
+static uint64_t hash_of(const plan_key *key) {
+  uint64_t words[sizeof *key / sizeof(uint64_t)], hash = 0;
+  memcpy(words, key, sizeof words);
+  for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+    hash = (hash ^ hash >> 29 ^ words[i]) * UINT64_C(0x9e3779b97f4a7c15);
+  return hash;
+}
+
+static void release(void *kept) {
+  plan_free(&((kept_plan *)kept)->plan);
+  free(kept);
+}
+
+cudaError_t step_plan(const step *s, int axis, plan **out) {
+  plan_key key = {.step = *s, .axis = axis};
+  for (int i = 0; i < s->operand_count; i++)
+    key.allocations[i] = allocation_at(s->operands[i].address);
+  uint64_t hash = hash_of(&key);
+  kept_plan *kept;
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): a key has no padding
+  while ((kept = table_get(&kept_plans, hash)) && memcmp(&kept->key, &key, sizeof key) != 0) hash++;
+  if (!kept) {
+    TRY(allocated((kept = calloc(1, sizeof *kept))));
+    kept->key = key;
+    if (!make_plan(s, axis, &kept->plan) || !table_put(&kept_plans, hash, kept)) {
+      release(kept);
+      return cudaErrorMemoryAllocation;
+    }
+  }
+  *out = &kept->plan;
+  return cudaSuccess;
+}
+
+void steps_tidy(void) {
+  if (kept_epoch != allocations_epoch() || kept_plans.count > MOST_PLANS_KEPT) steps_close();
+  kept_epoch = allocations_epoch();
+}
+
+void steps_close(void) {
+  table_clear(&kept_plans, release);
+}
