@@ -55,10 +55,11 @@ $(BUILD)/include/mgpu_calls.h: $(FUNCTIONS)
 	  $(ALIASED) { print "#define mgpu" substr($$1, 5), $$1 }' $< > $@
 
 # The runtime has threads of its own, so a shared library that holds it must never be unloaded.
-$(BUILD)/lib/cu2mgpu/wrap.ld: $(FUNCTIONS)
+$(BUILD)/lib/cu2mgpu/wrap.ld: $(FUNCTIONS) $(LIBRARY_WRAPS)
 	@mkdir -p $(@D)
 	awk 'BEGIN { print "-znodelete" } $$2 != "HARMLESS" { print "--wrap=" $$1 } \
 	  $$2 != "HARMLESS" && $$3 != "NONE" { print "--wrap=" $$1 "_" tolower($$3) }' $< > $@
+	cat $(LIBRARY_WRAPS) >> $@
 
 # Also takes the runtime and CUDA's own from their archives, wherever those stand in the command.
 $(BUILD)/lib/cu2mgpu/link.ld: $(BUILD)/lib/cu2mgpu/wrap.ld

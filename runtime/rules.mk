@@ -4,12 +4,16 @@
 
 RUNTIME_FOLDERS := $(patsubst %/,%,$(wildcard runtime/*/))
 MEMBERS := $(BUILD)/obj/runtime/api/members
-RUNTIME_OBJECTS := $(filter-out $(MEMBERS)/%,$(call objects_in,$(RUNTIME_FOLDERS)))
+RUNTIME_OBJECTS := $(filter-out $(call objects_in,runtime/*/members), \
+  $(call objects_in,$(RUNTIME_FOLDERS)))
 RUNTIME_LIBS := -lzstd -llz4 -lstdc++ -lpthread -ldl -lm
 
 TURNS_OFF := $(shell sed -En 's/^FUNCTION.(\w+), TURNS_OFF, NONE.*/\1/p; \
   s/^FUNCTION.(\w+), TURNS_OFF, PTSZ.*/\1 \1_ptsz/p' runtime/api/functions.def)
-MEMBER_OBJECTS := $(MEMBERS)/dlopen.c.o $(TURNS_OFF:%=$(MEMBERS)/%.o)
+
+include runtime/libraries/rules.mk
+
+MEMBER_OBJECTS := $(MEMBERS)/dlopen.c.o $(TURNS_OFF:%=$(MEMBERS)/%.o) $(LIBRARY_MEMBERS)
 
 all: $(BUILD)/lib/libmgpu.a
 

@@ -205,13 +205,13 @@ def test_one_chosen_gpu_gets_every_call(folder):
     ("cuInit", "LATER=cuInit(0)"),
     ("the driver API", 'FIRST=dlopen("libcuda.so.1", RTLD_NOW)'),
     ("libtriple.so", "LATER=triple_in_library(0, 0, 0)"),
-    ("cublasCreate_v2", "LATER=cublasCreate_v2(0)"),
+    ("cusparseCreate", "LATER=cusparseCreate(0)"),
 )
 def test_splitting_is_off_from_the_start(folder, cause, call):
     env = stand_in_gpus(folder)
     Path(folder, "call.h").write_text("#define " + call.replace("=", " ", 1))
-    Path(folder, "static.c").write_text("int cublasCreate_v2(void *handle) { return !handle; }")
-    inputs = {"cuInit": ["-Xlinker", env["LD_PRELOAD"]], "cublasCreate_v2": [folder / "static.c"]}
+    Path(folder, "static.c").write_text("int cusparseCreate(void *handle) { return !handle; }")
+    inputs = {"cuInit": ["-Xlinker", env["LD_PRELOAD"]], "cusparseCreate": [folder / "static.c"]}
     extra = [library(folder)] if cause == "libtriple.so" else inputs.get(cause, [])
     program = support.build(FOREIGN / "direct.cu", folder, "-cudart", "shared", "-include", folder / "call.h", *extra)
     opens = cause == "cudaIpcOpenMemHandle"

@@ -3,9 +3,11 @@
 #include "runtime/api/call.h"
 #include "runtime/base/list.h"
 #include "runtime/cluster/cluster.h"
+#include "runtime/libraries/symbols.h"
 
 #include <ctype.h>
 #include <cuda_runtime_api.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
 #include <stdio.h>
@@ -29,17 +31,23 @@ __attribute__((constructor(101))) static void attach(void) {
 
 // clang-format off
 #define LIBRARY_ENTRIES(F)                                                                         \
-  F(cublasCreate_v2) F(cublasLtCreate) F(cufftCreate) F(cufftPlan1d) F(curandCreateGenerator)      \
+  F(cublasInit) F(cublasLtCreate) F(cufftXtSetGPUs) F(curandCreateGeneratorHost)                   \
   F(cusparseCreate) F(cusolverDnCreate) F(cusolverSpCreate) F(cudnnCreate) F(cutensorCreate)       \
   F(ncclGetUniqueId) F(nppGetLibVersion) F(nvjpegCreateSimple)
 // clang-format on
 #define DECLARE(name) __attribute__((weak, visibility("default"))) void name(void);
 LIBRARY_ENTRIES(DECLARE)
 
+static bool is_in_this_object(void (*function)(void)) {
+  Dl_info ours, theirs;
+  return function && dladdr(&attached, &ours) && dladdr((void *)function, &theirs) &&
+         ours.dli_fbase == theirs.dli_fbase;
+}
+
 // Libraries that are linked statically have no object of their own to be found by.
 static const char *linked_library(void) {
 #define CHECK(name)                                                                                \
-  if (name) return #name;
+  if (is_in_this_object(name)) return #name;
   LIBRARY_ENTRIES(CHECK)
   return NULL;
 }
@@ -83,10 +91,17 @@ static bool is_runtime_function(const char *symbol) {
 
 typedef struct {
   const char *driver_function, *runtime_function;
+  const char *library_function[2]; // that is foreign in an object without wrappers, and with them
   bool wrappers, loader;
 } imports;
 
-static void note_import(imports *found, const char *symbol) {
+#define QUOTED(name) #name,
+static const char *const library_entries[] = {LIBRARY_ENTRIES(QUOTED) NULL};
+
+static void note_import(imports *found, const char *symbol, bool is_weak) {
+  if (is_weak && starts_with_any(symbol, library_entries)) return; // this file's own
+  for (int wrapped = 0; wrapped < 2; wrapped++)
+    if (library_import_is_foreign(symbol, wrapped)) found->library_function[wrapped] = symbol;
   if (starts_with(symbol, "cu") && isupper((unsigned char)symbol[2]))
     found->driver_function = symbol;
   if (is_runtime_function(symbol)) found->runtime_function = symbol;
@@ -94,13 +109,16 @@ static void note_import(imports *found, const char *symbol) {
   found->loader |= strcmp(symbol, "dlopen") == 0;
 }
 
+static const ElfW(Dyn) * dynamic_entries(const object *o) {
+  for (int i = 0; i < o->dlpi_phnum; i++)
+    if (o->dlpi_phdr[i].p_type == PT_DYNAMIC)
+      return (const void *)(o->dlpi_addr + o->dlpi_phdr[i].p_vaddr);
+  return NULL;
+}
+
 static uintptr_t dynamic_value(const object *o, ElfW(Sxword) tag) {
-  for (int i = 0; i < o->dlpi_phnum; i++) {
-    if (o->dlpi_phdr[i].p_type != PT_DYNAMIC) continue;
-    const ElfW(Dyn) *entry = (const void *)(o->dlpi_addr + o->dlpi_phdr[i].p_vaddr);
-    for (; entry->d_tag != DT_NULL; entry++)
-      if (entry->d_tag == tag) return entry->d_un.d_val;
-  }
+  for (const ElfW(Dyn) *entry = dynamic_entries(o); entry && entry->d_tag != DT_NULL; entry++)
+    if (entry->d_tag == tag) return entry->d_un.d_val;
   return 0;
 }
 
@@ -119,7 +137,8 @@ static void read_imports(const object *o, int table_tag, int size_tag, imports *
   for (size_t i = 0; i < count; i++) {
     size_t index = ELF64_R_SYM(relocations[i].r_info);
     if (index && symbols[index].st_shndx == SHN_UNDEF)
-      note_import(found, names + symbols[index].st_name);
+      note_import(found, names + symbols[index].st_name,
+                  ELF64_ST_BIND(symbols[index].st_info) == STB_WEAK);
   }
 }
 
@@ -144,22 +163,41 @@ static bool names_the_driver(const object *o) {
   static const char name[] = "libcuda.so";
   for (int i = 0; i < o->dlpi_phnum; i++) {
     const ElfW(Phdr) *segment = &o->dlpi_phdr[i];
+    const char *text = (const char *)(o->dlpi_addr + segment->p_vaddr);
     if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_W)) == PF_R &&
-        memmem((void *)(o->dlpi_addr + segment->p_vaddr), segment->p_filesz, name, sizeof name - 1))
+        (memmem(text, segment->p_filesz, name, sizeof name - 1) ||
+         library_is_named_in(text, segment->p_filesz)))
       return true;
   }
   return false;
 }
 
+static int needs(object *o, size_t size, void *file_name) {
+  (void)size;
+  const char *names = dynamic_address(o, DT_STRTAB);
+  for (const ElfW(Dyn) *entry = dynamic_entries(o); entry && entry->d_tag != DT_NULL; entry++)
+    if (entry->d_tag == DT_NEEDED && strcmp(basename(names + entry->d_un.d_val), file_name) == 0)
+      return 1;
+  return 0;
+}
+
+// One that was linked, and not loaded by hand, is used only through what other objects import.
+static bool is_judged_by_imports(const char *path) {
+  return library_is_known_by_symbols(basename(path)) && dl_iterate_phdr(needs, basename(path));
+}
+
 static void examine(const object *o) {
   const char *path = *o->dlpi_name ? o->dlpi_name : program_invocation_name;
   if (*o->dlpi_name && (is_passive(path) || cluster_loaded(o->dlpi_addr))) return;
+  if (is_judged_by_imports(o->dlpi_name)) return;
   imports found = {0};
   read_imports(o, DT_JMPREL, DT_PLTRELSZ, &found);
   read_imports(o, DT_RELA, DT_RELASZ, &found);
   bool wrapped = found.wrappers || is_attached(o);
   if (*o->dlpi_name && is_library(path))
     snprintf(finding, sizeof finding, "%s", basename(path));
+  else if (found.library_function[wrapped])
+    snprintf(finding, sizeof finding, "%s (in %s)", found.library_function[wrapped], path);
   else if (found.driver_function)
     snprintf(finding, sizeof finding, "the driver API (%s in %s)", found.driver_function, path);
   else if (!wrapped && found.runtime_function)

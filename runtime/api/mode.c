@@ -8,6 +8,8 @@
 #include "runtime/base/notice.h"
 #include "runtime/base/settings.h"
 #include "runtime/launch/report.h"
+#include "runtime/libraries/library.h"
+#include "runtime/libraries/symbols.h"
 #include "runtime/memory/transfer.h"
 
 #include <stdio.h>
@@ -159,6 +161,7 @@ cudaError_t mode_reset(void) {
   pools_close();
   if (devices.backend) {
     queues_finish(BLOCK_LOCKED);
+    libraries_close();
     events_close();
     user_streams_close();
     host_memory_close();
@@ -188,6 +191,7 @@ void mgpu_library_loaded(const char *name) {
   if (mode_is_direct() || call_is_in_progress()) return;
   call_lock();
   if (name && strstr(name, "libcuda.so")) react_to("the driver API");
+  if (name && library_is_known_by_symbols(basename(name))) react_to(basename(name));
   if (mode == HANDLING) mode_update();
   call_unlock();
 }

@@ -5,6 +5,7 @@
 #include "runtime/api/kernels.h"
 #include "runtime/api/memory.h"
 #include "runtime/api/wrap.h"
+#include "runtime/libraries/library.h"
 
 static cudaError_t run_event_work(stream *s, const work *w) {
   user_event *e;
@@ -42,11 +43,16 @@ static bool is_memory_work(const work *w) {
   return w->type == cudaGraphNodeTypeMemAlloc || w->type == cudaGraphNodeTypeMemFree;
 }
 
+static bool is_library_work(const work *w) {
+  return w->type == cudaGraphNodeTypeEmpty && w->library;
+}
+
 cudaError_t work_submit(cudaStream_t handle, const work *w) {
   user_stream *s = NULL;
   if (!mode_is_direct()) TRY(user_stream_use(handle, &s));
   if (s && s->capture) return capture_add(s, w);
   if (is_memory_work(w)) pooled_set_held(w->memory, w->type == cudaGraphNodeTypeMemAlloc);
+  if (is_library_work(w)) return library_replay(w->library, s ? s->order : NULL);
   return s ? run(s->order, w) : run_directly(call_stream(handle), w);
 }
 
@@ -55,6 +61,10 @@ cudaError_t work_copy(work *out, const work *w) {
   if (w->type == cudaGraphNodeTypeKernel) TRY(kernel_work_copy(&copy.kernel, &w->kernel));
   if (w->type == cudaGraphNodeTypeGraph) TRY(graph_clone(w->child, &copy.child));
   if (is_memory_work(w)) pooled_retain(w->memory);
+  if (is_library_work(w)) {
+    TRY(allocated((copy.library = malloc(sizeof *copy.library))));
+    *copy.library = *w->library;
+  }
   *out = copy;
   return cudaSuccess;
 }
@@ -63,4 +73,5 @@ void work_free(work *w) {
   if (w->type == cudaGraphNodeTypeKernel) kernel_work_free(&w->kernel);
   if (w->type == cudaGraphNodeTypeGraph) graph_free(w->child);
   if (is_memory_work(w)) pooled_release(w->memory);
+  if (is_library_work(w)) free(w->library);
 }

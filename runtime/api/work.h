@@ -22,6 +22,7 @@ typedef struct {
     graph *child;
     cudaEvent_t event;
     pooled_memory *memory;
+    struct library_call *library; // in an empty node; or NULL
   };
 } work;
 

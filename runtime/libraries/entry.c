@@ -16,10 +16,14 @@ static bool is_linked_statically(const library_member *member) {
          ours.dli_fbase == theirs.dli_fbase;
 }
 
+static cudaError_t submit_on_host(device_queue *q, void (*function)(void *), void *argument) {
+  return devices.backend->call(q, function, argument);
+}
+
 static cudaError_t connect_stand_in(const library *l) {
-  __typeof__(devices.backend->call) *submit = dlsym(RTLD_DEFAULT, l->host_symbol);
+  __typeof__(submit_on_host) **submit = dlsym(RTLD_DEFAULT, l->host_symbol);
   if (!submit) return mode_unsupported(l->name);
-  *submit = devices.backend->call;
+  *submit = submit_on_host;
   return cudaSuccess;
 }
 

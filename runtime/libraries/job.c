@@ -4,6 +4,7 @@
 #include "runtime/base/settings.h"
 #include "runtime/launch/run.h"
 #include "runtime/memory/audit.h"
+#include "runtime/memory/links.h"
 
 #include <math.h>
 
@@ -119,15 +120,6 @@ cudaError_t job_gather(job *j, stream *s, uint32_t arguments, const char *why_no
   return run_opaque(s, &(part){.device = 0}, &w);
 }
 
-static bool fits(const plan *p) {
-  EACH_DEVICE (device, p->devices) {
-    if (allocations_in_use() > devices.capacity[device] / 2 &&
-        plan_memory(p, device) + p->uses.count * DEVICE_GRANULE > devices.capacity[device])
-      return false;
-  }
-  return true;
-}
-
 static bool has_host_operands(const plan *p) {
   LIST_EACH (use, p->uses) {
     if (use->allocation->kind == ON_HOST) return true;
@@ -157,9 +149,9 @@ static double score(const job *j, const option *o) {
   move_cost moves = moves_added(o->mirroring, cost_of_merging(p));
   if (settings.split != SPLIT_AUTO)
     return (moves.bytes + replicated + 64 * moves.calls + 1) * pow(library_devices() / width, 3) +
-           (fits(p) ? 0 : 1e18);
+           (plan_fits(p) ? 0 : 1e18);
   moves.seconds += replicated / width / devices.speeds.link_bytes_per_second;
-  return cost_of_launch(p, j->habit->pace->slowness * o->work, moves) + (fits(p) ? 0 : 1e6);
+  return cost_of_launch(p, j->habit->pace->slowness * o->work, moves) + (plan_fits(p) ? 0 : 1e6);
 }
 
 static cudaError_t appraise(const job *j, int index, candidate *out) {
@@ -217,12 +209,12 @@ static cudaError_t weigh(const job *j, pace *own) {
   double to_issue = library_devices() * LAUNCHES_IN_A_CALL * devices.speeds.seconds_per_call;
   own->why_not =
       has_host_operands(whole) ? "its operands are in managed or mapped memory" : would_not_pay;
-  if (own->why_not != would_not_pay || (fits(whole) && on_one < to_issue)) {
+  if (own->why_not != would_not_pay || (plan_fits(whole) && on_one < to_issue)) {
     pace_settle(own, ON_ONE);
     return cudaSuccess;
   }
   TRY(find_split(j, &found));
-  if (found.why_not || !fits(whole)) {
+  if (found.why_not || !plan_fits(whole)) {
     own->why_not = found.why_not;
     pace_settle(own, found.why_not ? ON_ONE : ON_SEVERAL);
     return cudaSuccess;
@@ -231,8 +223,13 @@ static cudaError_t weigh(const job *j, pace *own) {
   options[ON_SEVERAL].preparation =
       j->preparation +
       size_of(found.option.plan->devices & ~queues_devices()) * devices.speeds.seconds_to_start;
+  pace before = *own;
   pace_weigh(own, options);
-  return cudaSuccess;
+  // The links are measured only once they seem worth using, since that starts a device.
+  if (own->way == ON_ONE || !links_measure()) return cudaSuccess;
+  *own = before;
+  steps_tidy();
+  return weigh(j, own);
 }
 
 static cudaError_t choose(const job *j, candidate *out) {
@@ -241,6 +238,7 @@ static cudaError_t choose(const job *j, candidate *out) {
   if (library_devices() == 1) out->why_not = "there is only one device";
   if (settings.split == SPLIT_NEVER) out->why_not = "MGPU_SPLIT is never";
   if (!out->why_not && settings.split == SPLIT_AUTO) {
+    pace_read_stopwatch(own);
     if (pace_is_due(own) || allocations_in_use() > devices.capacity[0] / 2) TRY(weigh(j, own));
     if (own->way == ON_ONE) out->why_not = own->why_not;
   }

@@ -48,7 +48,9 @@ cudaError_t library_forward(library_call *call) {
 }
 
 cudaError_t library_enter(queue *q, int64_t *native_stream) {
-  *native_stream = devices.strict ? (int64_t)q->handle : (int64_t)q->handle->stream;
+  device_queue *own = q->handle;
+  if (!devices.strict) TRY(device_own_queue(q->handle, &own));
+  *native_stream = devices.strict ? (int64_t)own : (int64_t)own->stream;
   return devices.strict ? cudaSuccess : cuda_enter(q->device);
 }
 

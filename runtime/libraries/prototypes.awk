@@ -20,7 +20,7 @@ NR == FNR {
 }
 
 {
-  gsub(/__attribute__ *\(\([a-z_]*(\([^()]*\))?\)\)/, "")
+  gsub(/__attribute__ *\(\([a-z_]* *(\([^()]*\))?\)\)/, "")
   count = split($0, statements, /[;{}]/)
   for (i = 1; i < count; i++) {
     read_statement(unfinished statements[i])
