@@ -102,8 +102,7 @@ static cudaError_t handle(library_call *call) {
   }
   library_forward(call);
   if (action == SET_STREAM && !call->status) h->stream = (cudaStream_t)call->words[1];
-  return action == MODE ? blas_read_modes(call->function, call->words[0], h->modes)
-                            : cudaSuccess;
+  return action == MODE ? blas_read_modes(call->function, call->words[0], h->modes) : cudaSuccess;
 }
 
 const library blas_library = {.name = "cuBLAS",

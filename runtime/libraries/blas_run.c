@@ -90,7 +90,8 @@ static cudaError_t run_part(job *j, job_part *p) {
   memcpy(modes, call->modes, sizeof modes);
   if (b->results) {
     modes[POINTER_MODE] = ON_THE_DEVICE;
-    p->words[roles->at[ROLE_RESULT]] = (int64_t)b->results + (int64_t)p->share.index * LARGEST_RESULT;
+    p->words[roles->at[ROLE_RESULT]] =
+        (int64_t)b->results + (int64_t)p->share.index * LARGEST_RESULT;
   }
   TRY(ready_handle(p, modes, &p->words[0]));
   if (p->step == b->last_norm) {
@@ -133,7 +134,8 @@ static void combine_results(const blas_job *b) {
     long double total = -0.0L;
     for (int64_t i = 0; i < b->job.parts_run; i++) {
       const void *partial = b->results + i * LARGEST_RESULT;
-      long double value = size == 4 ? ((const float *)partial)[half] : ((const double *)partial)[half];
+      long double value =
+          size == 4 ? ((const float *)partial)[half] : ((const double *)partial)[half];
       total += is_norm ? value * value : value;
     }
     if (is_norm) total = sqrtl(total);

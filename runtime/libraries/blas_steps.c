@@ -52,7 +52,8 @@ static int64_t value_of(const library_call *call, int role, int64_t otherwise) {
 }
 
 int blas_type_of(const library_call *call, blas_role role) {
-  return (int)value_of(call, (int)role + TYPE, call->function->parameters[index_of(call, role)].type);
+  return (int)value_of(call, (int)role + TYPE,
+                       call->function->parameters[index_of(call, role)].type);
 }
 
 int64_t type_bytes(int type) {
@@ -195,7 +196,8 @@ bool blas_describe(const library_call *call, bool on_device, step *out) {
     return false;
   for (blas_role role = ROLE_ALPHA; role <= ROLE_BETA; role++)
     if (!value_of(call, role, 1)) return false;
-  if (!value_of(call, ROLE_RESULT, 1) || (on_device && !add_device_scalars(call, out))) return false;
+  if (!value_of(call, ROLE_RESULT, 1) || (on_device && !add_device_scalars(call, out)))
+    return false;
   // Products of bytes are supported only at aligned addresses.
   if (blas_type_of(call, action == GEMM ? ROLE_A : ROLE_X) == CUDA_R_8I ||
       blas_type_of(call, action == GEMM ? ROLE_A : ROLE_X) == CUDA_C_8I)

@@ -6,11 +6,24 @@
 // The parameters that matter, which are found by their names in the header.
 typedef enum {
   // The extents, in the order of the axes. The earlier ones usually give contiguous parts.
-  ROLE_BATCH, ROLE_N, ROLE_M, ROLE_K,
-  ROLE_TRANS_A, ROLE_TRANS_B, ROLE_ALPHA, ROLE_BETA, ROLE_COMPUTE_TYPE, ROLE_ALPHA_TYPE,
-  ROLE_RESULT, ROLE_RESULT_TYPE,
+  ROLE_BATCH,
+  ROLE_N,
+  ROLE_M,
+  ROLE_K,
+  ROLE_TRANS_A,
+  ROLE_TRANS_B,
+  ROLE_ALPHA,
+  ROLE_BETA,
+  ROLE_COMPUTE_TYPE,
+  ROLE_ALPHA_TYPE,
+  ROLE_RESULT,
+  ROLE_RESULT_TYPE,
   // Each array is followed by its type, its leading dimension or increment, and its batch stride.
-  ROLE_A, ROLE_B = ROLE_A + 4, ROLE_C = ROLE_B + 4, ROLE_X = ROLE_C + 4, ROLE_Y = ROLE_X + 4,
+  ROLE_A,
+  ROLE_B = ROLE_A + 4,
+  ROLE_C = ROLE_B + 4,
+  ROLE_X = ROLE_C + 4,
+  ROLE_Y = ROLE_X + 4,
   ROLE_COUNT = ROLE_Y + 4,
 } blas_role;
 

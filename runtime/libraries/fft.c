@@ -37,9 +37,7 @@ typedef struct {
 static table plans;
 static LIST(user_plan *) spare_plans; // which keep their habits from being freed
 
-static struct {
-  library_function *create, *destroy, *make, *set_stream;
-} real;
+static struct { library_function *create, *destroy, *make, *set_stream; } real;
 
 // The program's own plan will do where it was made in the device's context.
 static bool can_borrow(const user_plan *u, int device, const fft_shape *shape) {
@@ -52,12 +50,10 @@ static cudaError_t make_plan(fft_shape *s, int64_t *out) {
   size_t work_bytes;
   TRY(LIBRARY_DO(real.create, (int64_t)&handle));
   *out = handle;
-  cudaError_t status = LIBRARY_DO(real.make, handle, s->rank, (int64_t)s->n,
-                                  s->in.given ? (int64_t)s->in.embed : 0,
-                                  s->in.given ? s->in.stride : 1, s->in.distance,
-                                  s->out.given ? (int64_t)s->out.embed : 0,
-                                  s->out.given ? s->out.stride : 1, s->out.distance, s->type,
-                                  s->batch, (int64_t)&work_bytes);
+  cudaError_t status = LIBRARY_DO(
+      real.make, handle, s->rank, (int64_t)s->n, s->in.given ? (int64_t)s->in.embed : 0,
+      s->in.given ? s->in.stride : 1, s->in.distance, s->out.given ? (int64_t)s->out.embed : 0,
+      s->out.given ? s->out.stride : 1, s->out.distance, s->type, s->batch, (int64_t)&work_bytes);
   if (status != cudaSuccess) real.destroy->invoke(out);
   return status;
 }
@@ -133,7 +129,8 @@ static cudaError_t run(library_call *call, stream *s) {
   f.job.whole = &f.steps[WHOLE];
   f.job.habit = &f.plan->habit;
   f.job.methods[f.job.method_count++] = (method){.stages = {{f.job.whole, BATCH_AXIS}}};
-  if (shape->batch == 1) f.job.why_indivisible = "it is one transform, and not a packed complex one in 2-D or 3-D";
+  if (shape->batch == 1)
+    f.job.why_indivisible = "it is one transform, and not a packed complex one in 2-D or 3-D";
   offer_slabs(&f, in, out);
   if (f.plan->device_plans.count < 2)
     f.job.preparation = seconds_to_make_a_plan * library_devices() * f.job.method_count;

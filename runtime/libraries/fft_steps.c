@@ -29,9 +29,10 @@ static fft_layout layout_of(const library_call *call, long long rank, const char
 }
 
 fft_shape fft_shape_of(const library_call *call) {
-  fft_shape shape = {.n = {value_of(call, "nx", 0), value_of(call, "ny", 0), value_of(call, "nz", 0)},
-                     .type = value_of(call, "type", 0),
-                     .batch = value_of(call, "batch", 1)};
+  fft_shape shape = {
+      .n = {value_of(call, "nx", 0), value_of(call, "ny", 0), value_of(call, "nz", 0)},
+      .type = value_of(call, "type", 0),
+      .batch = value_of(call, "batch", 1)};
   shape.rank = value_of(call, "rank", shape.n[2] ? 3 : shape.n[1] ? 2 : 1);
   read_array(call, "n", shape.rank, shape.n);
   shape.in = layout_of(call, shape.rank, (const char *const[]){"inembed", "istride", "idist"});
@@ -92,7 +93,8 @@ static double instructions_of(const fft_shape *shape) {
   double bytes = (double)shape->batch * (double)fft_complex_bytes(shape);
   for (int i = 0; i < shape->rank; i++) bytes *= (double)shape->n[i];
   return (fft_is_complex(shape) ? 2 : 1) * bytes * (double)shape->rank *
-         fmax(0.25, devices.speeds.instructions_per_second / devices.speeds.memory_bytes_per_second);
+         fmax(0.25,
+              devices.speeds.instructions_per_second / devices.speeds.memory_bytes_per_second);
 }
 
 bool fft_describe(const fft_shape *shape, uint64_t in, uint64_t out, step *described) {

@@ -38,8 +38,8 @@ int step_width(const step *s, int axis) {
 }
 
 static bool keeps_alignment(const step *s, int axis, int64_t granule) {
-  EACH_OPERAND (o, s) {
-    EACH_DIMENSION (d, o) {
+  EACH_OPERAND(o, s) {
+    EACH_DIMENSION(d, o) {
       if (d->axis == axis && d->stride * granule % BEST_ALIGNMENT) return false;
     }
   }
@@ -60,7 +60,7 @@ share step_share(const step *s, int axis, int index) {
 
 static bool lies_within(const operand *o, const allocation *a) {
   uint64_t end = o->address - a->base + (uint64_t)o->element_bytes, length;
-  EACH_DIMENSION (d, o) {
+  EACH_DIMENSION(d, o) {
     if (__builtin_mul_overflow(d->count - 1, llabs(d->stride), &length) ||
         __builtin_add_overflow(end, length, &end))
       return false;
@@ -69,7 +69,7 @@ static bool lies_within(const operand *o, const allocation *a) {
 }
 
 bool step_is_located(const step *s) {
-  EACH_OPERAND (o, s) {
+  EACH_OPERAND(o, s) {
     const allocation *a = allocation_at(o->address);
     if (!a || !lies_within(o, a)) return false;
   }
@@ -78,7 +78,7 @@ bool step_is_located(const step *s) {
 
 static box box_of(const operand *o, const allocation *a, share part) {
   box b = {.start = (int64_t)(o->address - a->base), .width = (uint64_t)o->element_bytes};
-  EACH_DIMENSION (d, o) {
+  EACH_DIMENSION(d, o) {
     int64_t first = 0, count = d->count;
     if (d->axis == EACH_PART) first = part.index, count = 1;
     if (d->axis == part.axis && d->axis != NO_AXIS) first = part.first, count = part.count;
@@ -99,7 +99,7 @@ cudaError_t operand_address(const operand *o, share part, int device, int64_t *a
 }
 
 static bool is_summed(const operand *o, int axis) {
-  EACH_DIMENSION (d, o) {
+  EACH_DIMENSION(d, o) {
     if (d->axis == axis || d->axis == EACH_PART) return false;
   }
   return axis != NO_AXIS && o->access & WRITES;
@@ -123,7 +123,8 @@ static bool bytes_of(const operand *o, share part, bytemap *bytes, bool *exact) 
 static bool add_operand(plan *p, const operand *o, share part) {
   allocation *a = allocation_at(o->address);
   footprint_use use = {.target = {.identity = a, .base = a->base, .size = a->size}};
-  footprint_reduction sum = {.op = REDUCE_ADD, .type = o->real_bytes == 4 ? REDUCE_F32 : REDUCE_F64};
+  footprint_reduction sum = {.op = REDUCE_ADD,
+                             .type = o->real_bytes == 4 ? REDUCE_F32 : REDUCE_F64};
   bool exact;
   if (!bytes_of(o, part, &sum.bytes, &exact)) return false;
   if (is_summed(o, part.axis)) {
@@ -175,7 +176,7 @@ static bool make_plan(const step *s, int axis, plan *p) {
     double fraction = axis == NO_AXIS ? 1 : (double)own.count / (double)s->extent[axis];
     if (!plan_add_part(p, (part){.device = device, .instructions = fraction * s->instructions}))
       return false;
-    EACH_OPERAND (o, s) {
+    EACH_OPERAND(o, s) {
       if (!add_operand(p, o, own)) return false;
     }
   }
@@ -183,7 +184,7 @@ static bool make_plan(const step *s, int axis, plan *p) {
     if (parts_meet(p, use)) p->refusal = "its operands overlap";
   }
   if (!p->refusal && !plan_finish(p)) return false;
-  EACH_OPERAND (o, s) {
+  EACH_OPERAND(o, s) {
     if (p->refusal || !(o->access & OVERWRITES) || is_summed(o, axis)) continue;
     for (int device = 0; device < width; device++)
       spare_old_values(p, o, step_share(s, axis, device));

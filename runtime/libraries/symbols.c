@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-static const char *const files[] = {"libcublas.so",   "libcublasLt.so", "libcufft.so",
-                                    "libcurand.so",   "libcusparse.so", "libcusolver.so",
-                                    "libcudnn.so",    "libnccl.so",     NULL};
+static const char *const files[] = {"libcublas.so", "libcublasLt.so", "libcufft.so",
+                                    "libcurand.so", "libcusparse.so", "libcusolver.so",
+                                    "libcudnn.so",  "libnccl.so",     NULL};
 static const char *const prefixes[] = {"cublas",   "cufft", "curand", "cusparse",
                                        "cusolver", "cudnn", "nccl",   NULL};
 

@@ -48,5 +48,5 @@ static const void *library_address(void) {
 }
 // NOLINTEND(bugprone-macro-parentheses)
 
-__attribute__((unused)) static const library_member member = {PREFIXED(LIBRARY_, LIBRARY), functions,
-                                                              library_address};
+__attribute__((unused)) static const library_member member = {PREFIXED(LIBRARY_, LIBRARY),
+                                                              functions, library_address};

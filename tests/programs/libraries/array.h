@@ -17,7 +17,8 @@ struct array {
   std::vector<unsigned> twin;
   unsigned *device;
 
-  array(cudaDataType type, int64_t count) : type(type), count(count), twin(count * bytes_of(type) / 4 + 1) {
+  array(cudaDataType type, int64_t count)
+      : type(type), count(count), twin(count * bytes_of(type) / 4 + 1) {
     for (int64_t i = 0; i < count; i++) host().set(i, number(rand() % 7 - 3, rand() % 5 - 2));
     OK(cudaMalloc(&device, twin.size() * 4));
     upload();

@@ -14,7 +14,8 @@ struct scalars {
   array values;
   bool on_device;
 
-  scalars(cudaDataType type, bool on_device, bool zero_beta) : values(type, 2), on_device(on_device) {
+  scalars(cudaDataType type, bool on_device, bool zero_beta)
+      : values(type, 2), on_device(on_device) {
     values.host().set(0, {2, -1});
     values.host().set(1, zero_beta ? 0 : number(-3, 1));
     values.upload();
@@ -34,10 +35,11 @@ template <typename E, typename Gemm> static void check_gemm(cudaDataType type, G
   int turn = 0;
   for (auto op_a : operations)
     for (auto op_b : operations)
-      for (auto [m, n, k] : shapes) {
+      for (const auto &[m, n, k] : shapes) {
         const int lda = (op_a ? k : m) + turn % 3, ldb = (op_b ? n : k) + turn % 2 * 5;
         const int ldc = m + turn % 4;
-        array a(type, 3 + lda * (op_a ? m : k)), b(type, ldb * (op_b ? k : n)), c(type, 1 + ldc * n);
+        array a(type, 3 + lda * (op_a ? m : k)), b(type, ldb * (op_b ? k : n)),
+            c(type, 1 + ldc * n);
         scalars s(type, turn % 2, turn % 7 < 2);
         SUCCEEDS(gemm(blas, op_a, op_b, m, n, k, s.at<E>(0), a.at<E>(3), lda, b.at<E>(), ldb,
                       s.at<E>(1), c.at<E>(1), ldc));
@@ -49,13 +51,15 @@ template <typename E, typename Gemm> static void check_gemm(cudaDataType type, G
 }
 
 template <typename E, typename Gemv> static void check_gemv(cudaDataType type, Gemv gemv) {
-  const int shapes[][2] = {{53, 47}, {300, 1}, {1, 300}}, increments[][2] = {{1, 1}, {2, -3}, {-1, 2}};
+  const int shapes[][2] = {{53, 47}, {300, 1}, {1, 300}},
+            increments[][2] = {{1, 1}, {2, -3}, {-1, 2}};
   int turn = 0;
   for (auto op : operations)
-    for (auto [m, n] : shapes)
-      for (auto [incx, incy] : increments) {
+    for (const auto &[m, n] : shapes)
+      for (const auto &[incx, incy] : increments) {
         const int lda = m + turn % 4;
-        array a(type, lda * n), x(type, (op ? m : n) * abs(incx)), y(type, (op ? n : m) * abs(incy));
+        array a(type, lda * n), x(type, (op ? m : n) * abs(incx)),
+            y(type, (op ? n : m) * abs(incy));
         scalars s(type, turn % 2, turn % 5 == 0);
         SUCCEEDS(gemv(blas, op, m, n, s.at<E>(0), a.at<E>(), lda, x.at<E>(), incx, s.at<E>(1),
                       y.at<E>(), incy));
@@ -295,8 +299,15 @@ static void reset() {
 int main(int argc, char **argv) {
   if (cublasCreate(&blas)) return puts("no handle"), 1;
   return run_scenario(argc, argv,
-                      {{"products", products}, {"vectors", vectors}, {"submatrices", submatrices},
-                       {"repeated", repeated}, {"gathered", gathered}, {"refused", refused},
-                       {"transfers", transfers}, {"streams", streams}, {"graph", graph},
-                       {"math_mode", math_mode}, {"reset", reset}});
+                      {{"products", products},
+                       {"vectors", vectors},
+                       {"submatrices", submatrices},
+                       {"repeated", repeated},
+                       {"gathered", gathered},
+                       {"refused", refused},
+                       {"transfers", transfers},
+                       {"streams", streams},
+                       {"graph", graph},
+                       {"math_mode", math_mode},
+                       {"reset", reset}});
 }

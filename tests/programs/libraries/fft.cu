@@ -55,7 +55,8 @@ static void check_complex(const fft_problem &p, bool in_place) {
       naive_fft(p, in.host(), out.host(), sign);
     }
     SUCCEEDS(cufftDestroy(plan));
-    EXPECT(out.is_right(tolerance * (in_place ? sqrt(p.points()) : 1)) && (in_place || in.is_right()));
+    EXPECT(out.is_right(tolerance * (in_place ? sqrt(p.points()) : 1)) &&
+           (in_place || in.is_right()));
   }
 }
 
@@ -75,7 +76,8 @@ static void check_real(const fft_problem &p, bool in_place) {
   const fft_problem inverse = {p.n, p.batch, p.out, p.in};
   const long long half = p.n.back() / 2 + 1, row = in_place ? 2 * half : p.n.back();
   for (bool wide : {false, true}) {
-    const cudaDataType real = wide ? CUDA_R_64F : CUDA_R_32F, complex = wide ? CUDA_C_64F : CUDA_C_32F;
+    const cudaDataType real = wide ? CUDA_R_64F : CUDA_R_32F,
+                       complex = wide ? CUDA_C_64F : CUDA_C_32F;
     const cufftType there = wide ? CUFFT_D2Z : CUFFT_R2C, back = wide ? CUFFT_Z2D : CUFFT_C2R;
     array signal(real, room_for(p, p.in, row)), other(complex, room_for(p, p.out, half));
     array &spectrum = in_place ? signal : other;
@@ -86,7 +88,8 @@ static void check_real(const fft_problem &p, bool in_place) {
                           {spectrum.twin.data(), complex}));
     SUCCEEDS(execute(plans[1], back, spectrum.at(), signal.at(), 0));
     naive_fft(inverse, {spectrum.twin.data(), complex}, signal.host(), CUFFT_INVERSE);
-    EXPECT(elements_match(p, p.in, row, p.n.back(), {signal.download().data(), real}, signal.host()));
+    EXPECT(
+        elements_match(p, p.in, row, p.n.back(), {signal.download().data(), real}, signal.host()));
     for (cufftHandle plan : plans) SUCCEEDS(cufftDestroy(plan));
   }
 }
@@ -128,7 +131,8 @@ static void gathered() {
 static void repeated() {
   array data(CUDA_C_32F, 64 * 64);
   cufftHandle plan = plan_for({{64, 64}}, CUFFT_C2C);
-  for (int i = 0; i < 8; i++) SUCCEEDS(execute(plan, CUFFT_C2C, data.at(), data.at(), CUFFT_FORWARD));
+  for (int i = 0; i < 8; i++)
+    SUCCEEDS(execute(plan, CUFFT_C2C, data.at(), data.at(), CUFFT_FORWARD));
   SUCCEEDS(cufftDestroy(plan));
 }
 
@@ -179,7 +183,10 @@ static void random_numbers() {
 
 int main(int argc, char **argv) {
   return run_scenario(argc, argv,
-                      {{"batches", batches}, {"slabs", slabs}, {"gathered", gathered},
-                       {"repeated", repeated}, {"work_area_and_graph", work_area_and_graph},
+                      {{"batches", batches},
+                       {"slabs", slabs},
+                       {"gathered", gathered},
+                       {"repeated", repeated},
+                       {"work_area_and_graph", work_area_and_graph},
                        {"random_numbers", random_numbers}});
 }

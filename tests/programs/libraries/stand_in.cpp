@@ -99,7 +99,9 @@ static cublasStatus_t gemm(cublasHandle_t h, int op_a, int op_b, int64_t m, int6
     return later(h, [=] { naive_axpby(n, 1, {x, TYPE, incx}, 0, {y, TYPE, incy}); });              \
   }                                                                                                \
   cublasStatus_t dot(cublasHandle_t h, int n, const T *x, int incx, const T *y, int incy, T *to) { \
-    return reduce(h, {to, TYPE}, [=] { return naive_dot(n, {x, TYPE, incx}, {y, TYPE, incy}, 1); });\
+    return reduce(h, {to, TYPE}, [=] {                                                             \
+      return naive_dot(n, {x, TYPE, incx}, {y, TYPE, incy}, 1);                                    \
+    });                                                                                            \
   }                                                                                                \
   cublasStatus_t nrm2(cublasHandle_t h, int n, const T *x, int incx, Real *to) {                   \
     return reduce(h, {to, REAL}, [=] { return naive_nrm2(n, {x, TYPE, incx}); });                  \
@@ -114,7 +116,8 @@ ACCESSORS(MathMode, cublasMath_t, math_mode)
 ROUTINES(S, float, CUDA_R_32F, float, CUDA_R_32F, cublasSdot, cublasSnrm2, cublasSasum)
 ROUTINES(D, double, CUDA_R_64F, double, CUDA_R_64F, cublasDdot, cublasDnrm2, cublasDasum)
 ROUTINES(C, cuComplex, CUDA_C_32F, float, CUDA_R_32F, cublasCdotc, cublasScnrm2, cublasScasum)
-ROUTINES(Z, cuDoubleComplex, CUDA_C_64F, double, CUDA_R_64F, cublasZdotc, cublasDznrm2, cublasDzasum)
+ROUTINES(Z, cuDoubleComplex, CUDA_C_64F, double, CUDA_R_64F, cublasZdotc, cublasDznrm2,
+         cublasDzasum)
 
 cublasStatus_t cublasCreate(cublasHandle_t *h) {
   *h = new cublasContext{};

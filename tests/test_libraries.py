@@ -1,0 +1,251 @@
+"""Calls of CUDA's libraries: their table, their split plans, and when they turn splitting off.
+
+On CPU devices a stand-in computes for cuBLAS, cuFFT and cuRAND. With a GPU, the same programs also
+run against the libraries themselves.
+"""
+
+import json
+import re
+import tempfile
+from concurrent.futures import Future
+from pathlib import Path
+
+import support
+import test_api
+
+PROGRAMS = support.ROOT / "tests" / "programs" / "libraries"
+SAMPLES = support.ROOT / "samples" / "libraries"
+ROWS = support.BUILD / "gen" / "runtime" / "libraries"
+HEADERS = {"cublas": "cublas_v2.h", "cufft": "cufftXt.h", "curand": "curand.h"}
+REAL = ("-lcublas", "-lcufft", "-lcurand")
+GPU_SETS = ["0", "0,0,0", "lanes:4"]
+PRODUCTS = tempfile.TemporaryDirectory(prefix="cu2mgpu-libraries-")
+
+
+def once(function):
+    """Like functools.cache, but threads share the work, and a failure is kept too."""
+    results = {}
+
+    def call(*arguments):
+        own = Future()
+        if results.setdefault(arguments, own) is own:
+            try:
+                own.set_result(function(*arguments))
+            except Exception as failure:
+                own.set_exception(failure)
+        return results[arguments].result()
+
+    return call
+
+
+def rows_of(library):
+    """What the runtime does for each function of a library, by name."""
+    return dict(re.findall(r"WRAPPED\((\w+), (\w+)", (ROWS / f"{library}.def").read_text()))
+
+
+def require(folder, header):
+    Path(folder, "probe.cpp").write_text(f"#include <{header}>\n")
+    done = support.run(["nvcc", "-E", "probe.cpp"], cwd=folder, status=None)
+    if done.returncode:
+        raise support.Skip(f"the toolkit has no {header}")
+    return done.stdout
+
+
+@once
+def stand_in():
+    """The flags that link with it. It has cuBLAS's file name, and every function of all three."""
+    folder = Path(tempfile.mkdtemp(dir=PRODUCTS.name))
+    for header in HEADERS.values():
+        require(folder, header)
+    rest = [(name, 0 if action == "MODE" else 15)
+            for library in HEADERS for name, action in rows_of(library).items()]
+    (folder / "rest.c").write_text("".join(
+        f"__attribute__((weak)) int {name}(void) {{ return {status}; }}\n" for name, status in rest))
+    support.run(["nvcc", "-std=c++17", *test_api.SHARED, "-cudart", "none", "-nodlink", "-Xlinker",
+                 "-soname=libcublas.so", PROGRAMS / "stand_in.cpp", "rest.c", "-o", "libcublas.so"], cwd=folder)
+    return f"-L{folder}", "-lcublas", "-Xlinker", f"-rpath={folder}"
+
+
+@once
+def compiled(source, *flags):
+    product = Path(tempfile.mkdtemp(dir=PRODUCTS.name), f"{source.stem}.o")
+    support.run([support.TOOL, "nvcc", "-std=c++17", *flags, "-c", source, "-o", product])
+    return product
+
+
+@once
+def linked(product, *flags):
+    program = Path(tempfile.mkdtemp(dir=PRODUCTS.name), product.stem)
+    support.run([support.TOOL, "nvcc", product, *flags, "-o", program])
+    return program
+
+
+def run_on(folder, devices, source, *arguments, env=None):
+    flags = stand_in() if devices.startswith("cpu") else REAL
+    alias = Path(folder, source.stem)  # so that each test has a report of its own
+    alias.unlink(missing_ok=True)
+    alias.symlink_to(linked(compiled(source), *flags))
+    return support.run_on(devices, alias, *arguments, env=env)
+
+
+def library_rows(report):
+    return {row["name"]: row for row in report["kernels"] if re.match("cu(blas|fft|rand)", row["name"])}
+
+
+def check(folder, devices, name, scenario, env=None):
+    output, report = run_on(folder, devices, PROGRAMS / f"{name}.cu", scenario, env=env)
+    assert output == "passed\n", f"on {devices} {env or ''}:\n{output[:2000]}"
+    return report
+
+
+@support.cases(*HEADERS)
+def test_table_has_every_function_of_the_header(folder, library):
+    text = re.sub(r"^#.*", "", require(folder, HEADERS[library]), flags=re.M)
+    declared = set(re.findall(rf"\b(_*{library}[A-Z]\w*)\s*\((?!\s*\*)", text)) - {"cublasMigrateComputeType"}
+    rows = rows_of(library)
+    assert declared == set(rows), declared ^ set(rows)
+    assert not [name for name in rows if rows[name] == "UNKNOWN"]
+
+
+@support.cases(
+    ("blas products", {"Sgemm", "Dgemm", "Cgemm", "Zgemm", "GemmEx_64", "GemmStridedBatchedEx"}),
+    ("blas vectors", {"Sgemv", "Zgemv", "Saxpy", "Dscal", "Ccopy", "Cdotc", "Dnrm2", "Scasum"}),
+    ("blas submatrices", {"Sgemm", "Saxpy"}),
+    ("blas transfers", set()),
+    ("blas streams", {"Sscal", "Sasum"}),
+    ("blas graph", {"Saxpy"}),
+    ("blas reset", {"Sgemm"}),
+    ("fft batches", {"ExecC2C", "ExecZ2Z", "ExecR2C", "ExecC2R", "ExecD2Z", "ExecZ2D"}),
+    ("fft slabs", {"ExecC2C", "ExecZ2Z"}),
+    ("fft work_area_and_graph", {"ExecZ2Z"}),
+)
+def test_every_call_splits(folder, which, functions):
+    runs = [("cpu:4", {}), ("cpu:3", {"MGPU_SCHEDULE": "1", "MGPU_PEER": "0"})]
+    for devices, env in runs + [(devices, {}) for devices in GPU_SETS[1:] if support.has_gpu()]:
+        rows = library_rows(check(folder, devices, *which.split(), env))
+        assert functions <= {re.sub("cublas|cufft", "", name) for name in rows}, rows
+        assert not [row for row in rows.values() if row["split"] != row["launches"]], (devices, rows)
+    for devices in ["cpu:2", *GPU_SETS] if support.has_gpu() else ["cpu:2"]:
+        check(folder, devices, *which.split(), {"MGPU_SPLIT": "auto"})
+
+
+@support.cases(
+    ("blas gathered", {"cublasSger": "never split", "cublasIsamax": "never split",
+                       "cublasSgemmBatched": "never split", "cublasSasum": "spacings",
+                       "cublasSaxpy": "spacings"}),
+    ("blas refused", {"cublasSgemm": "spacings", "cublasScopy": "overlap"}),
+    ("fft gathered", {"cufftExecC2C": "one transform", "cufftExecR2C": "layout", "cufftExecZ2D": "layout"}),
+    ("fft random_numbers", {"curandGenerateNormal": "never split"}),
+)
+def test_other_calls_gather_and_say_why(folder, which, reasons):
+    runs = [("cpu:4", {}), ("cpu:3", {"MGPU_SCHEDULE": "2"})]
+    for devices, env in runs + [(devices, {}) for devices in GPU_SETS[1:] if support.has_gpu()]:
+        rows = library_rows(check(folder, devices, *which.split(), env))
+        assert not any(row["split"] for row in rows.values()), rows
+        assert all(reason in rows[name]["why_not"] for name, reason in reasons.items()), rows
+
+
+def test_each_handle_keeps_its_math_mode(folder):
+    assert library_rows(check(folder, "cpu:4", "blas", "math_mode"))["cublasSgemm"]["split"] == 3
+
+
+# Beyond spreading the arrays, fifty products send A around once, and a transform is one exchange.
+@support.cases(("blas", 6 * 64 * 64 * 4), ("fft", 10 * 64 * 64 * 8 * 3 // 4))
+def test_split_follows_the_data(folder, name, most_bytes):
+    assert 0 < check(folder, "cpu:4", name, "repeated")["bytes"]["between_devices"] <= most_bytes
+
+
+@support.cases(("matrix_iteration", 48, 2), ("spectral", 40, 3, 1), ("spectral", 36, 3, 2))
+def test_sample(folder, name, *arguments):
+    for one, several in [("cpu:1", "cpu:4")] + [("0", other) for other in GPU_SETS[1:] if support.has_gpu()]:
+        expected, _ = run_on(folder, one, SAMPLES / f"{name}.cu", *arguments)
+        output, report = run_on(folder, several, SAMPLES / f"{name}.cu", *arguments)
+        assert output == expected and output.endswith("\ncorrect\n"), (several, output, expected)
+        assert all(row["split"] == row["launches"] for row in report["kernels"]), report["kernels"]
+
+
+def assert_thrust_splits(report):
+    """The last step of a reduction is a single block."""
+    rows = [row for row in report["kernels"] if "SingleTile" not in row["name"]]
+    unsplit = [(row["name"][:90], row["why_not"]) for row in rows if row["split"] != row["launches"]]
+    assert any("DeviceReduceKernel" in row["name"] for row in rows) and not unsplit, unsplit
+
+
+@support.cases("sm_75", "sm_90")
+def test_thrust(folder, architecture):
+    program = linked(compiled(PROGRAMS / "thrust.cu", f"-arch={architecture}"))
+    for devices in ["cpu:4", *GPU_SETS[1:]] if support.has_gpu() and architecture == "sm_75" else ["cpu:4"]:
+        assert support.run_on(devices, program, "others")[0] == "passed\n"
+        output, report = support.run_on(devices, program, "splitting")
+        assert output == "passed\n", output
+        assert_thrust_splits(report)
+
+
+def test_thrust_sample(folder):
+    output, report = support.run_on("cpu:3", support.build(SAMPLES / "thrust_sum.cu", folder), 70001, 2)
+    assert output.endswith("\ncorrect\n")
+    assert_thrust_splits(report)
+
+
+def run_on_stand_in_gpus(folder, call, *flags):
+    """Runs a program that has `call` in it, but does not reach it. Returns what it is told."""
+    env = test_api.stand_in_gpus(folder)
+    Path(folder, "call.h").write_text(f"#define LATER {call}\n" + "".join(
+        f'extern "C" int {name}(...);\n' for name in re.findall(r"(\w+)\(", call)))
+    program = support.build(test_api.FOREIGN / "direct.cu", folder, "-cudart", "shared", "-include",
+                            Path(folder, "call.h"), "-Xlinker", "--no-as-needed", *flags)
+    return support.run([program], env=env, status=None)
+
+
+def empty_library(folder, name, text, *flags):
+    Path(folder, "library.c").write_text(text)
+    support.run(["cc", "-shared", "-fPIC", "-w", "library.c", *flags, "-o", f"lib{name}.so"], cwd=folder)
+    return f"-L{folder}", f"-l{name}", "-Xlinker", f"-rpath={folder}"
+
+
+@support.cases(
+    ("cublasSgemm", "cublas"),  # the legacy interface
+    ("cublasXtSgemm", "cublas"),
+    ("cublasLtMatmul", "cublasLt"),
+    ("cublasOfTheFuture", "cublas"),
+    ("cufftXtSetGPUs", "cufft"),
+    ("cufftXtSetCallback", "cufft"),
+    ("curandCreatePoissonDistribution", "curand"),
+    ("cusparseSpMV", "cusparse"),
+    ("cusolverDnSgetrf", "cusolver"),
+    ("cudnnConvolutionForward", "cudnn"),
+    ("ncclAllReduce", "nccl"),
+)
+def test_import_turns_splitting_off(folder, symbol, library):
+    flags = empty_library(folder, library, f"int {symbol}(void) {{ return 0; }}")
+    done = run_on_stand_in_gpus(folder, f"{symbol}()", *flags)
+    assert done.stdout == "3 devices\n" + test_api.launches(0, 1)
+    assert done.stderr.count("\n") == 1 and f"splitting is off: the program uses {symbol} " in done.stderr
+    assert symbol in json.loads(Path(folder, "report.json").read_text())["kernels"][0]["why_not"]
+
+
+def test_call_from_an_object_without_wrappers_turns_splitting_off(folder):
+    helper = empty_library(folder, "helper", "int cublasSscal_v2(); int help() { return cublasSscal_v2(); }")
+    done = run_on_stand_in_gpus(folder, "help()", *helper, *stand_in())
+    assert "splitting is off: the program uses cublasSscal_v2 (in " in done.stderr and "libhelper" in done.stderr
+
+
+@support.cases("cublasSscal_v2()", "cublasGetVersion_v2()")
+def test_wrapped_and_unused_libraries_turn_nothing_off(folder, call):
+    unused = empty_library(folder, "cusparse", "int cusparseCreate(void) { return 0; }")
+    done = run_on_stand_in_gpus(folder, call, *stand_in(), *unused)
+    assert "splitting is off" not in done.stderr and not done.stdout.startswith("3 devices"), done
+
+
+def test_program_without_a_library_links_none(folder):
+    program = support.build(test_api.FOREIGN / "direct.cu", folder)
+    symbols = support.run(["nm", program]).stdout + support.run(["readelf", "-d", program]).stdout
+    assert not re.findall(r"(?:U |__wrap_|\[lib)cu(?:blas|fft|rand)\w*", symbols)
+
+
+def test_cpu_devices_refuse_a_real_library(folder):
+    names = "".join(f"int {name}(void) {{ return 0; }}\n" for name in rows_of("cublas"))
+    require(folder, HEADERS["cublas"])
+    program = linked(compiled(PROGRAMS / "blas.cu"), *empty_library(folder, "cublas", names))
+    done = support.run([program, "products"], env={"MGPU_DEVICES": "cpu:2"}, status=1)
+    assert (done.stdout, done.stderr) == ("no handle\n", "cu2mgpu: CPU devices do not support cuBLAS\n")
