@@ -1,6 +1,8 @@
 #include "driver/arguments.h"
 #include <ctype.h>
+#include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 #include <string.h>
 
 enum { MOST_OPTIONS_FILES = 256 };
@@ -189,6 +191,20 @@ preprocessor_flags preprocessor_flags_of(arena *memory, const arguments *given) 
   return (preprocessor_flags){.folders = values_of(memory, given, OPTION_INCLUDE),
                               .preincludes = values_of(memory, given, OPTION_PREINCLUDE),
                               .definitions = values_of(memory, given, OPTION_DEFINE)};
+}
+
+bool is_cuda_source(const arguments *given, const argument *each) {
+  if (each->kind != OPTION_INPUT) return false;
+  const char *language = value_of(given, OPTION_LANGUAGE, NULL);
+  return language ? !strcmp(language, "cu") : has_extension(each->value, ".cu");
+}
+
+bool check_inputs(const arguments *given, const char *command) {
+  EACH(each, given->all) {
+    if (each->kind == OPTION_INPUT && access(each->value, R_OK))
+      return report_error(false, "%s: %s", each->value, strerror(errno));
+  }
+  return last_option(given, OPTION_INPUT) || report_error(false, "%s needs a source file: see cu2mgpu --help", command);
 }
 
 void pass_on(arena *memory, strings *command, const argument *each) {

@@ -7,5 +7,10 @@ int nvcc_command(const tool *self, const strings *words);      // nvcc ARGS
 int host_command(const tool *self, const strings *words);      // g++ ARGS
 int make_command(const tool *self, const strings *words);      // make ARGS
 
+// These are given the words after their name.
+int compare_command(const tool *self, const strings *words);
+int explain_command(const tool *self, const strings *words);
+int doctor_command(const tool *self, const strings *words);
+
 // The index of the compiler in a command, which is 1 behind a cache such as ccache.
 size_t compiler_position(const strings *words);

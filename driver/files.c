@@ -70,7 +70,7 @@ const char *write_file(arena *memory, output_file output) {
   return write_files(memory, &(output_list){&output, 1, 1});
 }
 
-const char *make_scratch_folder(arena *memory) {
+static const char *make_scratch_folder(arena *memory) {
   const char *parent = getenv("TMPDIR");
   if (!parent || *parent != '/' || shell_quoted(memory, parent) != parent || strpbrk(parent, ",:="))
     parent = "/tmp";
@@ -83,8 +83,14 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
   return 0;
 }
 
-void remove_folder(const char *path) {
-  nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+int in_scratch_folder(const tool *self, scratch_work *work, void *context, int failure) {
+  defer_interrupts();
+  const char *scratch = make_scratch_folder(self->memory);
+  if (!scratch) return report_error(failure, "cannot make a temporary folder: %s", strerror(errno));
+  int status = work(self, scratch, context);
+  nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+  deliver_interrupts();
+  return status;
 }
 
 const char *make_escaped(arena *memory, const char *path) {

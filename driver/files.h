@@ -1,6 +1,7 @@
 // Writes files so that a failure leaves none of them half done.
 #pragma once
 #include "codegen/translate.h"
+#include "driver/tool.h"
 
 typedef struct {
   const char *path;
@@ -18,9 +19,10 @@ void add_translation(arena *memory, output_list *outputs, const translation *tra
 const char *write_files(arena *memory, const output_list *outputs);
 const char *write_file(arena *memory, output_file output);
 
-// A new private folder whose path no shell or compiler needs quoted, or NULL.
-const char *make_scratch_folder(arena *memory);
-void remove_folder(const char *path);
+// Does some work in a private folder, whose path no shell or compiler needs quoted, and removes
+// that folder even if interrupted. Returns the work's status, or `failure` if there is no folder.
+typedef int scratch_work(const tool *self, const char *scratch, void *context);
+int in_scratch_folder(const tool *self, scratch_work *work, void *context, int failure);
 
 // A path as a rule in a dependency file spells it.
 const char *make_escaped(arena *memory, const char *path);

@@ -78,7 +78,7 @@ bool uses_removed_calls(const char *path, const preprocessor_flags *flags) {
       }
     }
   }
-  arena_free(&memory);
+  arena_release(&memory);
   return is_used && !is_declared;
 }
 

@@ -15,9 +15,23 @@ static const char USAGE[] =
     "  cu2mgpu [OPTION]... make ARGUMENT...      run a build that names nvcc itself\n"
     "  cu2mgpu [OPTION]... FILE.cu [-o OUTPUT.cu] [-I FOLDER] [-D MACRO] [-MF RULES]\n"
     "                                            translate source to source\n"
+    "  cu2mgpu explain FILE.cu [NVCC FLAG]...    say which kernels can be split, and why not\n"
+    "  cu2mgpu compare FILE.cu [NVCC FLAG]... [-- PROGRAM ARGUMENT...]\n"
+    "                                            run original and translation, and compare them\n"
+    "  cu2mgpu doctor                            describe and check this machine\n"
+    "\n"
     "Options:\n"
     "  --keep-signatures  give no kernel the extra parameter\n"
     "  --verbose          print the commands that are run, and all their messages\n"
+    "\n"
+    "Options of compare:\n"
+    "  --devices DEVICES  as in MGPU_DEVICES; it runs on 1, 2, 4, ... and all of them\n"
+    "  --tolerance X      let real numbers differ by this fraction\n"
+    "  --absolute-tolerance X\n"
+    "                     or by this much\n"
+    "  --ignore PATTERN   skip lines that match this extended regular expression\n"
+    "  --file PATH        also compare this file, which the program writes\n"
+    "  --stdin PATH       give each run this file as its input\n"
     "\n"
     "Print and exit:\n"
     "  --cflags           the flags that compile a translated source\n"
@@ -33,6 +47,10 @@ static const char USAGE[] =
 // Set for the compilers that we run, which may run others that are themselves behind the prefix.
 static const char NESTED[] = "CU2MGPU_NESTED";
 
+static int print_usage(void) {
+  return fputs(USAGE, stdout) < 0 || fflush(stdout);
+}
+
 static strings answer_to(const tool *self, const char *query) {
   if (!strcmp(query, "--cflags")) return compile_flags(self);
   if (!strcmp(query, "--libs")) return link_flags(self);
@@ -47,7 +65,7 @@ static strings answer_to(const tool *self, const char *query) {
 static int query_command(const tool *self, const strings *words) {
   strings answers = {0};
   EACH(word, *words) {
-    if (is_one_of(*word, "--help -h")) return fputs(USAGE, stdout) < 0 || fflush(stdout);
+    if (is_one_of(*word, "--help -h")) return print_usage();
     if (!is_one_of(*word, QUERIES))
       return report_error(STATUS_USAGE, "%s cannot be used with %s", *word, words->at[0]);
     strings answer = answer_to(self, *word);
@@ -78,6 +96,13 @@ static bool names_source(const tool *self, const char *word) {
 static int dispatch(tool *self, const strings *words) {
   const char *first = words->at[0];
   if (is_one_of(first, QUERIES)) return query_command(self, words);
+  if (is_one_of(first, "compare explain doctor")) {
+    strings after = {words->at + 1, words->count - 1, 0};
+    if (after.count && is_one_of(after.at[0], "--help -h")) return print_usage();
+    return !strcmp(first, "compare")   ? compare_command(self, &after)
+           : !strcmp(first, "explain") ? explain_command(self, &after)
+                                       : doctor_command(self, &after);
+  }
   if (names_source(self, first)) {
     strings rest = {0};
     EACH(word, *words) {
@@ -104,6 +129,6 @@ int main(int count, char **given) {
     status = report_error(STATUS_FAILED, "cannot read /proc/self/exe");
   else
     status = dispatch(&self, &(strings){(const char **)given + first, (size_t)(count - first), 0});
-  arena_free(&memory);
+  arena_release(&memory);
   return status;
 }

@@ -26,13 +26,12 @@ static const char *resolved(arena *memory, const char *path) {
 static text shim_for(const tool *self, const char *compiler) {
   arena *memory = self->memory;
   if (*compiler != '/') compiler = arena_format(memory, "%s/%s", resolved(memory, "."), compiler);
+  strings command = own_command(self);
+  APPEND(memory, command, compiler);
   text script = {0};
-  text_append_string(memory, &script,
-                     arena_format(memory, "#!/bin/sh\nexec %s%s%s %s \"$@\"\n",
-                                  shell_quoted(memory, tool_file(self, "bin/cu2mgpu")),
-                                  self->keeps_signatures ? " --keep-signatures" : "",
-                                  self->is_verbose ? " --verbose" : "",
-                                  shell_quoted(memory, compiler)));
+  text_append_string(memory, &script, "#!/bin/sh\nexec");
+  EACH(word, command) text_append_string(memory, &script, arena_format(memory, " %s", shell_quoted(memory, *word)));
+  text_append_string(memory, &script, " \"$@\"\n");
   return script;
 }
 

@@ -19,12 +19,6 @@ typedef struct {
   ptx_plan ptx;
 } invocation;
 
-static bool is_cuda_source(const invocation *call, const argument *each) {
-  if (each->kind != OPTION_INPUT) return false;
-  const char *language = value_of(&call->given, OPTION_LANGUAGE, NULL);
-  return language ? !strcmp(language, "cu") : has_extension(each->value, ".cu");
-}
-
 // CMake learns what nvcc links by reading the steps of its probes, which must be nvcc's alone.
 static bool is_not_a_build(const arguments *given) {
   EACH(each, given->all) {
@@ -58,7 +52,7 @@ static bool prevents_translation(const invocation *call, const argument *each) {
   case OPTION_INCLUDE: // nvcc gives these to a shell
   case OPTION_PREINCLUDE: return strpbrk(each->value, "$`\"\\") != NULL;
   case OPTION_INPUT:
-    return is_cuda_source(call, each) &&
+    return is_cuda_source(&call->given, each) &&
            (each->is_indirect || stat(each->value, &status) || !S_ISREG(status.st_mode));
   case OPTION_OUTPUT:
   case OPTION_LANGUAGE:
@@ -86,7 +80,7 @@ static bool any_uses_removed_calls(const invocation *call) {
   strings system_folders = values_of(memory, &call->given, OPTION_SYSTEM_INCLUDE);
   append_all(memory, &flags.folders, &system_folders);
   EACH(each, call->given.all) {
-    bool is_source = is_cuda_source(call, each) ||
+    bool is_source = is_cuda_source(&call->given, each) ||
                      (each->kind == OPTION_INPUT && has_extension(each->value, HOST_EXTENSIONS));
     if (is_source && uses_removed_calls(each->value, &flags)) return true;
   }
@@ -114,7 +108,7 @@ static strings last_command(const invocation *call, const char *const *objects) 
   strings command = {0};
   append_all(memory, &command, &call->nvcc);
   EACH(each, call->given.all) {
-    if (objects && is_cuda_source(call, each)) {
+    if (objects && is_cuda_source(&call->given, each)) {
       if (!call->only_compiles) APPEND(memory, command, *objects++);
     } else if (!objects || each->kind != OPTION_LANGUAGE) {
       pass_on(memory, &command, each);
@@ -149,37 +143,27 @@ static const char *object_for(const invocation *call, const compile_job *job) {
                   folder ? arena_format(memory, "%s/%s", folder, name) : name);
 }
 
-static int build_in(const invocation *call, const char *scratch) {
-  arena *memory = call->self->memory;
+static int build_in(const tool *self, const char *scratch, void *context) {
+  const invocation *call = context;
+  arena *memory = self->memory;
   compile_job job = {
       .given = &call->given, .command = compile_command(call), .kept = kept_signatures(call)};
   strings objects = {0};
   bool has_more_to_do = !call->only_compiles;
   EACH(each, call->given.all) {
-    has_more_to_do |= each->kind == OPTION_INPUT && !is_cuda_source(call, each);
-    if (!is_cuda_source(call, each)) continue;
+    has_more_to_do |= each->kind == OPTION_INPUT && !is_cuda_source(&call->given, each);
+    if (!is_cuda_source(&call->given, each)) continue;
     job.scratch = arena_format(memory, "%s/%zu", scratch, objects.count);
     if (mkdir(job.scratch, 0700))
       return report_error(STATUS_FAILED, "cannot make %s: %s", job.scratch, strerror(errno));
     job.source = each->value;
     job.object = object_for(call, &job);
-    int status = compile(call->self, &job);
+    int status = compile(self, &job);
     if (status) return status;
     APPEND(memory, objects, job.object);
   }
   strings command = last_command(call, objects.at);
-  return has_more_to_do ? run(call->self, &command) : 0;
-}
-
-static int build(const invocation *call) {
-  defer_interrupts();
-  const char *scratch = make_scratch_folder(call->self->memory);
-  if (!scratch)
-    return report_error(STATUS_FAILED, "cannot make a temporary folder: %s", strerror(errno));
-  int status = build_in(call, scratch);
-  remove_folder(scratch);
-  deliver_interrupts();
-  return status;
+  return has_more_to_do ? run(self, &command) : 0;
 }
 
 static invocation read_invocation(const tool *self, const strings *words) {
@@ -194,7 +178,7 @@ static invocation read_invocation(const tool *self, const strings *words) {
       last_option(given, OPTION_COMPILE) || last_option(given, OPTION_COMPILE_RELOCATABLE);
   call.links = call.makes_objects && !call.only_compiles && !last_option(given, OPTION_ARCHIVE);
   EACH(each, given->all) {
-    if (!call.first_source && is_cuda_source(&call, each)) call.first_source = each;
+    if (!call.first_source && is_cuda_source(given, each)) call.first_source = each;
   }
   return call;
 }
@@ -211,7 +195,7 @@ int nvcc_command(const tool *self, const strings *words) {
     pass_on(self->memory, &probe, call.first_source);
     call.ptx = plan_ptx(self, &call.given, &probe);
   }
-  if (can_translate(&call)) return build(&call);
+  if (can_translate(&call)) return in_scratch_folder(self, build_in, &call, STATUS_FAILED);
   strings command = last_command(&call, NULL);
   return hand_over(self, &command);
 }

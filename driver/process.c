@@ -31,6 +31,18 @@ void deliver_interrupts(void) {
   raise(interrupt);
 }
 
+bool is_interrupted(void) {
+  return interrupt;
+}
+
+strings own_command(const tool *self) {
+  strings command = {0};
+  APPEND(self->memory, command, tool_file(self, "bin/cu2mgpu"));
+  if (self->keeps_signatures) APPEND(self->memory, command, "--keep-signatures");
+  if (self->is_verbose) APPEND(self->memory, command, "--verbose");
+  return command;
+}
+
 const char *shell_quoted(arena *memory, const char *word) {
   static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
                               "0123456789+,-./:=@_";
@@ -86,6 +98,16 @@ static int finish(void) {
 
 int run(const tool *self, const strings *command) {
   int status = start(self, command, NULL);
+  return status ? status : finish();
+}
+
+int run_redirected(const tool *self, const strings *command, const char *const paths[3]) {
+  posix_spawn_file_actions_t setup;
+  posix_spawn_file_actions_init(&setup);
+  for (int i = 0; i < 3; i++)
+    posix_spawn_file_actions_addopen(&setup, i, paths[i], i ? O_WRONLY | O_CREAT | O_TRUNC : O_RDONLY, 0600);
+  int status = start(self, command, &setup);
+  posix_spawn_file_actions_destroy(&setup);
   return status ? status : finish();
 }
 

@@ -9,11 +9,12 @@ DRIVER_OBJECTS := $(call objects_in,driver)
 COPIED_FILES := include/mgpu.h \
   $(addprefix include/cu2mgpu/,cuda_runtime.h cuda_runtime_api.h removed_calls.h) \
   $(addprefix lib/cmake/cu2mgpu/,cu2mgpuConfig.cmake cu2mgpuConfigVersion.cmake) \
-  lib/cu2mgpu/exports lib/pkgconfig/cu2mgpu.pc share/cu2mgpu/cu2mgpu.mk share/man/man1/cu2mgpu.1
+  $(addprefix share/cu2mgpu/,cu2mgpu.mk describe_gpus.cu self_check.cu) \
+  lib/cu2mgpu/exports lib/pkgconfig/cu2mgpu.pc share/man/man1/cu2mgpu.1
 INSTALLED_FILES := bin/cu2mgpu $(COPIED_FILES) include/mgpu_calls.h \
   $(addprefix lib/cu2mgpu/,wrap.cc wrap.ld link.cc link.ld)
 
-.PHONY: tool install uninstall dist
+.PHONY: tool install uninstall dist compare
 all: tool
 tool: $(addprefix $(BUILD)/,$(INSTALLED_FILES))
 
@@ -24,9 +25,10 @@ $(BUILD)/gen/driver/runtime_libs.h: runtime/rules.mk
 	@mkdir -p $(@D)
 	echo '#define RUNTIME_LIBS "$(RUNTIME_LIBS)"' > $@
 
-$(TOOL): $(DRIVER_OBJECTS) $(TRANSLATOR_OBJECTS)
+# `explain` runs the runtime's own analysis.
+$(TOOL): $(DRIVER_OBJECTS) $(TRANSLATOR_OBJECTS) $(BUILD)/obj/runtime.a
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ -lstdc++ -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(RUNTIME_LIBS) -o $@
 
 $(BUILD)/include/mgpu.h: runtime/mgpu.h
 $(foreach file,$(filter-out include/mgpu.h,$(COPIED_FILES)), \

@@ -52,7 +52,7 @@ char *arena_format(arena *memory, const char *format, ...) {
   return result;
 }
 
-void arena_free(arena *memory) {
+void arena_release(arena *memory) {
   while (memory->newest) {
     block *older = memory->newest->older;
     free(memory->newest);

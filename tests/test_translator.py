@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+from pathlib import Path
 
 from support import TOOL, cases, run
 
@@ -136,6 +137,12 @@ def test_leaves_kernel_alone(folder, source):
 )
 def test_host_code(folder, marked):
     check_marked(folder, f"void f() {{ {marked} }}")
+
+
+def write_seeds(corpus):
+    """Gives the fuzzer the sources above to start from."""
+    rows = [row for test in (test_rewrites_kernel, test_leaves_kernel_alone, test_host_code) for row in test.rows]
+    write(Path(corpus), {f"seed{n}": re.sub(r"@[DPB()]?", "", row[0]) for n, row in enumerate(rows)})
 
 
 def test_keeps_signatures_on_request(folder):

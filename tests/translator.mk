@@ -2,11 +2,14 @@
 
 FUZZ_SECONDS ?= 600
 
-.PHONY: fuzz-translator bench-build
+.PHONY: fuzzers fuzz-translator bench-build
+
+fuzzers: $(BUILD)/fuzz/translator $(BUILD)/fuzz/ptx
 
 $(BUILD)/fuzz/translator: tests/fuzz_translator.c $(call sources_in,$(TRANSLATOR_FOLDERS),c) \
   $(call generated_in,$(TRANSLATOR_FOLDERS))
 	@mkdir -p $@.corpus
+	cd tests && python3 -B -c 'import test_translator as t; t.write_seeds("$(abspath $@.corpus)")'
 	clang $(PROJECT_FLAGS) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all $^ -o $@
 
 fuzz-translator: $(BUILD)/fuzz/translator

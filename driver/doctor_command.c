@@ -1,0 +1,82 @@
+// cu2mgpu doctor: the toolkit, the GPUs and their links, and a self-check, for a bug report.
+#include "driver/commands.h"
+#include "driver/comparison.h"
+#include "driver/devices.h"
+#include "driver/files.h"
+#include "driver/process.h"
+#include <cuda_runtime_api.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+static void print_fact(const char *name, const char *value) {
+  printf("%-10s %s\n", name, value);
+}
+
+// The first line of `program --version` that has `word` in it, or NULL.
+static const char *version_of(const tool *self, const char *program, const char *word) {
+  const char *command[] = {program, "--version"};
+  text output = {0};
+  if (!find_program(self->memory, program) ||
+      run_capturing(self, &(strings){command, COUNT(command), 0}, STDOUT_FILENO, &output))
+    return NULL;
+  for (char *line; (line = strsep(&output.at, "\n"));)
+    if (strstr(line, word)) return line;
+  return NULL;
+}
+
+// Returns NULL, or what stops programs from being built.
+static const char *check_tools(const tool *self) {
+  arena *memory = self->memory;
+  const char *release = arena_format(memory, "%d.%d", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
+  const char *nvcc = version_of(self, "nvcc", "release "), *host = version_of(self, "g++", "");
+  const char *objcopy = version_of(self, "objcopy", "");
+  struct utsname system;
+  print_fact("cu2mgpu", arena_format(memory, CU2MGPU_VERSION ", built for CUDA %s, in %s", release, self->root));
+  if (!uname(&system)) print_fact("system", arena_format(memory, "%s %s %s", system.sysname, system.release, system.machine));
+  print_fact("nvcc", nvcc ? arena_format(memory, "%s, at %s", nvcc, find_program(memory, "nvcc")) : "not found");
+  print_fact("g++", host ? host : "not found");
+  print_fact("binutils", objcopy ? objcopy : "not found");
+  for (char **variable = environ; *variable; variable++)
+    if (starts_with(*variable, "MGPU_") || starts_with(*variable, "CUDA_VISIBLE_DEVICES=")) print_fact("set", *variable);
+  if (!nvcc) return "nvcc is not on PATH";
+  if (!strstr(nvcc, arena_format(memory, "release %s,", release)))
+    report_warning("cu2mgpu was built for CUDA %s: build it again for this nvcc", release);
+  return NULL;
+}
+
+// With plain nvcc, since behind the prefix a program sees one device.
+static int describe_gpus(const tool *self, const char *scratch, void *unused) {
+  (void)unused;
+  const char *program = arena_format(self->memory, "%s/describe_gpus", scratch);
+  const char *build[] = {"nvcc", tool_file(self, "share/cu2mgpu/describe_gpus.cu"), "-o", program};
+  int status = run(self, &(strings){build, COUNT(build), 0});
+  return status ? status : run(self, &(strings){&program, 1, 0});
+}
+
+static bool passes_self_check(const tool *self) {
+  const char *build[] = {tool_file(self, "share/cu2mgpu/self_check.cu"), "-arch=native"};
+  const char *devices = getenv("MGPU_DEVICES");
+  bool is_on_gpu = count_gpus() && !(devices && starts_with(devices, "cpu:"));
+  setenv("MGPU_SPLIT", "always", 1);
+  comparison wanted = {.build = {build, is_on_gpu ? 2 : 1, 0}, .input = "/dev/null", .is_strict = true};
+  return compare(self, &wanted) == COMPARED_EQUAL;
+}
+
+int doctor_command(const tool *self, const strings *words) {
+  if (words->count) return report_error(STATUS_USAGE, "doctor takes no arguments");
+  const char *problem = check_tools(self);
+  int gpus = count_gpus();
+  if (!gpus) print_fact("GPUs", "none: programs run on CPU devices, which interpret their kernels");
+  fflush(stdout);
+  if (!problem && gpus && in_scratch_folder(self, describe_gpus, NULL, STATUS_FAILED))
+    problem = "a test of the GPUs failed";
+  if (find_program(self->memory, "nvcc")) {
+    puts("\nSelf-check: a stencil and a sum.");
+    if (!passes_self_check(self)) problem = "the self-check failed";
+  }
+  printf("\n%s%s.\n", problem ? "Problem: " : "All is well", problem ? problem : "");
+  return problem || fflush(stdout) ? STATUS_FAILED : 0;
+}
