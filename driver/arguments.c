@@ -2,8 +2,8 @@
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_OPTIONS_FILES = 256 };
 
@@ -193,6 +193,15 @@ preprocessor_flags preprocessor_flags_of(arena *memory, const arguments *given) 
                               .definitions = values_of(memory, given, OPTION_DEFINE)};
 }
 
+bool is_relocatable(const arguments *given) {
+  return last_option(given, OPTION_COMPILE_RELOCATABLE) ||
+         !strcmp(value_of(given, OPTION_RELOCATABLE, ""), "true");
+}
+
+bool stops_at_objects(const arguments *given) {
+  return last_option(given, OPTION_COMPILE) || last_option(given, OPTION_COMPILE_RELOCATABLE);
+}
+
 bool is_cuda_source(const arguments *given, const argument *each) {
   if (each->kind != OPTION_INPUT) return false;
   const char *language = value_of(given, OPTION_LANGUAGE, NULL);
@@ -204,7 +213,8 @@ bool check_inputs(const arguments *given, const char *command) {
     if (each->kind == OPTION_INPUT && access(each->value, R_OK))
       return report_error(false, "%s: %s", each->value, strerror(errno));
   }
-  return last_option(given, OPTION_INPUT) || report_error(false, "%s needs a source file: see cu2mgpu --help", command);
+  return last_option(given, OPTION_INPUT) ||
+         report_error(false, "%s needs a source file: see cu2mgpu --help", command);
 }
 
 void pass_on(arena *memory, strings *command, const argument *each) {

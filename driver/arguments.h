@@ -61,6 +61,8 @@ const char *value_of(const arguments *given, option kind, const char *otherwise)
 strings values_of(arena *memory, const arguments *given, option kind);
 preprocessor_flags preprocessor_flags_of(arena *memory, const arguments *given);
 
+bool is_relocatable(const arguments *given);
+bool stops_at_objects(const arguments *given);
 bool is_cuda_source(const arguments *given, const argument *each);
 
 // Whether there are inputs, and all can be read. If not, says so for the command of that name.

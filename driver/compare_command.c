@@ -17,11 +17,13 @@ static const char *add_pattern(arena *memory, leniency *allowed, const char *pat
 }
 
 // Returns NULL, or what the value should have been.
-static const char *set_option(arena *memory, comparison *wanted, const char *name, const char *value) {
+static const char *set_option(arena *memory, comparison *wanted, const char *name,
+                              const char *value) {
   if (!strcmp(name, "--ignore")) return add_pattern(memory, &wanted->allowed, value);
   if (!strcmp(name, "--devices")) wanted->devices = value;
   if (!strcmp(name, "--file")) APPEND(memory, wanted->files, value);
-  if (!strcmp(name, "--stdin")) return access(wanted->input = value, R_OK) ? "a readable file" : NULL;
+  if (!strcmp(name, "--stdin"))
+    return access(wanted->input = value, R_OK) ? "a readable file" : NULL;
   if (!ends_with(name, "tolerance")) return NULL;
   char *end;
   double amount = strtod(value, &end);
@@ -41,7 +43,8 @@ static int read_words(arena *memory, const strings *words, comparison *wanted) {
       APPEND(memory, wanted->build, word);
       continue;
     }
-    if (!equals && i + 1 == words->count) return report_error(COMPARED_TROUBLE, "%s needs a value", name);
+    if (!equals && i + 1 == words->count)
+      return report_error(COMPARED_TROUBLE, "%s needs a value", name);
     const char *value = equals ? equals + 1 : words->at[++i];
     const char *needed = set_option(memory, wanted, name, value);
     if (needed) return report_error(COMPARED_TROUBLE, "%s needs %s, not '%s'", name, needed, value);
@@ -53,7 +56,8 @@ static int check_build(arena *memory, const strings *build) {
   arguments given = read_arguments(memory, build, true);
   EACH(each, given.all) {
     if (each->kind == OPTION_OUTPUT || each->kind >= OPTION_DRY_RUN)
-      return report_error(COMPARED_TROUBLE, "compare builds its own programs: leave out %s", each->words[0]);
+      return report_error(COMPARED_TROUBLE, "compare builds its own programs: leave out %s",
+                          each->words[0]);
   }
   return check_inputs(&given, "compare") ? 0 : COMPARED_TROUBLE;
 }

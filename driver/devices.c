@@ -41,7 +41,8 @@ static number_list read_numbers(const char *list, char separator) {
 
 strings growing_subsets(arena *memory, const char *devices) {
   bool is_cpu = starts_with(devices, "cpu:"), is_lanes = starts_with(devices, "lanes:");
-  number_list read = is_cpu || is_lanes ? read_numbers(strchr(devices, ':') + 1, '/') : read_numbers(devices, ',');
+  number_list read =
+      is_cpu || is_lanes ? read_numbers(strchr(devices, ':') + 1, '/') : read_numbers(devices, ',');
   strings subsets = {0};
   if (!read.count || (is_cpu && read.count > 1) || (is_lanes && read.count > 2)) return subsets;
   long total = is_cpu || is_lanes ? read.at[0] : read.count, lanes = read.at[read.count - 1];

@@ -47,7 +47,8 @@ static number read_number(const char *line, const char *at) {
   if (!length || !isfinite(value) || strspn(start, "0123456789+-.eE") < length ||
       (!has_point && isalnum((unsigned char)*end)))
     return (number){0};
-  bool has_signed_exponent = memchr(start + 1, '-', length - 1) || memchr(start + 1, '+', length - 1);
+  bool has_signed_exponent =
+      memchr(start + 1, '-', length - 1) || memchr(start + 1, '+', length - 1);
   return (number){value, (size_t)(end - at), !has_point && !has_signed_exponent};
 }
 
@@ -89,19 +90,21 @@ static const char *excerpt(arena *memory, const char *line, const char *at) {
   return shown;
 }
 
-static const char *compare_bytes(arena *memory, const char *name, const text *one, const text *two) {
+static const char *compare_bytes(arena *memory, const char *name, const text *one,
+                                 const text *two) {
   size_t at = 0;
   while (at < one->count && at < two->count && one->at[at] == two->at[at]) at++;
   if (at == one->count || at == two->count)
     return arena_format(memory, "%s, in length:\n  original:   %zu bytes\n  translated: %zu bytes",
                         name, one->count, two->count);
-  return arena_format(memory, "%s, at offset %zu:\n  original:   0x%02x\n  translated: 0x%02x", name,
-                      at, (unsigned char)one->at[at], (unsigned char)two->at[at]);
+  return arena_format(memory, "%s, at offset %zu:\n  original:   0x%02x\n  translated: 0x%02x",
+                      name, at, (unsigned char)one->at[at], (unsigned char)two->at[at]);
 }
 
 const char *find_difference(arena *memory, const leniency *allowed, const char *name,
                             const text *original, const text *translated) {
-  if (original->count == translated->count && !memcmp(original->at, translated->at, original->count))
+  if (original->count == translated->count &&
+      !memcmp(original->at, translated->at, original->count))
     return NULL;
   if (strlen(original->at) < original->count || strlen(translated->at) < translated->count)
     return compare_bytes(memory, name, original, translated);
@@ -114,6 +117,7 @@ const char *find_difference(arena *memory, const leniency *allowed, const char *
     if (!first && !second) return NULL;
     if (!first || !second || !lines_agree(allowed, &first, &second))
       return arena_format(memory, "%s, at line %zu:\n  original:   %s\n  translated: %s", name,
-                          one.number, excerpt(memory, one.line, first), excerpt(memory, two.line, second));
+                          one.number, excerpt(memory, one.line, first),
+                          excerpt(memory, two.line, second));
   }
 }

@@ -30,17 +30,23 @@ static const char *version_of(const tool *self, const char *program, const char 
 // Returns NULL, or what stops programs from being built.
 static const char *check_tools(const tool *self) {
   arena *memory = self->memory;
-  const char *release = arena_format(memory, "%d.%d", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
+  const char *release =
+      arena_format(memory, "%d.%d", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
   const char *nvcc = version_of(self, "nvcc", "release "), *host = version_of(self, "g++", "");
   const char *objcopy = version_of(self, "objcopy", "");
   struct utsname system;
-  print_fact("cu2mgpu", arena_format(memory, CU2MGPU_VERSION ", built for CUDA %s, in %s", release, self->root));
-  if (!uname(&system)) print_fact("system", arena_format(memory, "%s %s %s", system.sysname, system.release, system.machine));
-  print_fact("nvcc", nvcc ? arena_format(memory, "%s, at %s", nvcc, find_program(memory, "nvcc")) : "not found");
+  print_fact("cu2mgpu", arena_format(memory, CU2MGPU_VERSION ", built for CUDA %s, in %s", release,
+                                     self->root));
+  if (!uname(&system))
+    print_fact("system",
+               arena_format(memory, "%s %s %s", system.sysname, system.release, system.machine));
+  print_fact("nvcc", nvcc ? arena_format(memory, "%s, at %s", nvcc, find_program(memory, "nvcc"))
+                          : "not found");
   print_fact("g++", host ? host : "not found");
   print_fact("binutils", objcopy ? objcopy : "not found");
   for (char **variable = environ; *variable; variable++)
-    if (starts_with(*variable, "MGPU_") || starts_with(*variable, "CUDA_VISIBLE_DEVICES=")) print_fact("set", *variable);
+    if (starts_with(*variable, "MGPU_") || starts_with(*variable, "CUDA_VISIBLE_DEVICES="))
+      print_fact("set", *variable);
   if (!nvcc) return "nvcc is not on PATH";
   if (!strstr(nvcc, arena_format(memory, "release %s,", release)))
     report_warning("cu2mgpu was built for CUDA %s: build it again for this nvcc", release);
@@ -61,7 +67,8 @@ static bool passes_self_check(const tool *self) {
   const char *devices = getenv("MGPU_DEVICES");
   bool is_on_gpu = count_gpus() && !(devices && starts_with(devices, "cpu:"));
   setenv("MGPU_SPLIT", "always", 1);
-  comparison wanted = {.build = {build, is_on_gpu ? 2 : 1, 0}, .input = "/dev/null", .is_strict = true};
+  comparison wanted = {
+      .build = {build, is_on_gpu ? 2 : 1, 0}, .input = "/dev/null", .is_strict = true};
   return compare(self, &wanted) == COMPARED_EQUAL;
 }
 

@@ -30,7 +30,8 @@ static text shim_for(const tool *self, const char *compiler) {
   APPEND(memory, command, compiler);
   text script = {0};
   text_append_string(memory, &script, "#!/bin/sh\nexec");
-  EACH(word, command) text_append_string(memory, &script, arena_format(memory, " %s", shell_quoted(memory, *word)));
+  EACH(word, command)
+  text_append_string(memory, &script, arena_format(memory, " %s", shell_quoted(memory, *word)));
   text_append_string(memory, &script, " \"$@\"\n");
   return script;
 }

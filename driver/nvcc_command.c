@@ -129,9 +129,7 @@ static kept_kernels kept_signatures(const invocation *call) {
       last_option(&call->given, OPTION_ENTRIES))
     return KEEP_ALL;
   // Device code in another file may launch a kernel, and the runtime would not see that.
-  bool is_relocatable = last_option(&call->given, OPTION_COMPILE_RELOCATABLE) ||
-                        !strcmp(value_of(&call->given, OPTION_RELOCATABLE, ""), "true");
-  return is_relocatable ? KEEP_EXPORTED : KEEP_NONE;
+  return is_relocatable(&call->given) ? KEEP_EXPORTED : KEEP_NONE;
 }
 
 static const char *object_for(const invocation *call, const compile_job *job) {
@@ -174,8 +172,7 @@ static invocation read_invocation(const tool *self, const strings *words) {
                               &(strings){words->at + leading, words->count - leading, 0}, true);
   const arguments *given = &call.given;
   call.makes_objects = !last_option(given, OPTION_OTHER_PRODUCT);
-  call.only_compiles =
-      last_option(given, OPTION_COMPILE) || last_option(given, OPTION_COMPILE_RELOCATABLE);
+  call.only_compiles = stops_at_objects(given);
   call.links = call.makes_objects && !call.only_compiles && !last_option(given, OPTION_ARCHIVE);
   EACH(each, given->all) {
     if (!call.first_source && is_cuda_source(given, each)) call.first_source = each;

@@ -105,7 +105,8 @@ int run_redirected(const tool *self, const strings *command, const char *const p
   posix_spawn_file_actions_t setup;
   posix_spawn_file_actions_init(&setup);
   for (int i = 0; i < 3; i++)
-    posix_spawn_file_actions_addopen(&setup, i, paths[i], i ? O_WRONLY | O_CREAT | O_TRUNC : O_RDONLY, 0600);
+    posix_spawn_file_actions_addopen(&setup, i, paths[i],
+                                     i ? O_WRONLY | O_CREAT | O_TRUNC : O_RDONLY, 0600);
   int status = start(self, command, &setup);
   posix_spawn_file_actions_destroy(&setup);
   return status ? status : finish();

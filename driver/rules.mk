@@ -94,3 +94,16 @@ dist:
 	  -o ! -type d -printf '%P\n' | sort; fi > $(BUILD)/dist.files
 	tar -czf $(BUILD)/cu2mgpu-$(VERSION).tar.gz --owner=0 --group=0 \
 	  --transform 's,^,cu2mgpu-$(VERSION)/,S' -T $(BUILD)/dist.files
+
+# Every sample, or those in COMPARE, beside its original. One that uses a library needs a GPU.
+COMPARE ?= $(basename $(notdir $(wildcard samples/*.cu)))
+
+compare: all
+	@mkdir -p $(BUILD)/compare
+	@cd $(BUILD)/compare && failed= && for sample in $(COMPARE); do \
+	  source="$(CURDIR)/samples/$$sample.cu"; \
+	  libraries=$$(sed -En 's/^#include <(cublas|cufft).*/-l\1/p' "$$source"); \
+	  printf '\n== %s\n' $$sample; \
+	  if [ -n "$$libraries" ] && ! nvidia-smi -L >/dev/null 2>&1; then echo "needs a GPU"; continue; fi; \
+	  ../bin/cu2mgpu compare "$$source" $(SAMPLE_FLAGS) $$libraries || failed="$$failed $$sample"; \
+	done; [ -z "$$failed" ] || { echo "Not the same:$$failed"; exit 1; }

@@ -29,7 +29,8 @@ static void read_report(arena *memory, const char *json, trial *out) {
     const char *why = after_key(json, "\"why_not\": ");
     if (*why != '"') continue;
     APPEND(memory, out->unsplit,
-           arena_format(memory, "%.*s: %.*s", (int)strcspn(json, "\""), json, (int)strcspn(why + 1, "\""), why + 1));
+           arena_format(memory, "%.*s: %.*s", (int)strcspn(json, "\""), json,
+                        (int)strcspn(why + 1, "\""), why + 1));
   }
 }
 
@@ -44,7 +45,8 @@ static const char *read_back(arena *memory, const char *path, const char *name, 
 }
 
 // A file is not deleted between runs, since it may be precious. Its date tells if it was written.
-static const char *read_files(arena *memory, const strings *paths, const struct timespec *before, trial *out) {
+static const char *read_files(arena *memory, const strings *paths, const struct timespec *before,
+                              trial *out) {
   out->files = arena_allocate(memory, paths->count * sizeof *out->files);
   const char *error = NULL;
   for (size_t i = 0; !error && i < paths->count; i++) {
@@ -77,7 +79,9 @@ const char *run_trial(const tool *self, const trial_setup *setup, const char *pr
 
   text json = {0};
   if (!read_file(memory, report, &json)) read_report(memory, json.at, out);
-  const char *error = read_back(memory, streams[STDOUT_FILENO], "the program's output", &out->output);
-  if (!error) error = read_back(memory, streams[STDERR_FILENO], "the program's messages", &out->messages);
+  const char *error =
+      read_back(memory, streams[STDOUT_FILENO], "the program's output", &out->output);
+  if (!error)
+    error = read_back(memory, streams[STDERR_FILENO], "the program's messages", &out->messages);
   return error ? error : read_files(memory, &setup->files, before, out);
 }

@@ -47,7 +47,8 @@ static char *describe(int gpu, const char *pattern, char *spare) {
   return buffer;
 }
 
-static bool try_link(int from, int to, const std::vector<char *> &buffers, const char *pattern, char *spare) {
+static bool try_link(int from, int to, const std::vector<char *> &buffers, const char *pattern,
+                     char *spare) {
   int is_peer;
   CHECK(cudaDeviceCanAccessPeer(&is_peer, to, from));
   CHECK(cudaSetDevice(to));
@@ -61,7 +62,8 @@ static bool try_link(int from, int to, const std::vector<char *> &buffers, const
   });
   CHECK(cudaMemcpy(spare, buffers[to], BYTES, cudaMemcpyDeviceToHost));
   bool is_intact = !memcmp(spare, pattern, BYTES);
-  printf("link       %d to %d: %.0f GB/s, %s%s\n", from, to, speed, is_peer ? "peer access" : "no peer access",
+  printf("link       %d to %d: %.0f GB/s, %s%s\n", from, to, speed,
+         is_peer ? "peer access" : "no peer access",
          is_intact ? "" : ", CORRUPTS DATA: set MGPU_PEER=0");
   CHECK(cudaMemcpy(buffers[to], pattern, BYTES, cudaMemcpyHostToDevice));
   if (is_peer) CHECK(cudaDeviceDisablePeerAccess(from));
