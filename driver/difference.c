@@ -42,14 +42,11 @@ static number read_number(const char *line, const char *at) {
   char *end;
   double value = strtod(start, &end);
   size_t length = (size_t)(end - start);
-  // A checksum in hexadecimal may begin like 1e5, but goes on with more of its digits.
-  bool has_point = memchr(start, '.', length);
-  if (!length || !isfinite(value) || strspn(start, "0123456789+-.eE") < length ||
-      (!has_point && isalnum((unsigned char)*end)))
-    return (number){0};
-  bool has_signed_exponent =
-      memchr(start + 1, '-', length - 1) || memchr(start + 1, '+', length - 1);
-  return (number){value, (size_t)(end - at), !has_point && !has_signed_exponent};
+  if (!length || !isfinite(value) || strspn(start, "0123456789+-.eE") < length) return (number){0};
+  // An exponent needs its sign, since 1e5 may be part of a checksum in hexadecimal.
+  bool is_real = memchr(start, '.', length) || memchr(start + 1, '-', length - 1) ||
+                 memchr(start + 1, '+', length - 1);
+  return (number){value, (size_t)(end - at), !is_real};
 }
 
 static bool are_close(const leniency *allowed, number one, number two) {

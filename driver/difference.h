@@ -1,6 +1,6 @@
 // Finds the first difference between two outputs of a program.
 //
-// Text is compared line by line. A number with a point or an exponent may differ within the
+// Text is compared line by line. A number with a point or a signed exponent may differ within the
 // tolerance; whole numbers, digits inside words and all other bytes must be equal. Output that has
 // a NUL is binary, and must be equal throughout.
 #pragma once

@@ -113,8 +113,8 @@ __global__ void paints(cudaSurfaceObject_t surface) {
 }
 
 __device__ int target, *aimed = &target;
-__global__ void aims() { // ! a variable that is initialised with an address
-  *aimed = 1;
+__global__ void aims() {
+  *aimed = 1; // ! a variable that is initialised with an address
 }
 
 // Those whose reason the launch decides, and not the analysis, are also run.
