@@ -98,6 +98,12 @@ def test_program_may_end_with_work_unfinished(folder, mpi):
     assert (done.stdout, notices(done)) == ("unfinished\n", [])
 
 
+@BOTH
+def test_a_forked_child_is_no_rank(folder, mpi):
+    done = launch(folder, mpi, (2, program(), "fork"))
+    assert (done.stdout, notices(done)) == ("fork\n", [])
+
+
 def cost_of_a_step(folder, ranks):
     """For each rank, what ten more steps of the stencil add to the report, divided by ten."""
     def totals(steps):

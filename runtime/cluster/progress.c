@@ -172,10 +172,18 @@ void progress_expect_exit(void) {
   job_need(atexit(retire_background) == 0);
 }
 
+// A child of the program is no rank, and the thread that held the lock is not in it.
+static void disown(void) {
+  mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+  work_arrived = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+  stopping = stopped = true;
+}
+
 void progress_start(void) {
   pthread_t thread;
   sigset_t all, programs;
   questions = job_allocate((size_t)job.world.size * sizeof *questions);
+  job_need(pthread_atfork(NULL, NULL, disown) == 0);
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &programs);
   if (pthread_create(&thread, NULL, poll_in_background, NULL)) job_fail("cannot start a thread");

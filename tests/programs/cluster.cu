@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <random>
+#include <sys/wait.h>
 #include <unistd.h>
 #include <vector>
 
@@ -263,6 +264,15 @@ static void leave_work_behind() {
   }
 }
 
+static void fork_while_busy() {
+  int status;
+  variables();
+  leave_work_behind();
+  if (fork() == 0) exit(3);
+  REQUIRE(wait(&status) > 0 && WIFEXITED(status) && WEXITSTATUS(status) == 3);
+  count_and_check(6);
+}
+
 static void go_on_for_a_minute() {
   for (int round = 0; round < 1200; round++) {
     count_and_check(round);
@@ -281,6 +291,7 @@ int main(int argc, char **argv) {
   if (is("fault")) fault();
   if (is("large")) there_and_back(argument(2));
   if (is("unfinished")) leave_work_behind();
+  if (is("fork")) fork_while_busy();
   if (is("endless")) go_on_for_a_minute();
   puts(argv[1]);
   return is("status") ? argument(2) : 0;
