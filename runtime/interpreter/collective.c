@@ -116,13 +116,21 @@ static ptx_modifier take_one_of(decoder *d, const ptx_modifier *choices) {
 }
 #define TAKE_ONE_OF(d, ...) take_one_of(d, (const ptx_modifier[]){__VA_ARGS__, PTX_MOD_NONE})
 
-// The members are always the last operand, after the result and `inputs` others.
+// The members are the last operand, after the result and `inputs` others. The forms from before
+// sm_70 have none, and take the threads that are running.
+static row_id members_row(decoder *d, uint32_t operand) {
+  bool named = take(d, PTX_MOD_SYNC);
+  expect_operands(d, operand + named);
+  if (named) return input(d, operand, PTX_B32);
+  row_id running = temporary_row(d);
+  emit(d, read_active, PTX_B32, running, 0, 0);
+  return running;
+}
+
 static void emit_collective(decoder *d, collective_action *action, uint32_t inputs, ptx_type type,
                             uint32_t detail) {
-  uint32_t last = action ? inputs + 1 : 0;
-  expect_operands(d, last + 1);
-  require(d, take(d, PTX_MOD_SYNC));
-  row_id in[STEP_INPUTS] = {[MEMBERS] = input(d, last, PTX_B32)}, out[2] = {SINK_ROW, SINK_ROW};
+  row_id in[STEP_INPUTS] = {[MEMBERS] = members_row(d, action ? inputs + 1 : 0)};
+  row_id out[2] = {SINK_ROW, SINK_ROW};
   for (uint32_t i = 1; i <= inputs; i++) in[i] = input(d, i, type);
   if (action) output_pair(d, out);
   step *s = emit(d, come_to_meeting, type, out[0], 0, 0);

@@ -12,6 +12,7 @@ static void skim(ptx_reader *reader, void *argument) {
   const source *from = argument;
   size_t length = ptx_span_length(from->text);
   if (length > PTX_MAX_TEXT_BYTES) reader_fail(reader, "the PTX is larger than 512 MiB");
+  if (memchr(from->text.begin, 0, length)) reader_fail(reader, "the PTX holds a zero byte");
   const char *text = reader_keep_text(reader, from->text);
   ptx_module module = {.text = {text, text + length},
                        .index = reader->program->module_count++,

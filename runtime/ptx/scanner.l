@@ -9,7 +9,7 @@
 }
 
 %option reentrant bison-bridge bison-locations prefix="ptx_yy" extra-type="ptx_reader *"
-%option 8bit fast never-interactive nodefault noyywrap nounput noinput warn
+%option 8bit full ecs never-interactive nodefault noyywrap nounput noinput warn
 %option noyyalloc noyyrealloc noyyfree
 
 %{
@@ -75,8 +75,7 @@ COMMENT   "//".*|"/*"([^*]|\*+[^*/])*\*+"/"
 .                 reader_fail(reader, "stray byte 0x%02x", (unsigned char)yytext[0]);
 
 <SKIMMING>{
-  [^{}"/\0]+|{STRING}|[/"]  ;
-  \0              reader_fail(reader, "stray byte 0x00");
+  [^{}"/]+|{STRING}|[/"]  ;
   "{"             reader->brace_depth++;
   "}"             {
                     if (--reader->brace_depth == 0) {

@@ -84,6 +84,13 @@ TEST(a_branch_table_sends_each_thread_its_own_way) {
   CHECK(words[2] == 2 && words[3] == -3u);
 }
 
+TEST(an_old_vote_is_among_the_running_threads) {
+  run_well(KERNEL("setp.lt.u32 p, t, 5; mov.u32 r0, 0; @p vote.ballot.b32 r0, p;\n"
+                  "st.global.u32 [own], r0;"),
+           8);
+  CHECK(words[4] == 31 && words[5] == 0);
+}
+
 // (1 + 2^-12)^2 - (1 + 2^-11) is 2^-24 if it is fused, and else 0.
 TEST(a_mul_and_an_add_are_fused_as_by_ptxas) {
 #define FUSING(body)                                                                               \

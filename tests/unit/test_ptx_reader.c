@@ -161,6 +161,12 @@ TEST(bad_text_is_refused_with_its_line) {
   }
 }
 
+TEST(a_zero_byte_is_refused_even_in_a_comment) {
+  static const char text[] = PTX_PREAMBLE "// \0\xff\n.entry k() { }";
+  ptx_error error;
+  CHECK(!ptx_from_text(text, sizeof text - 1, &error) && strstr(error.text, "zero byte"));
+}
+
 TEST(deep_nesting_is_refused) {
   char opening[1001] = "", closing[1001] = "", text[2100];
   memset(opening, '{', sizeof opening - 1);
