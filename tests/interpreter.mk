@@ -1,9 +1,10 @@
-# `make fuzz-ptx` needs clang and its libFuzzer.
+# `make fuzz-ptx` and `make fuzz-fatbin` need clang and its libFuzzer. The two are one program,
+# started from different seeds.
 
 FUZZ_SECONDS ?= 600
 PTX_FOLDERS := runtime/ptx runtime/interpreter
 
-.PHONY: fuzz-ptx
+.PHONY: fuzzers fuzz-ptx fuzz-fatbin
 
 test-programs: $(BUILD)/tests/variants
 
@@ -17,10 +18,19 @@ $(BUILD)/fuzz/ptx: tests/interpreter/fuzz_ptx.c runtime/base/list.c runtime/base
 	clang $(PROJECT_FLAGS) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 	  $^ $(RUNTIME_LIBS) -o $@
 
-fuzz-ptx: $(BUILD)/fuzz/ptx
-	cp tests/interpreter/seed.ptx $<.corpus
-	$(NVCC) -arch=sm_90a -fatbin tests/interpreter/output.cu -o $<.corpus/seed.fatbin
-	sed -n 's/.*OPCODE([^"]*\("[^"]*"\).*/\1/p' runtime/ptx/names.def >$<.words
-	grep -o '[ER]([^"]*"[^"]*"' runtime/ptx/names.def | sed 's/[^"]*"/"./' >>$<.words
-	$< -max_total_time=$(FUZZ_SECONDS) -max_len=16384 -timeout=10 -dict=$<.words \
+$(BUILD)/fuzz/ptx.dict: runtime/ptx/names.def tests/interpreter/seed.ptx | $(BUILD)/fuzz/ptx
+	cp tests/interpreter/seed.ptx $(@D)/ptx.corpus
+	grep -o '[A-Z]*([A-Z0-9_]*, "[^"]*"' $< | sed '/^TYPE\|^MODIFIER/s/"/"./; s/[^"]*//' >$@
+
+$(BUILD)/fuzz/fatbin: $(BUILD)/fuzz/ptx tests/interpreter/output.cu
+	@mkdir -p $@.corpus
+	$(NVCC) -arch=sm_90a -fatbin tests/interpreter/output.cu -o $@.corpus/twins
+	$(NVCC) -arch=compute_90 -fatbin --no-compress tests/interpreter/output.cu -o $@.corpus/plain
+	$(NVCC) -arch=compute_90 -fatbin --compress-mode=speed tests/interpreter/output.cu -o $@.corpus/fast
+	cp $< $@
+
+fuzzers: $(BUILD)/fuzz/ptx.dict $(BUILD)/fuzz/fatbin
+
+fuzz-ptx fuzz-fatbin: fuzz-%: $(BUILD)/fuzz/% $(BUILD)/fuzz/ptx.dict
+	$< -max_total_time=$(FUZZ_SECONDS) -max_len=16384 -timeout=10 -dict=$(BUILD)/fuzz/ptx.dict \
 	  -artifact_prefix=$<. $<.corpus

@@ -103,7 +103,7 @@ void address_locate_all(warp *w, const step *s, bool write, uint8_t *places[WARP
   if (global) found = (stretch){*recent, recent->begin, 0};
   EACH_THREAD(t, w->mask) {
     uint64_t address = bases[t] + offset;
-    if (__builtin_expect(address & (bytes - 1), 0))
+    if (__builtin_expect((address & (bytes - 1)) != 0, 0))
       machine_fault(w, s, t, INTERPRETER_MISALIGNED_ADDRESS, "%#llx is not aligned to %u bytes",
                     (unsigned long long)address, (unsigned)bytes);
     if (__builtin_expect(!covers(found.range, address, bytes), 0))

@@ -79,7 +79,7 @@ void emit_logic(decoder *d, ptx_modifier operation, row_id out, row_id a, row_id
 void emit_special(decoder *d, row_id out, const ptx_operand *special);
 void emit_jump(decoder *d, uint32_t instruction);
 // An access of `count` values of `type`, with its address in the first input.
-step decode_address(decoder *d, uint32_t operand, ptx_space space, ptx_type type, uint32_t count);
+step decode_address(decoder *d, uint32_t index, ptx_space space, ptx_type type, uint32_t count);
 void emit_step(decoder *d, const step *whole);
 void take_memory_modifiers(decoder *d, uint32_t operands);
 // Whether a comparison holds of two integers.

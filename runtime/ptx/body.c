@@ -146,32 +146,27 @@ static uint32_t register_index(ptx_reader *reader, ptx_name *name, ptx_span text
   return (uint32_t)name->index;
 }
 
+static ptx_operand variable_operand(const ptx_variable *variable, uint64_t offset) {
+  return (ptx_operand){PTX_VARIABLE, .value = (int64_t)offset, .variable = variable};
+}
+
 // A name that may be a label stays unknown, with its scope in `index`, until the body's end.
 ptx_operand body_name(ptx_reader *reader, ptx_span text, uint64_t offset) {
-  ptx_operand operand = {.index = current_scope(reader), .value = (int64_t)offset};
+  ptx_operand operand = {PTX_UNKNOWN_OPERAND, .index = current_scope(reader)};
   ptx_name *name = find(reader, current_scope(reader), text);
-  const ptx_symbol *symbol = name ? NULL : module_lookup(reader->program, reader->module, text);
-  if (name && name->kind == NAME_REGISTER) {
-    operand.kind = PTX_REGISTER;
-    operand.index = register_index(reader, name, text);
-  } else if (name && name->kind == NAME_VARIABLE) {
-    operand = (ptx_operand){PTX_VARIABLE, .value = operand.value, .variable = name->variable};
-  } else if (name) {
-    return operand;
-  } else if (symbol && !symbol->is_function) {
-    if (symbol->defined || symbol->variable.dynamic)
-      operand = (ptx_operand){PTX_VARIABLE, .value = operand.value, .variable = &symbol->variable};
-  } else if (offset) {
-    return operand;
-  } else if (symbol) {
-    operand = (ptx_operand){PTX_FUNCTION, .function = &symbol->function};
-  } else if (span_is(text, "_")) {
-    operand = (ptx_operand){.kind = PTX_SINK};
-  } else if (span_is(text, "WARP_SZ")) {
-    operand = (ptx_operand){PTX_INTEGER, .value = 32};
-  } else {
-    special_named(text, &operand);
-  }
+  if (name && name->kind == NAME_REGISTER)
+    return (ptx_operand){PTX_REGISTER, .index = register_index(reader, name, text),
+                         .value = (int64_t)offset};
+  if (name) return name->kind == NAME_VARIABLE ? variable_operand(name->variable, offset) : operand;
+  const ptx_symbol *symbol = module_lookup(reader->program, reader->module, text);
+  if (symbol && !symbol->is_function)
+    return symbol->defined || symbol->variable.dynamic ? variable_operand(&symbol->variable, offset)
+                                                       : operand;
+  if (offset) return operand;
+  if (symbol) return (ptx_operand){PTX_FUNCTION, .function = &symbol->function};
+  if (span_is(text, "_")) return (ptx_operand){.kind = PTX_SINK};
+  if (span_is(text, "WARP_SZ")) return (ptx_operand){PTX_INTEGER, .value = 32};
+  special_named(text, &operand);
   return operand;
 }
 

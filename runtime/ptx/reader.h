@@ -151,7 +151,7 @@ void reader_parse(ptx_reader *reader, ptx_span text, bool is_body);
 // words.c
 bool span_is(ptx_span span, const char *text);
 ptx_span span_of(const char *text);
-void attributes_add(ptx_attributes *attributes, ptx_span word);
+void attributes_add(ptx_attributes *attributes, ptx_span dotted);
 void mnemonic_begin(ptx_reader *reader, ptx_span word);
 void mnemonic_add(ptx_reader *reader, ptx_span word);
 bool special_named(ptx_span name, ptx_operand *operand);
@@ -187,7 +187,7 @@ void body_declare_registers(ptx_reader *reader, ptx_span prefix, uint64_t count)
 void body_label(ptx_reader *reader, ptx_span name);
 void body_branch_targets(ptx_reader *reader, ptx_operand labels);
 void body_location(ptx_reader *reader, ptx_position position, const ptx_position *inlined_at);
-ptx_operand body_name(ptx_reader *reader, ptx_span name, uint64_t offset);
+ptx_operand body_name(ptx_reader *reader, ptx_span text, uint64_t offset);
 size_t body_push(ptx_reader *reader, ptx_operand operand, ptx_span text); // its place on the stack
 ptx_operand body_list(ptx_reader *reader, ptx_operand_kind kind, size_t first);
 ptx_operand body_bracket(ptx_reader *reader, size_t first);
