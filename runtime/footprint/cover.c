@@ -6,12 +6,6 @@ enum { MAX_CASES = 32, MAX_DEPTH = 4 };
 
 static void cover_terms(const facts *known, const form *terms, int depth, lattice_set *set);
 
-static void add_range(lattice_set *set, interval range, int64_t times) {
-  lattice_set added;
-  lattices_of_range(&added, range, times);
-  lattices_sum(set, &added, 1);
-}
-
 // Moves times * sum out of `rest` and into the set, as any multiple of its factors in its range.
 static bool take_densely(const facts *known, form *rest, const form *sum, int64_t times,
                          lattice_set *set) {
@@ -20,7 +14,7 @@ static bool take_densely(const facts *known, form *rest, const form *sum, int64_
       !form_combine(rest, rest, 1, sum, -times, FORM_EXACT))
     return false;
   interval range = range_of(known, sum);
-  add_range(set, is_empty(range) ? range : interval_divide(range, step), step * times);
+  lattices_extend(set, is_empty(range) ? range : interval_divide(range, step), step * times);
   return true;
 }
 
@@ -44,26 +38,61 @@ static bool remainder_of(const facts *known, const form *rest, symbol_id id, for
   return form_combine(remainder, dividend, 1, &quotient, -(int64_t)divisor, FORM_EXACT);
 }
 
-// Replaces a dividend by its quotient and remainder, which vary independently. The indices that
-// were divided go first, and then the quotients that were divided again.
-static bool take_remainder(const facts *known, form *rest, symbol_id id, bool of_indices,
-                           lattice_set *set) {
-  form dividend, remainder, indices = form_constant(0);
-  if (!is_quotient(symbol_at(known, id)) || !remainder_of(known, rest, id, &dividend, &remainder))
-    return false;
-  for (int i = 0; i < dividend.count; i++)
-    if (!is_quotient(symbol_at(known, dividend.symbols[i])))
-      form_append(&indices, dividend.symbols[i], dividend.factors[i]);
-  if (of_indices != (indices.count > 0)) return false;
-  int64_t times = form_multiple(rest, of_indices ? &indices : &dividend);
-  return times && take_densely(known, rest, &remainder, times, set);
+// Likewise, but keeps the gaps in the sum.
+static bool take_sum(const facts *known, form *rest, const form *sum, int64_t times, int depth,
+                     lattice_set *set) {
+  lattice_set all, clipped;
+  if (!form_combine(rest, rest, 1, sum, -times, FORM_EXACT)) return false;
+  cover_terms(known, sum, depth + 1, &all);
+  lattices_clear(&clipped);
+  lattices_add_clipped(&clipped, &all, range_of(known, sum));
+  lattices_sum(set, &clipped, times);
+  return true;
 }
 
-static void take_remainders(const facts *known, form *rest, lattice_set *set) {
+static form indices_of(const facts *known, const form *a) {
+  form indices = form_constant(0);
+  for (int i = 0; i < a->count; i++)
+    if (!is_quotient(symbol_at(known, a->symbols[i])))
+      form_append(&indices, a->symbols[i], a->factors[i]);
+  return indices;
+}
+
+// A guard may bound a remainder together with other indices: tile * 16 + thread % 16 < width.
+static bool take_guarded(const facts *known, form *rest, const form *remainder, int depth,
+                         lattice_set *set) {
+  for (int i = known->count - 1; depth < MAX_DEPTH && i >= 0; i--) {
+    const form *sum = &known->items[i]->sum;
+    if (known->newest[i] < form_newest(remainder) || sum->count <= remainder->count ||
+        sum->count >= rest->count + !depth || !form_multiple(sum, remainder))
+      continue;
+    form indices = indices_of(known, sum);
+    int64_t times = form_multiple(rest, &indices);
+    if (times && take_sum(known, rest, sum, times, depth, set)) return true;
+  }
+  return false;
+}
+
+// Replaces a dividend by its quotient and remainder, which vary independently. The indices that
+// were divided go first, and then the quotients that were divided again.
+static void take_remainder(const facts *known, form *rest, symbol_id id, bool of_indices, int depth,
+                           lattice_set *set) {
+  form dividend, remainder;
+  if (!is_quotient(symbol_at(known, id)) || !remainder_of(known, rest, id, &dividend, &remainder))
+    return;
+  form indices = indices_of(known, &dividend);
+  if (of_indices != (indices.count > 0)) return;
+  int64_t times = form_multiple(rest, of_indices ? &indices : &dividend);
+  if (times && !take_guarded(known, rest, &remainder, depth, set))
+    take_densely(known, rest, &remainder, times, set);
+}
+
+static void take_remainders(const facts *known, form *rest, int depth, lattice_set *set) {
   const form before = *rest;
   for (int i = before.count - 1; i >= 0; i--)
-    take_remainder(known, rest, before.symbols[i], true, set);
-  for (int i = 0; i < before.count; i++) take_remainder(known, rest, before.symbols[i], false, set);
+    take_remainder(known, rest, before.symbols[i], true, depth, set);
+  for (int i = 0; i < before.count; i++)
+    take_remainder(known, rest, before.symbols[i], false, depth, set);
 }
 
 // The fact with the newest symbol, and then the most terms, whose sum is wholly part of `rest`.
@@ -79,17 +108,6 @@ static const fact *best_fact(const facts *known, const form *rest, int most_term
     if (form_multiple(rest, sum)) best = known->items[i];
   }
   return best;
-}
-
-static void take_fact(const facts *known, form *rest, const fact *part, int depth,
-                      lattice_set *set) {
-  int64_t times = form_multiple(rest, &part->sum);
-  lattice_set all, clipped;
-  cover_terms(known, &part->sum, depth + 1, &all);
-  lattices_clear(&clipped);
-  lattices_add_clipped(&clipped, &all, range_of(known, &part->sum));
-  lattices_sum(set, &clipped, times);
-  form_combine(rest, rest, 1, &part->sum, -times, FORM_EXACT); // only drops terms, so cannot fail
 }
 
 // The extent of `rest` if times * sum is taken to vary independently of the remainder.
@@ -118,20 +136,27 @@ static void take_newest(const facts *known, form *rest, lattice_set *set) {
     if (extent < infinity() && extent < extent_apart(known, rest, best, best_times))
       best = sum, best_times = factor / step;
   }
-  if (!take_densely(known, rest, best, best_times, set)) set->overflowed = true;
+  if (best != &alone) {
+    set->overflowed |= !take_densely(known, rest, best, best_times, set);
+    return;
+  }
+  rest->count--;
+  lattices_extend(set, range_of(known, &alone), factor);
 }
 
 static void cover_terms(const facts *known, const form *terms, int depth, lattice_set *set) {
   form rest = *terms;
   lattices_of_range(set, exactly(rest.constant), 1);
   rest.constant = 0;
-  take_remainders(known, &rest, set);
+  take_remainders(known, &rest, depth, set);
   while (rest.count && !set->overflowed) {
-    const fact *part =
-        depth < MAX_DEPTH ? best_fact(known, &rest, terms->count - (depth > 0)) : NULL;
+    const fact *part = depth < MAX_DEPTH && rest.count > 1
+                           ? best_fact(known, &rest, terms->count - (depth > 0))
+                           : NULL;
     bool counts = symbol_at(known, form_newest(&rest))->kind == SYMBOL_COUNTER;
     if (part && (!counts || form_newest(&part->sum) == form_newest(&rest)))
-      take_fact(known, &rest, part, depth, set);
+      set->overflowed |=
+          !take_sum(known, &rest, &part->sum, form_multiple(&rest, &part->sum), depth, set);
     else
       take_newest(known, &rest, set);
   }

@@ -111,7 +111,7 @@ typedef struct {
   const value **sources; // of each address word, then each variable
   origin origins[MAX_ORIGINS];
   int origin_count;
-  const void *groups[SHIFT_MAX_GROUPS];
+  const void *groups[SHIFT_ODD_GROUP];
   int group_count;
   LIST(argument_word) words;
   LIST(target_use) uses;

@@ -135,8 +135,17 @@ static interval eliminate(const facts *known, form *terms, int *effort) {
   return interval_meet(best, dropped);
 }
 
+static bool has_ties(const facts *known, const form *a) {
+  for (int term = 0; term < a->count; term++) {
+    if (symbol_at(known, a->symbols[term])->laws[0]) return true;
+    for (int i = 0; i < known->count; i++)
+      if (known->newest[i] == a->symbols[term] && known->items[i]->sum.count > 1) return true;
+  }
+  return false;
+}
+
 interval range_of(const facts *known, const form *a) {
-  if (!a->count) return exactly(a->constant);
+  if (!has_ties(known, a)) return range_roughly(known, a);
   form terms = *a;
   terms.constant = 0;
   int effort = QUERY_EFFORT;
@@ -235,6 +244,11 @@ void facts_join(facts *known, const facts *other) {
   known->count = kept;
 }
 
-bool facts_same(const facts *a, const facts *b) {
-  return a->count == b->count && !memcmp(a->items, b->items, a->count * sizeof *a->items);
+bool facts_agree(const facts *a, const facts *b, symbol_id newest) {
+  for (int i = 0, j = 0;; i++, j++) {
+    while (i < a->count && a->newest[i] > newest) i++;
+    while (j < b->count && b->newest[j] > newest) j++;
+    if (i == a->count || j == b->count) return i == a->count && j == b->count;
+    if (a->items[i] != b->items[j]) return false;
+  }
 }

@@ -80,4 +80,5 @@ bool facts_assume(facts *known, const form *a, interval range);
 // Keeps what holds on either path.
 void facts_join(facts *known, const facts *other);
 
-bool facts_same(const facts *a, const facts *b);
+// Whether two paths know the same about the symbols up to `newest`.
+bool facts_agree(const facts *a, const facts *b, symbol_id newest);

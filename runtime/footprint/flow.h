@@ -60,7 +60,7 @@ typedef struct {
   bool is_signed;
   bool blind;     // STEP_UNKNOWN: it gives the same for a pointer and its shifted copy
   bool may_point; // STEP_LOAD: the value may be the base of an address
-  bool forks;     // the result decides a loop's trip count
+  bool forks;     // the result may decide a loop's trip count
   bool is_noise;  // a comparison of data, whose inputs are not evaluated
   bool in_slice;  // it must be evaluated
   register_id result, in[3];
@@ -70,6 +70,7 @@ typedef struct {
   access_kind access;
   reduce_operator op;
   reduce_type type;
+  uint32_t table; // if not 0, a read may touch any of the flow's variable `table` - 1, and no more
   uint32_t cost;  // the PTX instructions that it stands for
   site_set sites; // a load's own; for an access, those that its address depends on
   const ptx_instruction *from;

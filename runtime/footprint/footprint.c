@@ -34,7 +34,7 @@ static shift_source name_variable(evaluation *run, const ptx_variable *variable,
                                   const value **held) {
   origin named = {.by_source = true};
   if (!run->memory->variable(run->memory->context, variable->index, &named.first))
-    return (shift_source){SOURCE_SHIFTED, SHIFT_MAX_GROUPS, 0, true};
+    return (shift_source){SOURCE_SHIFTED, SHIFT_ODD_GROUP, 0, true};
   named.least = named.greatest = named.first.base;
   *held = value_new(run, form_constant(named.least), origins_add(run, named));
   int alignment_bits = variable->alignment ? __builtin_ctzll(variable->alignment) : 0;

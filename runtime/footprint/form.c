@@ -12,6 +12,10 @@ static bool combine_constants(wide *out, wide a, int64_t a_times, wide b, int64_
     *out = wrapped((uint64_t)a * (uint64_t)a_times + (uint64_t)b * (uint64_t)b_times, bits);
     return true;
   }
+  if (a == (int64_t)a && b == (int64_t)b && a_times != INT64_MIN) {
+    *out = (wide)(int64_t)a * a_times + (wide)(int64_t)b * b_times;
+    return wide_abs(*out) <= two_to(100);
+  }
   if (!can_scale(exactly(a), a_times) || !can_scale(exactly(b), b_times)) return false;
   *out = a * a_times + b * b_times;
   return wide_abs(*out) <= two_to(100);

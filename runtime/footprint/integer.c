@@ -142,7 +142,8 @@ static interval wraps_of(interval range, integer_type type) {
 // Leaves in `exact` a congruent form, which is the exact value if the count is 0.
 static wide count_wraps(const facts *known, const form *a, integer_type type, form *exact) {
   *exact = form_wrapped(a, type.bits);
-  if (exact->count && known->table->guessing) return 0;
+  if (!exact->count && exact->constant < 0 && !type.is_signed) exact->constant += two_to(type.bits);
+  if (!exact->count || known->table->guessing) return 0;
   interval wraps = wraps_of(range_roughly(known, exact), type);
   if (!is_point(wraps)) wraps = wraps_of(integer_range(known, exact), type);
   if (wide_abs(wraps.low) > two_to(32)) return infinity();
@@ -237,6 +238,11 @@ static form add_ranges(facts *known, const form *a, const form *b, int64_t times
 
 form integer_add(facts *known, const form *a, const form *b, int64_t times, int bits) {
   form sum;
+  if (!b->count && a->count != 1) {
+    sum = *a;
+    sum.constant = wrapped((uint64_t)a->constant + (uint64_t)b->constant * (uint64_t)times, bits);
+    return sum;
+  }
   if (times == 1 && (add_back(known, a, b, bits, &sum) || add_back(known, b, a, bits, &sum)))
     return sum;
   if (form_combine(&sum, a, 1, b, times, bits)) return sum;

@@ -109,6 +109,7 @@ static inline bool can_scale(interval a, wide by) {
 
 // The integers whose multiples by `divisor`, which is not zero, lie in the interval.
 static inline interval interval_divide(interval a, wide divisor) {
+  if (divisor == 1) return a;
   if (divisor < 0) a = interval_scale(a, -1);
   return (interval){divide_up(a.low, wide_abs(divisor)), divide_down(a.high, wide_abs(divisor))};
 }

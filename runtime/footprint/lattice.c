@@ -55,15 +55,25 @@ static bool fits(interval range, int64_t times) {
   return can_scale(range, times) && is_below_power(interval_scale(range, times), LATTICE_BITS);
 }
 
+void lattices_extend(lattice_set *set, interval range, int64_t times) {
+  if (is_empty(range)) lattices_clear(set);
+  if (!set->count || (set->overflowed |= !fits(range, times))) return;
+  interval added = interval_scale(range, times);
+  lattice_dimension along = {(int64_t)wide_abs(times),
+                             times ? (int64_t)(range.high - range.low + 1) : 1};
+  for (lattice *each = set->items; each < set->items + set->count; each++) {
+    interval sums = interval_add(added, (interval){each->start, lattice_last(each)});
+    if ((set->overflowed = !is_below_power(sums, LATTICE_BITS))) return;
+    each->start = (int64_t)sums.low;
+    add_dimension(each, along);
+  }
+}
+
 void lattices_of_range(lattice_set *set, interval range, int64_t times) {
-  lattices_clear(set);
-  if (is_empty(range)) return;
-  if ((set->overflowed = !fits(range, times))) return;
-  lattice made = {.start = (int64_t)interval_scale(range, times).low};
-  if (times)
-    add_dimension(&made, (lattice_dimension){(int64_t)wide_abs(times),
-                                             (int64_t)(range.high - range.low + 1)});
-  lattices_add(set, &made);
+  set->count = 1;
+  set->overflowed = false;
+  set->items[0].start = set->items[0].dimensions = 0;
+  lattices_extend(set, range, times);
 }
 
 static void add_progression(lattice_set *set, const lattice *a, interval range) {

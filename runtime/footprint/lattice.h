@@ -35,6 +35,9 @@ void lattices_add(lattice_set *set, const lattice *added);
 // Makes `set` the multiples by `times` of the integers in a range.
 void lattices_of_range(lattice_set *set, interval range, int64_t times);
 
+// Makes `set` all the sums of one of its members and such a multiple.
+void lattices_extend(lattice_set *set, interval range, int64_t times);
+
 // Adds the members of `from` that lie in a range.
 void lattices_add_clipped(lattice_set *set, const lattice_set *from, interval range);
 

@@ -28,13 +28,14 @@ static bool changes(change_set a) {
   return a & ~(change_set)(FIXED | FAR);
 }
 
+// Whether all that is in these groups shifts alike.
 static bool is_one_group(change_set groups) {
-  return groups && !(groups & (groups - 1));
+  return groups && !(groups & (groups - 1)) && !(groups >> SHIFT_ODD_GROUP);
 }
 
 static change_set change_of_source(const shift_source *source) {
   if (source->kind != SOURCE_SHIFTED) return source->kind == SOURCE_NULL ? ZERO : NUMBER | FAR;
-  return source->group < SHIFT_MAX_GROUPS ? (change_set)1 << (PLUS + source->group) : SCRAMBLED;
+  return (change_set)1 << (PLUS + source->group);
 }
 
 static change_set truncated(change_set a) {
@@ -71,7 +72,10 @@ static change_set negated(change_set a) {
 
 // The sum of two things that both change. Each is given by its groups in opposite ways.
 static change_set cancellation(change_set a, change_set b) {
-  return a == b && is_one_group(a) ? DISTANCE : SCRAMBLED;
+  bool is_opposite =
+      a == b && (a == groups_in(a, PLUS) << PLUS || a == groups_in(a, MINUS) << MINUS);
+  return is_opposite && is_one_group(groups_in(a, PLUS) | groups_in(a, MINUS)) ? DISTANCE
+                                                                               : SCRAMBLED;
 }
 
 static change_set change_of_sum(change_set a, change_set b) {
@@ -88,7 +92,8 @@ static change_set change_of_sum(change_set a, change_set b) {
 static change_set change_of_narrow_sum(change_set a, change_set b, bool subtracts) {
   a = truncated(a), b = truncated(b);
   if (!subtracts || !changes(b)) return change_of_sum(a, b);
-  return a == b && !(a & (FIXED | SCRAMBLED)) && is_one_group(a) ? NUMBER : SCRAMBLED;
+  return a == b && !(a & (FIXED | SCRAMBLED)) && is_one_group(groups_in(a, LOW)) ? NUMBER
+                                                                                 : SCRAMBLED;
 }
 
 static bool is_below_alignment(const following *all, change_set a, uint64_t mask) {
@@ -221,7 +226,7 @@ void shifts_follow(flow *code, const shift_source *sources, shift_effects *effec
   following all = {.code = code, .effects = effects};
   for (int group = 0; group < SHIFT_MAX_GROUPS; group++) all.alignment_bits[group] = 63;
   for (const shift_source *source = sources; source < sources + count; source++)
-    if (source->kind == SOURCE_SHIFTED && source->group < SHIFT_MAX_GROUPS &&
+    if (source->kind == SOURCE_SHIFTED &&
         source->alignment_bits < all.alignment_bits[source->group])
       all.alignment_bits[source->group] = source->alignment_bits;
   for (size_t i = 0; i < code->registers.count; i++) {
@@ -245,7 +250,7 @@ void shifts_follow(flow *code, const shift_source *sources, shift_effects *effec
 bool shifts_follow_target(const shift_effects *effects, register_id address, int group,
                           bool by_source) {
   change_set actual = effects->changes[address] & ~(change_set)(FAR | ZERO);
-  if (group >= SHIFT_MAX_GROUPS) return false;
+  if (group == SHIFT_ODD_GROUP && !by_source) return false;
   change_set wanted = group < 0 ? NUMBER : (change_set)1 << (PLUS + group);
   if (actual == wanted || (group < 0 && !changes(actual))) return true;
   return by_source && actual & wanted && !(actual & (DISTANCE | SCRAMBLED)) &&

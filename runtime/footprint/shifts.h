@@ -8,12 +8,13 @@
 // How a source of addresses changes. Sources are the flow's address words, then its variables.
 typedef struct {
   enum { SOURCE_NULL, SOURCE_FIXED, SOURCE_SHIFTED } kind;
-  int group;          // sources of one group shift alike; below SHIFT_MAX_GROUPS, or else unknown
+  int group;          // sources of one group shift alike, unless it is SHIFT_ODD_GROUP
   int alignment_bits; // that the shift keeps
   int is_variable;
 } shift_source;
 
-enum { SHIFT_MAX_GROUPS = 16 };
+// The last group holds all the sources for which no other is left.
+enum { SHIFT_MAX_GROUPS = 16, SHIFT_ODD_GROUP = SHIFT_MAX_GROUPS - 1 };
 
 typedef uint64_t change_set;
 

@@ -1,7 +1,11 @@
 // Chooses the steps that an evaluation must follow: those that lead to an address, and the tests
 // that may narrow one. Leaving out a test only widens footprints, so none of this bears on safety,
-// except that `relevant` must name every argument byte that the slice reads.
+// except that `relevant` must name every argument byte that the slice reads, and that a table read
+// must stay in its table.
 #include "runtime/footprint/flow.h"
+
+enum { MAX_TABLE_BYTES = 256 };
+static const uint32_t NO_TABLE = UINT32_MAX;
 
 static bool is_comparison(const step *at) {
   return at->kind == STEP_LESS || at->kind == STEP_EQUAL;
@@ -67,19 +71,65 @@ static unsigned slice_inputs(const step *at, const void *noise) {
   return is_comparison(at) && ((const bool *)noise)[at->result] ? 0 : read_inputs(at, NULL);
 }
 
+// The variable that a step's result is an address in, as in step.table.
+static uint32_t table_of(const flow *code, const step *at, const uint32_t *of) {
+  uint32_t first = of[at->in[0]], second = of[at->in[1]];
+  if (at->kind == STEP_VARIABLE)
+    return code->variables.items[at->index]->size <= MAX_TABLE_BYTES ? at->index + 1 : NO_TABLE;
+  if (at->bits != 64 || code->registers.items[at->result].bits != 64) return NO_TABLE;
+  if (at->kind == STEP_MOVE || at->kind == STEP_CONVERT) return first;
+  if (at->kind != STEP_ADD) return NO_TABLE;
+  return first == NO_TABLE ? second : second == NO_TABLE ? first : first && second ? NO_TABLE : 0;
+}
+
+// Which part of a small variable is read is not worth knowing. This spares an evaluation the
+// argument reduction of sin and cos, which looks up such a table.
+static void find_table_reads(flow *code) {
+  uint32_t *of = ARENA_NEW(&code->memory, uint32_t, code->registers.count);
+  for (size_t i = 0; i < code->registers.count; i++)
+    if (code->writers.first[i] == code->writers.first[i + 1]) of[i] = NO_TABLE;
+  for (bool changed = code->variables.count; changed;) {
+    changed = false;
+    LIST_EACH (at, code->steps) {
+      uint32_t table = at->result ? table_of(code, at, of) : 0, *known = &of[at->result];
+      if (!table || table == *known || *known == NO_TABLE) continue;
+      *known = *known ? NO_TABLE : table;
+      changed = true;
+    }
+  }
+  LIST_EACH (at, code->steps)
+    if (at->kind == STEP_ACCESS && at->access == ACCESS_READ && of[at->in[0]] != NO_TABLE)
+      at->table = of[at->in[0]];
+}
+
+static bool needs_address(const step *at) {
+  return at->kind == STEP_ACCESS && is_global(at) && !at->table;
+}
+
+// A loop that data ends is followed only if it computes an index.
+static void mark_trips(flow *code, const bool *indices, bool *trips) {
+  bool *matters = ARENA_NEW(&code->memory, bool, code->loops.count);
+  LIST_EACH (block, code->blocks)
+    for (uint32_t i = block->first; i < block->end; i++)
+      for (uint32_t loop = block->loop; indices[code->steps.items[i].result] && loop;
+           loop = code->loops.items[loop].parent)
+        matters[loop] = true;
+  LIST_EACH (block, code->blocks)
+    if (leaves_loop(code, block) &&
+        (matters[block->loop] || !code->loops.items[block->loop].is_uneven))
+      trips[block->branch->in[0]] = true;
+  flow_mark_sources(code, trips, inputs_short_of_memory, NULL);
+}
+
 static void mark_slice(flow *code, const bool *varies) {
   bool *indices = flow_new_marks(code), *trips = flow_new_marks(code);
   bool *noise = flow_new_marks(code), *wanted = flow_new_marks(code);
-  LIST_EACH (block, code->blocks)
-    if (leaves_loop(code, block)) trips[block->branch->in[0]] = true;
-  flow_mark_sources(code, trips, inputs_short_of_memory, NULL);
   LIST_EACH (at, code->steps) {
-    bool is_root = at->kind == STEP_ACCESS && is_global(at);
-    indices[at->in[0]] |= is_root;
-    wanted[at->in[0]] |= is_root || at->kind == STEP_BRANCH;
-    at->forks = trips[at->result] && (at->kind == STEP_DIVIDE || at->kind == STEP_SHIFT_RIGHT);
+    indices[at->in[0]] |= needs_address(at);
+    wanted[at->in[0]] |= needs_address(at) || at->kind == STEP_BRANCH;
   }
   flow_mark_sources(code, indices, data_inputs, NULL);
+  mark_trips(code, indices, trips);
   for (size_t i = 0; i < code->registers.count; i++) {
     code->registers.items[i].is_index = indices[i];
     indices[i] |= trips[i];
@@ -94,7 +144,7 @@ static void mark_slice(flow *code, const bool *varies) {
 }
 
 unsigned flow_evaluated_inputs(const step *at) {
-  if (at->kind == STEP_ACCESS || at->kind == STEP_BRANCH) return 1;
+  if (at->kind == STEP_ACCESS || at->kind == STEP_BRANCH) return !at->table;
   return at->is_noise ? 0 : read_inputs(at, NULL);
 }
 
@@ -156,6 +206,16 @@ static void find_relevant(flow *code) {
   LIST_EACH (offset, code->texture_words) memset(relevant + *offset, true, 8);
 }
 
+// The odd trips of an unrolled loop are often plain branches, so any branch may count trips.
+static void find_forks(flow *code) {
+  bool *decides = flow_new_marks(code);
+  LIST_EACH (at, code->steps)
+    decides[at->in[0]] |= at->kind == STEP_BRANCH && code->loops.count > 1;
+  flow_mark_sources(code, decides, inputs_short_of_memory, NULL);
+  LIST_EACH (at, code->steps)
+    at->forks = decides[at->result] && (at->kind == STEP_DIVIDE || at->kind == STEP_SHIFT_RIGHT);
+}
+
 static bool is_data(const step *at, const bool *marked, const void *varies) {
   if (at->kind == STEP_LOAD) return ((const bool *)varies)[at->result];
   return at->kind == STEP_UNKNOWN || has_marked_input(at, marked);
@@ -172,10 +232,12 @@ static void find_uneven_loops(flow *code, const bool *varies) {
 void flow_slice(flow *code) {
   bool *varies = flow_new_marks(code);
   spread(code, varies, NULL, varies_by_thread);
+  find_uneven_loops(code, varies);
+  find_table_reads(code);
   mark_slice(code, varies);
   find_sites(code, varies);
   find_relevant(code);
-  find_uneven_loops(code, varies);
+  find_forks(code);
   const step **slice = ARENA_NEW(&code->memory, const step *, code->steps.count);
   LIST_EACH (block, code->blocks) {
     block->slice = slice;

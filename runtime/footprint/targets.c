@@ -11,6 +11,8 @@ enum {
   WORTH_BOUNDING = 4096, // an index that spreads over more bytes than this
 };
 
+static const char UNKNOWN_TARGET[] = "it follows a pointer whose target is not known";
+
 origin_set origins_add(evaluation *run, origin added) {
   int index = 0;
   for (const origin *each = run->origins; index < run->origin_count; index++, each++)
@@ -40,7 +42,7 @@ int group_of(evaluation *run, const footprint_target *target) {
   if (!target->moves_with) return -1;
   int group = 0;
   while (group < run->group_count && run->groups[group] != target->moves_with) group++;
-  if (group == run->group_count && group < SHIFT_MAX_GROUPS)
+  if (group == run->group_count && group < SHIFT_ODD_GROUP)
     run->groups[run->group_count++] = target->moves_with;
   return group;
 }
@@ -62,7 +64,7 @@ static const covered *cover_address(evaluation *run, const facts *known, const f
     wide apart = address->constant - earlier->address.constant;
     *shift = (int64_t)apart;
     if (wide_abs(apart) < two_to(LATTICE_BITS) && form_same_terms(address, &earlier->address) &&
-        facts_same(known, &earlier->known))
+        (!address->count || facts_agree(known, &earlier->known, form_newest(address))))
       return earlier;
   }
   covered **made = &run->recent[run->covers_made++ % RECENT_COVERS];
@@ -229,7 +231,6 @@ static const char *place_strays(placement *at, origin_set origins, starts from) 
 
 // With no origin to go by, each piece must show which target it is in, or be a null pointer's.
 static const char *place_by_number(placement *at, bool may_be_null) {
-  const char *unknown = "it follows a pointer whose target is not known";
   for (int i = 0; i < pieces_of(at); i++) {
     interval hull = hull_of(at, i);
     footprint_target holder;
@@ -239,8 +240,8 @@ static const char *place_by_number(placement *at, bool may_be_null) {
     else if (is_null || (!at->is_loose && hull.high - hull.low <= UINT32_MAX))
       place_in_range(at, hull, false);
     else
-      return unknown;
-    if (!is_null && !at->hit[i]) return unknown;
+      return UNKNOWN_TARGET;
+    if (!is_null && !at->hit[i]) return UNKNOWN_TARGET;
   }
   return NULL;
 }
@@ -290,8 +291,21 @@ const char *record_access(evaluation *run, state *at, const step *access, uint32
   return why_not;
 }
 
+static const char *record_table(evaluation *run, const step *read) {
+  footprint_target table;
+  const footprint_memory *memory = run->memory;
+  if (!memory->variable(memory->context, run->code->variables.items[read->table - 1]->index,
+                        &table) ||
+      !shifts_follow_target(&run->analysis->shifts, read->in[0], group_of(run, &table), true))
+    return UNKNOWN_TARGET;
+  record whole = {use_of(run, &table), ACCESS_READ, true, (uint32_t)table.size, {0}};
+  if (table.size) ARENA_ADD(run->scratch, run->records, whole);
+  return NULL;
+}
+
 void perform_access(evaluation *run, state *at, const step *access) {
-  const char *why_not = record_access(run, at, access, access->index);
+  const char *why_not =
+      access->table ? record_table(run, access) : record_access(run, at, access, access->index);
   if (!why_not) return;
   run->wanted_sites |= access->sites;
   run->greatest_gain = UINT64_MAX;

@@ -147,6 +147,110 @@ REGULAR(tree_in_place)
 END
 __device__ __noinline__ int2 corner(int row, int column, int w) { return {row * w, column}; }
 __device__ __noinline__ void put(int *to, int2 at, int value) { to[at.x + at.y] = value; }
+REGULAR(unsigned_seven) unsigned i = x; if (i < 7u * h) out[i / 7 * 8 + i % 7] = in[i]; END
+REGULAR(wide_division)
+  size_t i = x, row = i / (size_t)w, thousands = i / 1000;
+  if (row < h) out[row * 128 + i % (size_t)w] = in[thousands * 1024 + i % 1000];
+END
+REGULAR(grid_stride_2d)
+  for (int j = y; j < h; j += gridDim.y * blockDim.y)
+    for (int i = x; i < w; i += stride) out[j * w + i] = in[j * w + i];
+END
+REGULAR(grid_stride_stencil)
+  for (int i = x; i < w * h; i += stride) {
+    int row = i / w, column = i % w;
+    if (row > 0 && row < h - 1 && column > 0 && column < w - 1) out[i] = in[i - 1] + in[i + 1];
+  }
+END
+REGULAR(block_stride_rows)
+  for (int row = blockIdx.x; row < h; row += gridDim.x)
+    for (int i = threadIdx.x; i < w; i += blockDim.x) out[row * w + i] = in[row * w + i];
+END
+REGULAR(block_chunks)
+  int each = (w + gridDim.x - 1) / gridDim.x, first = blockIdx.x * each, end = min(first + each, w);
+  for (int i = first + threadIdx.x; i < end; i += blockDim.x) out[i] = in[i];
+END
+REGULAR(even_shares)
+  int first = (long long)x * w / stride, end = (long long)(x + 1) * w / stride;
+  for (int i = first; i < end; i++) out[i] = in[i];
+END
+REGULAR(linear_blocks)
+  int i = (blockIdx.y * gridDim.x + blockIdx.x) * blockDim.x + threadIdx.x;
+  if (i < w) out[i] = in[i];
+END
+REGULAR(tiles_from_block)
+  int across = (w + 15) / 16, i = blockIdx.x % across * 16 + threadIdx.x, j = blockIdx.x / across * 8 + threadIdx.y;
+  if (i < w && j < h) out[j * w + i] = in[j * w + i];
+END
+REGULAR(tiles_from_thread)
+  int i = blockIdx.x * 16 + threadIdx.x % 16, j = blockIdx.y * 8 + threadIdx.x / 16;
+  if (i < w && j < h) out[j * w + i] = in[j * w + i];
+END
+REGULAR(tiles_in_a_loop)
+  for (int t = threadIdx.x; t < 32 * 16; t += blockDim.x) {
+    int i = blockIdx.x * 32 + t % 32, j = blockIdx.y * 16 + t / 32;
+    if (i < w && j < h) out[j * w + i] = in[j * w + i];
+  }
+END
+REGULAR(red_black)
+  int i = 2 * x + ((y + d) & 1);
+  if (i < 1 || i >= w - 1 || y < 1 || y >= h - 1) return;
+  out[y * w + i] = in[y * w + i - 1] + in[y * w + i + w];
+END
+REGULAR(marching)
+  if (x < 1 || y < 1 || x >= w - 1 || y >= h - 1) return;
+  int i = y * w + x, below = in[i], here = in[i += w * h];
+  for (int k = 1; k < d - 1; k++, i += w * h) {
+    int above = in[i + w * h];
+    out[i] = below + above + in[i - w] + in[i + w];
+    below = here, here = above;
+  }
+END
+REGULAR(tile_with_halo)
+  __shared__ int tile[10][18];
+  for (int i = threadIdx.y * 16 + threadIdx.x; i < 180; i += 128) {
+    int row = blockIdx.y * 8 + i / 18 - 1, column = blockIdx.x * 16 + i % 18 - 1;
+    tile[i / 18][i % 18] = row >= 0 && row < h && column >= 0 && column < w ? in[row * w + column] : 0;
+  }
+  __syncthreads();
+  if (x < w && y < h) out[y * w + x] = tile[threadIdx.y][threadIdx.x];
+END
+__constant__ int east[9] = {0, 1, 0, -1, 0, 1, -1, -1, 1}, north[9] = {0, 0, 1, 0, -1, 1, 1, -1, -1};
+REGULAR(streaming_by_table)
+  if (x >= w || y >= h) return;
+  for (int q = 0; q < 9; q++)
+    out[(q * h + (y + north[q] + h) % h) * w + (x + east[q] + w) % w] = in[(q * h + y) * w + x];
+END
+REGULAR(streaming_in_a_loop)
+  if (x >= w || y >= h) return;
+#pragma unroll 1
+  for (int q = 0; q < 9; q++)
+    out[(q * h + y) * w + x] = in[(q * h + (y + north[q] + h) % h) * w + (x + east[q] + w) % w];
+END
+REGULAR(periodic_by_mask) out[y * w + x] = in[((y - 1) & (h - 1)) * w + ((x + 1) & (w - 1))]; END
+REGULAR(periodic_if)
+  int up = y - 1, left = x - 1;
+  if (x >= w || y >= h) return;
+  if (up < 0) up += h;
+  if (left < 0) left += w;
+  out[up * w + left] = in[y * w + x];
+END
+REGULAR(mirrored)
+  int j = abs(y - 1), i = x + 1 < w ? x + 1 : 2 * w - x - 3;
+  if (x < w && y < h) out[y * w + x] = in[j * w + i];
+END
+REGULAR(shuffled_warp)
+  int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
+  out[(blockIdx.x * 4 + warp) * 32 + threadIdx.x % 32] = in[x];
+END
+REGULAR(butterfly)
+  int partner = x ^ h;
+  if (partner > x) out[x] = in[partner], out[partner] = in[x];
+END
+REGULAR(pointer_walk)
+  const int *from = in + x * h, *end = from + h;
+  for (int *to = out + x * h; from != end;) *to++ = *from++;
+END
 REGULAR(bulk_copy)
   __shared__ alignas(16) int tile[64];
   unsigned shared = __cvta_generic_to_shared(tile), bytes = 4 * min(64, w - 64 * (int)blockIdx.x);
@@ -219,6 +323,14 @@ __device__ int counts[512];
 __constant__ int taps[8];
 __constant__ int *favourite;
 KERNEL(uses_variables, int *out) out[x] = taps[x % 8]; counts[x] = 1; END
+#define FOUR(apply, n) apply(n##0) apply(n##1) apply(n##2) apply(n##3)
+#define TWENTY(apply) FOUR(apply, a) FOUR(apply, b) FOUR(apply, c) FOUR(apply, d) FOUR(apply, e)
+#define DECLARE(name) __device__ int name[512];
+#define SET(name) name[x] = 1;
+TWENTY(DECLARE)
+KERNEL(uses_many_variables, int unused) TWENTY(SET) END
+KERNEL(compares_variables, int *out) TWENTY(SET) out[x] = e2 + x < e3; END
+KERNEL(takes_sine, float *out) out[x] = sinf(out[x]); END
 KERNEL(leaks_variable, int **table) table[x] = &counts[x]; END
 KERNEL(through_constant, int unused) favourite[x] = 2; END
 

@@ -50,20 +50,39 @@ static const regular_case tight_cases[] = {
     {"insert_bit", {16}, {64}, {0, 9}, 0},
     {"bodies", {8}, {64}, {500}, 0},
     {"tree_in_place", {8}, {64}, {0}, 0},
+    {"unsigned_seven", {40}, {128}, {0, 701}, 15},
+    {"wide_division", {40}, {128}, {77, 66}, 0},
+    {"grid_stride_2d", {4, 4}, {16, 4}, {221, 91}, 0},
+    {"grid_stride_stencil", {8}, {128}, {121, 91}, 3},
+    {"grid_stride_2d", {4, 4}, {16, 4}, {50, 91}, 0},
+    {"tiles_from_thread", {8, 12}, {128}, {121, 91}, 0},
+    {"tiles_in_a_loop", {4, 6}, {128}, {121, 91}, 0},
+    {"block_stride_rows", {12}, {64}, {221, 91}, 0},
+    {"block_chunks", {12}, {64}, {10007}, 0},
+    {"even_shares", {8}, {32}, {10007}, 0},
+    {"linear_blocks", {8, 12}, {64}, {6001}, 0},
+    {"tiles_from_block", {7 * 11}, {16, 8}, {101, 83}, 0},
+    {"red_black", {4, 12}, {16, 8}, {121, 91, 1}, 2},
+    {"marching", {4, 5}, {8, 4}, {31, 19, 30}, 0},
+    {"tile_with_halo", {8, 12}, {16, 8}, {121, 91}, 15},
+    {"streaming_by_table", {4, 8}, {16, 4}, {61, 31}, 0},
+    {"streaming_in_a_loop", {4, 8}, {16, 4}, {61, 31}, 30},
+    {"periodic_by_mask", {8, 8}, {16, 8}, {128, 64}, 0},
+    {"periodic_if", {8, 12}, {16, 8}, {121, 91}, 0},
+    {"mirrored", {8, 12}, {16, 8}, {121, 91}, 0},
+    {"butterfly", {16}, {64}, {0, 4}, 0},
+    {"butterfly", {16}, {64}, {0, 512}, 0},
+    {"pointer_walk", {8}, {32}, {0, 11}, 0},
     {"bulk_copy", {8}, {64}, {500}, 0},
     {"through_calls", {8, 12}, {16, 8}, {121, 91}, 0},
 };
 
 static const regular_case treacherous_cases[] = {
-    {"wrapping_product", {8}, {64}, {0}, 0},
-    {"first_trip", {8}, {64}, {300}, 0},
-    {"wrapping_counter", {8}, {32}, {0}, 0},
-    {"stepping_past", {4}, {1}, {1000}, 0},
-    {"negative_division", {8}, {64}, {300}, 0},
-    {"moving_bound", {4}, {32}, {0}, 0},
-    {"binary_search", {8}, {64}, {3000}, 0},
-    {"swapping_pointers", {8}, {64}, {0, 5}, 0},
-    {"switched", {8}, {64}, {0}, 0},
+    {"shuffled_warp", {8}, {128}, {0}, 0},       {"wrapping_product", {8}, {64}, {0}, 0},
+    {"first_trip", {8}, {64}, {300}, 0},         {"wrapping_counter", {8}, {32}, {0}, 0},
+    {"stepping_past", {4}, {1}, {1000}, 0},      {"negative_division", {8}, {64}, {300}, 0},
+    {"moving_bound", {4}, {32}, {0}, 0},         {"binary_search", {8}, {64}, {3000}, 0},
+    {"swapping_pointers", {8}, {64}, {0, 5}, 0}, {"switched", {8}, {64}, {0}, 0},
     {"stack_table", {4}, {32}, {3, 2}, 0},
 };
 
@@ -105,7 +124,8 @@ TEST(unoptimised_kernels_write_disjoint_bytes) {
   for (const regular_case *row = tight_cases; row < tight_cases + COUNT(tight_cases); row++) {
     rig_load(debug);
     const rig_result *split = split_regular(row, 0);
-    if (getenv("FOOTPRINT_TABLE")) continue;
+    // Not unrolled, it scatters by a table's least and greatest entries.
+    if (getenv("FOOTPRINT_TABLE") || !strcmp(row->kernel, "streaming_by_table")) continue;
     CHECK_THAT(!split->why_opaque && !split->why_unmovable && split->writes_disjoint, "%s",
                row->kernel);
   }
@@ -208,6 +228,12 @@ TEST(module_variables_are_targets) {
   CHECK_EQUAL(rig_traits("uses_variables")->variable_count, 2);
   const rig_result *split = SPLIT("uses_variables", ADDRESS(rig_buffer(BYTES)));
   CHECK(is_exact_and_movable(split) && !split->parts[0].leaks_variable);
+  CHECK(is_exact_and_movable(SPLIT("uses_many_variables", 0)));
+  CHECK(SPLIT("compares_variables", ADDRESS(rig_buffer(BYTES)))->why_unmovable);
+  float *angles = rig_buffer(BYTES);
+  angles[9] = 1e30F;
+  CHECK(!SPLIT("takes_sine", ADDRESS(angles))->why_unmovable);
+  CHECK(rig_use(SPLIT("takes_sine", ADDRESS(angles)), 0, rig_variable("__cudart_i2opi_f")));
   CHECK(SPLIT("leaks_variable", ADDRESS(rig_buffer(2 * (size_t)BYTES)))->parts[0].leaks_variable);
 }
 
@@ -389,7 +415,7 @@ TEST(kernels_are_whole_or_opaque_for_a_reason) {
 TEST(traits_name_the_instruction_behind_them) {
   rig_load(debug);
   const ptx_instruction *cause = rig_traits("fences")->whole_at;
-  CHECK(cause->opcode == PTX_OP_MEMBAR && cause->location && cause->location->line);
+  CHECK_EQUAL(ptx_effect_of(cause->opcode), PTX_ORDERS);
   CHECK_EQUAL(rig_traits("reductions")->reduces_at->opcode, PTX_OP_ATOM);
   CHECK(rig_traits("scatter")->loads_index_at && !rig_traits("scatter")->loads_pointer_at);
   CHECK(rig_traits("through_table")->loads_pointer_at &&
