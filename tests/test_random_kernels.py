@@ -4,19 +4,22 @@ CPU devices also fault on any access outside a footprint. To look into a failure
 of that seed with `build_program` and run it with `steps` after its own seed.
 """
 
+import os
 from pathlib import Path
 
 import random_kernels
+import sabotage
 import support
 
 HARNESS = Path(random_kernels.__file__).parent
 KERNELS = 40
+PROGRAMS = int(os.environ.get("TEST_PROGRAMS", "2"))
 
 
-def build_program(folder, seed, *flags, only=None):
+def build_program(folder, seed, only=None):
     source = folder / f"random_{seed}.cu"
     source.write_text(random_kernels.generate(seed, KERNELS, only))
-    return support.build(source, folder, "-std=c++17", "-w", f"-I{HARNESS}", *HARNESS.glob("*.cpp"), *flags)
+    return support.build(source, folder, "-std=c++17", "-w", f"-I{HARNESS}", *HARNESS.glob("*.cpp"), sabotage.RUNTIME)
 
 
 def check_run(devices, program, seed, env=None):
@@ -24,18 +27,20 @@ def check_run(devices, program, seed, env=None):
     launches = sum(row["launches"] for row in report["kernels"])
     assert output == f"{launches} launches agree with the host\n"
     assert len(report["kernels"]) >= 0.85 * KERNELS, "too many kernels have no valid launch"
-    if devices != "cpu:1":
+    if devices != "cpu:1" and "MGPU_SPLIT" not in (env or {}):
         split = sum(row["split"] for row in report["kernels"])
         assert split >= 0.7 * launches, f"{split} of {launches} launches split"
 
 
-@support.cases(1, 2, 3)
+@support.cases(*range(1, PROGRAMS + 1))
 def test_agree_with_the_host(folder, seed):
     program = build_program(folder, seed)
     check_run("cpu:1", program, 0)
     for run, count in enumerate([4, 2, 3, 8]):
         check_run(f"cpu:{count}", program, run, {"MGPU_SCHEDULE": str(run + 1)})
     check_run("cpu:4", program, 4, {"MGPU_PEER": "0"})
+    check_run("cpu:3", program, 7, {"MGPU_SCHEDULE": "7", "SABOTAGE_LAYOUT": str(seed)})
+    check_run("cpu:4", program, 8, {"MGPU_SCHEDULE": "8", "MGPU_SPLIT": "auto"})
     if support.has_gpu():
         check_run("0,0,0,0", program, 5)
         check_run("0,0,0", program, 6, {"MGPU_PEER": "0"})

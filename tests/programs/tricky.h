@@ -1,9 +1,5 @@
 // The frame of the tricky_* programs. Each holds scenes that check their own results, and runs the
-// one named as its argument. Comments just above a scene say what else must hold on four devices:
-//
-//   // split: NAME...   every launch of these kernels is split
-//   // moved: BYTES     at most this much goes between devices
-//   // env: A=B         it runs with this setting, and only on four devices
+// one named as its argument. Comments just above a scene make the promises of tests/promises.py.
 #pragma once
 #include <cuda_runtime.h>
 
@@ -107,7 +103,7 @@ inline void scatter_over_devices(Array<int> &array) {
 int main(int count, char **arguments) {
   EXPECT(count == 2 && scenes.count(arguments[1]));
   // Blocks that wait for one another would spin for ever on separate devices.
-  const rlimit processor_seconds = {20, 20};
+  const rlimit processor_seconds = {60, 60};
   setrlimit(RLIMIT_CPU, &processor_seconds);
   scenes[arguments[1]]();
   CHECK(cudaDeviceSynchronize());

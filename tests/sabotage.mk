@@ -1,0 +1,8 @@
+# The runtime with tests/sabotage/sabotage.c between its planner and its devices.
+
+test-programs: $(BUILD)/tests/sabotaged.o
+
+$(BUILD)/tests/sabotaged.o: $(RUNTIME_OBJECTS) $(BUILD)/obj/tests/sabotage/sabotage.c.o
+	@mkdir -p $(@D)
+	@$(LD) -r --wrap=devices_open --wrap=layout_parts $^ -o $@
+	objcopy --wildcard -G '__wrap_*' -G 'mgpu_*' -G 'cudaThread*' $@

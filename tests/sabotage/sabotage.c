@@ -1,0 +1,143 @@
+// Linked into a copy of the runtime that only tests use. It does nothing unless one of these is
+// set:
+//
+//   SABOTAGE_CALLS=FIRST-LAST   these calls to devices fail, counted from 1
+//   SABOTAGE_KERNEL=NAME        launches of this kernel succeed without running
+//   SABOTAGE_LAYOUT=SEED        grids are cut in the ways that otherwise only timings bring about
+//
+// With either of the first two it names on stderr the first call that fails, and whatever is still
+// held when the devices close.
+#include "runtime/launch/layout.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+
+cudaError_t __real_devices_open(void);
+size_t __real_layout_parts(const layout *l, const uint32_t grid[3], part parts[MAX_PARTS]);
+
+typedef enum { RESERVATIONS, MAPPINGS, PINNED_BLOCKS, QUEUES, EVENTS, MODULES, RESOURCES } resource;
+
+static device_backend real, sabotaged;
+static atomic_ulong calls;
+static unsigned long first_failing, last_failing;
+static long held[RESOURCES];
+static const char *skipped_name;
+static device_function *skipped[MAX_DEVICES];
+static size_t skipped_count;
+
+static bool fails(const char *name) {
+  unsigned long number = ++calls;
+  if (number == first_failing) fprintf(stderr, "sabotage: %s fails\n", name);
+  return number >= first_failing && number <= last_failing;
+}
+
+static cudaError_t acquired(resource kind, cudaError_t status) {
+  held[kind] += status == cudaSuccess;
+  return status;
+}
+
+#define MAY_FAIL(name, parameters, arguments)                                                      \
+  static cudaError_t sabotaged_##name parameters {                                                 \
+    return fails(#name) ? cudaErrorUnknown : real.name arguments;                                  \
+  }
+#define ACQUIRES(kind, name, parameters, arguments)                                                \
+  static cudaError_t sabotaged_##name parameters {                                                 \
+    return fails(#name) ? cudaErrorMemoryAllocation : acquired(kind, real.name arguments);         \
+  }
+#define RELEASES(kind, name, parameters, arguments)                                                \
+  static void sabotaged_##name parameters {                                                        \
+    held[kind]--;                                                                                  \
+    real.name arguments;                                                                           \
+  }
+
+// clang-format off
+ACQUIRES(RESERVATIONS, reserve, (int device, uint64_t size, uint64_t *at), (device, size, at))
+RELEASES(RESERVATIONS, unreserve, (int device, uint64_t at, uint64_t size), (device, at, size))
+ACQUIRES(MAPPINGS, map, (int device, uint64_t at, uint64_t size), (device, at, size))
+RELEASES(MAPPINGS, unmap, (int device, uint64_t at, uint64_t size), (device, at, size))
+ACQUIRES(PINNED_BLOCKS, pin, (uint64_t size, void **out), (size, out))
+RELEASES(PINNED_BLOCKS, unpin, (void *memory), (memory))
+ACQUIRES(QUEUES, queue_new, (int device, int priority, device_queue **out), (device, priority, out))
+RELEASES(QUEUES, queue_free, (device_queue *queue), (queue))
+ACQUIRES(EVENTS, event_new, (int device, bool timed, device_event **out), (device, timed, out))
+RELEASES(EVENTS, event_free, (device_event *event), (event))
+ACQUIRES(MODULES, load, (int device, const device_code *code, device_module **out),
+         (device, code, out))
+RELEASES(MODULES, unload, (device_module *module), (module))
+MAY_FAIL(copy, (device_queue *queue, const device_copy *copy), (queue, copy))
+MAY_FAIL(fill, (device_queue *queue, byte_rect bytes, uint8_t value), (queue, bytes, value))
+MAY_FAIL(call, (device_queue *queue, void (*body)(void *), void *data), (queue, body, data))
+MAY_FAIL(record, (device_queue *queue, device_event *event), (queue, event))
+MAY_FAIL(wait, (device_queue *queue, device_event *event), (queue, event))
+MAY_FAIL(variable, (device_module *module, const char *name, const void *symbol, uint64_t *at),
+         (module, name, symbol, at))
+MAY_FAIL(limits, (device_function *function, device_limits *out), (function, out))
+// clang-format on
+
+static cudaError_t sabotaged_function(device_module *module, const char *name, const void *symbol,
+                                      device_function **out) {
+  if (fails("function")) return cudaErrorUnknown;
+  TRY(real.function(module, name, symbol, out));
+  if (skipped_name && strcmp(name, skipped_name) == 0 && skipped_count < MAX_DEVICES)
+    skipped[skipped_count++] = *out;
+  return cudaSuccess;
+}
+
+static cudaError_t sabotaged_launch(device_queue *queue, const device_launch *launch) {
+  for (size_t i = 0; i < skipped_count; i++)
+    if (skipped[i] == launch->function) return cudaSuccess;
+  return fails("launch") ? cudaErrorUnknown : real.launch(queue, launch);
+}
+
+// A real wait fails only once the work has stopped.
+static cudaError_t sabotaged_finish(device_event *event) {
+  TRY(real.finish(event));
+  return fails("finish") ? cudaErrorUnknown : cudaSuccess;
+}
+
+static void sabotaged_close(void) {
+  static const char *const names[] = {"reservations", "mappings", "pinned blocks",
+                                      "queues",       "events",   "modules"};
+  for (resource kind = 0; kind < RESOURCES; kind++)
+    if (held[kind]) fprintf(stderr, "sabotage: %ld %s leaked\n", held[kind], names[kind]);
+  real.close();
+}
+
+cudaError_t __wrap_devices_open(void) {
+  TRY(__real_devices_open());
+  char *range = getenv("SABOTAGE_CALLS");
+  skipped_name = getenv("SABOTAGE_KERNEL");
+  if (!range && !skipped_name) return cudaSuccess;
+  if (range) {
+    first_failing = strtoul(range, &range, 10);
+    last_failing = *range ? strtoul(range + 1, NULL, 10) : first_failing;
+  }
+  sabotaged = real = *devices.backend;
+#define REPLACE(name) sabotaged.name = sabotaged_##name
+  REPLACE(reserve), REPLACE(unreserve), REPLACE(map), REPLACE(unmap), REPLACE(pin), REPLACE(unpin);
+  REPLACE(queue_new), REPLACE(queue_free), REPLACE(copy), REPLACE(fill), REPLACE(launch);
+  REPLACE(call), REPLACE(event_new), REPLACE(event_free), REPLACE(record), REPLACE(wait);
+  REPLACE(finish), REPLACE(load), REPLACE(unload), REPLACE(function), REPLACE(variable);
+  REPLACE(limits), REPLACE(close);
+  devices.backend = &sabotaged;
+  return cudaSuccess;
+}
+
+static unsigned draw_below(uint64_t *state, unsigned limit) {
+  *state = *state * 6364136223846793005U + 1442695040888963407U;
+  return (unsigned)(*state >> 33) % limit;
+}
+
+size_t __wrap_layout_parts(const layout *l, const uint32_t grid[3], part parts[MAX_PARTS]) {
+  static uint64_t state;
+  const char *seed = getenv("SABOTAGE_LAYOUT");
+  layout changed = *l;
+  if (seed) {
+    if (!state) state = strtoull(seed, NULL, 10);
+    changed.rounds = draw_below(&state, 3) ? 1 : 2 + (int)draw_below(&state, MAX_ROUNDS - 1);
+    changed.edges = changed.rounds == 1 ? draw_below(&state, 3) : 0;
+    for (int device = 0; device < l->width; device++)
+      changed.weights[device] = (uint8_t)(EVEN_WEIGHT / 2 + draw_below(&state, EVEN_WEIGHT));
+  }
+  return __real_layout_parts(&changed, grid, parts);
+}
