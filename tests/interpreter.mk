@@ -33,4 +33,4 @@ fuzzers: $(BUILD)/fuzz/ptx.dict $(BUILD)/fuzz/fatbin
 
 fuzz-ptx fuzz-fatbin: fuzz-%: $(BUILD)/fuzz/% $(BUILD)/fuzz/ptx.dict
 	$< -max_total_time=$(FUZZ_SECONDS) -max_len=16384 -timeout=10 -dict=$(BUILD)/fuzz/ptx.dict \
-	  -artifact_prefix=$<. $<.corpus
+	  -close_fd_mask=3 -artifact_prefix=$<. $<.corpus
