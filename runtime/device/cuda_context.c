@@ -167,6 +167,12 @@ static cudaError_t choose_gpus(void) {
   return cudaSuccess;
 }
 
+#if CUDA_VERSION >= 12050
+#define FINEST_DIVISION CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING
+#else
+#define FINEST_DIVISION 0
+#endif
+
 // The driver rounds a lane up to what the hardware can divide, so try smaller ones until all fit.
 static cudaError_t divide_into_lanes(void) {
   CUdevice gpu;
@@ -175,8 +181,8 @@ static cudaError_t divide_into_lanes(void) {
   TRY_DRIVER(cuDeviceGetDevResource(gpu, &whole, CU_DEV_RESOURCE_TYPE_SM));
   for (unsigned each = whole.sm.smCount / (unsigned)settings.lanes; each > 0; each--) {
     unsigned made = (unsigned)settings.lanes;
-    CUresult result = driver.cuDevSmResourceSplitByCount(
-        lane_resources, &made, &whole, NULL, CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING, each);
+    CUresult result = driver.cuDevSmResourceSplitByCount(lane_resources, &made, &whole, NULL,
+                                                         FINEST_DIVISION, each);
     if (result != CUDA_SUCCESS || made < (unsigned)settings.lanes) continue;
     for (; devices.count < settings.count; devices.count++) {
       contexts[devices.count].kind = LANE;
