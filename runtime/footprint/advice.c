@@ -28,6 +28,7 @@ static const struct {
     {"target is not known", "pass the pointer as an argument, and allocate it with cudaMalloc"},
     {"may lie outside its allocation", "pass the allocation's start, and add the offset to the "
                                        "index"},
+    {"64-bit offset from memory", "keep the offsets in an array that the kernel does not write"},
     {"module variable through a pointer", "name the variable in the kernel, or use cudaMalloc"},
 };
 

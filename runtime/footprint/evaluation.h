@@ -129,6 +129,7 @@ typedef struct {
   LIST(record) records;
   covered *recent[RECENT_COVERS];
   unsigned covers_made;
+  site_set wide_sites;   // loads of 64-bit numbers that are not pointers
   site_set wanted_sites; // loads whose bounds would shrink the footprint
   uint64_t greatest_gain;
   const char *why_opaque, *why_unmovable;

@@ -68,6 +68,7 @@ static void make_pass(evaluation *run, footprint *out) {
   (void)out;
   run->records.count = 0;
   run->covers_made = 0;
+  run->wide_sites = 0;
   run->why_opaque = run->why_unmovable = NULL;
   LIST_EACH (asked, run->questions) asked->relied_on = false;
   walk_kernel(run);

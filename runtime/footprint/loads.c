@@ -164,6 +164,7 @@ const value *load_value(evaluation *run, state *at, const step *load) {
   }
   run->records.count = first;
   if (pointer) return pointer;
+  if (type.bits == 64 && !run->symbols.guessing) run->wide_sites |= load->sites;
   if (is_empty(range)) range = type_range(type.bits, type.is_signed);
   origin_set origins = type.bits < 64 ? ORIGIN_INTEGER : ORIGIN_FOREIGN;
   if (run->symbols.guessing && load->may_point) origins = 0; // too early to say

@@ -4,9 +4,10 @@
 
 enum {
   MAX_USES = 4096,
-  NEAR_MISS = 1 << 20,   // an access this close to its target is an index out of range
-  AT_THE_EDGE = 256,     // a pointer this close to its target is one-based, or its end
-  WILD_BITS = 30,        // an index that spreads this far is not really bounded
+  NEAR_MISS = 1 << 20, // an access this close to its target is an index out of range
+  AT_THE_EDGE = 256,   // a pointer this close to its target is one-based, or its end
+  WILD_BITS = 30,      // an index that spreads this far is not really bounded
+  ADDRESS_BITS = 57,
   NULL_REACH_BITS = 40,  // a null pointer plus an index stays this close to zero
   WORTH_BOUNDING = 4096, // an index that spreads over more bytes than this
 };
@@ -201,11 +202,17 @@ static bool is_wild(const placement *at, interval hull) {
   return at->is_loose && hull.high - hull.low >= two_to(WILD_BITS);
 }
 
+// Only a 64-bit number can hold the distance between any two allocations.
+static bool has_wide_index(const placement *at) {
+  return at->is_loose && at->access->sites & at->run->wide_sites;
+}
+
 // What is known of the pointers that an address starts from.
 typedef struct {
   bool is_near;    // the address comes close to one of their targets
   bool is_shifted; // one is not the start of its target, so it may have been moved out of another
   bool is_outside; // one is not even at the edge of it
+  bool is_table;   // they are known only by their least and greatest
 } starts;
 
 static bool stays_within_origin(const placement *at, origin_set origins, interval hull) {
@@ -220,11 +227,13 @@ static const char *place_strays(placement *at, origin_set origins, starts from) 
   for (int i = 0; i < pieces_of(at); i++) {
     interval hull = hull_of(at, i);
     if (stays_within_origin(at, origins, hull)) continue;
-    if (!is_wild(at, hull)) {
-      if (from.is_shifted || !at->hit[i]) place_in_range(at, hull, false);
-    } else if (from.is_outside || (from.is_shifted && at->access->sites)) {
+    bool may_stray = from.is_shifted || from.is_table || !at->hit[i];
+    if (has_wide_index(at) && !is_below_power(hull, ADDRESS_BITS))
+      return "it adds a 64-bit offset from memory, which may lead to another allocation";
+    if (has_wide_index(at) || (may_stray && !is_wild(at, hull)))
+      place_in_range(at, hull, false);
+    else if (is_wild(at, hull) && (from.is_outside || (from.is_shifted && at->access->sites)))
       return "it indexes by data from a pointer that may lie outside its allocation";
-    }
   }
   return at->hit_any || from.is_near ? NULL : "it reaches far outside an allocation";
 }
@@ -253,6 +262,7 @@ static const char *place(placement *at, origin_set origins) {
     place_by_origin(at, each);
     from.is_near |= is_near(each, at->hull, NEAR_MISS);
     from.is_shifted |= each->least == each->greatest && each->least != each->first.base;
+    from.is_table |= each->least != each->greatest;
     from.is_outside |= !is_near(each, exactly(each->least), AT_THE_EDGE);
   }
   if (origins & (ORIGIN_FOREIGN | ORIGIN_MOVED)) return place_by_number(at, false);

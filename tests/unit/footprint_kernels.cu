@@ -352,6 +352,7 @@ KERNEL(sparse_doubles, const int *starts, const int *columns, const double *in, 
   out[x] = sum;
 END
 KERNEL(scatter, const int *to, int *out) out[to[x]] = 1; END
+KERNEL(scatter_far, const long long *to, int *out) out[to[x]] = 1; END
 KERNEL(rewrites_index, int *to, int *out) to[x] += 5000; __syncthreads(); out[to[x ^ 1]] = 1; END
 KERNEL(histogram, const unsigned char *in, unsigned *bins) atomicAdd(&bins[in[x]], 1); END
 

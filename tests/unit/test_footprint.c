@@ -341,6 +341,16 @@ TEST(a_shifted_pointer_is_indexed_by_data_only_within_known_bounds) {
   CHECK(SPLIT("scatter", ADDRESS(to), ADDRESS(neighbour + 100))->why_opaque);
 }
 
+TEST(a_wide_offset_may_lead_to_another_allocation) {
+  rig_load(optimised);
+  int64_t *to = rig_buffer(2 * (size_t)BYTES);
+  int *first = rig_buffer(BYTES), *second = rig_buffer(BYTES);
+  for (int i = 0; i < THREADS; i++) to[i] = i + (i % 2 ? second - first : 0);
+  CHECK(rig_use(SPLIT("scatter_far", ADDRESS(to), ADDRESS(first)), 0, second));
+  rig_refuse_bounds();
+  CHECK(SPLIT("scatter_far", ADDRESS(to), ADDRESS(first))->why_opaque);
+}
+
 TEST(a_small_index_is_not_asked_about) {
   rig_load(optimised);
   void *bins = rig_buffer(1 << 16);
