@@ -11,6 +11,8 @@ SAMPLE_PYTHON = BUILD=$(BUILD) MAKE=$(MAKE) python3 -B
 .PHONY: demo bench
 
 $(BUILD)/samples/plain/handwritten/%: SAMPLE_LIBS := -lcuda
+$(BUILD)/samples/%/matrix_iteration: SAMPLE_LIBS := -lcublas
+$(BUILD)/samples/%/spectral: SAMPLE_LIBS := -lcufft
 
 $(BUILD)/samples/plain/%: samples/%.cu $(SAMPLE_HEADERS)
 	@mkdir -p $(@D)
@@ -19,7 +21,7 @@ $(BUILD)/samples/plain/%: samples/%.cu $(SAMPLE_HEADERS)
 $(BUILD)/samples/translated/%: samples/%.cu $(SAMPLE_HEADERS) $(BUILD)/bin/cu2mgpu \
   $(BUILD)/lib/libmgpu.a | all
 	@mkdir -p $(@D)
-	$(BUILD)/bin/cu2mgpu $(NVCC) $(SAMPLE_FLAGS) $< -o $@
+	$(BUILD)/bin/cu2mgpu $(NVCC) $(SAMPLE_FLAGS) $< $(SAMPLE_LIBS) -o $@
 
 demo: dependencies
 	@$(SAMPLE_PYTHON) samples/bench/demo.py $(SAMPLE)

@@ -15,8 +15,7 @@ import chart
 import groups
 import results as saved
 import runner
-import work
-from groups import GROUPS
+from groups import GROUPS, SAMPLES
 from results import NotMeasured, Results
 from runner import BUILD, ROOT, Failure
 
@@ -27,7 +26,7 @@ def parse() -> argparse.Namespace:
     listing = "".join(f"\n  {name:13}{group.title}" for name, group in GROUPS.items())
     parser = argparse.ArgumentParser(
         usage='make bench [BENCH="[GROUP...] [SAMPLE...] [OPTION...]"]', description=__doc__,
-        epilog=f"groups:{listing}\n\nsamples: {', '.join(work.LARGE)}",
+        epilog=f"groups:{listing}\n\nsamples: {', '.join(SAMPLES)}",
         formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="GROUP, SAMPLE", help="measure only these")
     parser.add_argument("--save", type=Path, metavar="JSON", default=ROOT / BUILD / "bench.json",
@@ -39,7 +38,7 @@ def parse() -> argparse.Namespace:
                         help="start no run later than this after the build")
     options = parser.parse_intermixed_args()
     for name in options.names:
-        if name not in GROUPS and name not in work.LARGE:
+        if name not in GROUPS and name not in SAMPLES:
             parser.error(f"'{name}' is neither a group nor a sample: --help lists them")
     options.plan = make_plan(options.names)
     if not options.plan:
@@ -48,7 +47,7 @@ def parse() -> argparse.Namespace:
 
 
 def make_plan(names: list[str]) -> Plan:
-    wanted = [name for name in names if name in work.LARGE]
+    wanted = [name for name in names if name in SAMPLES]
     # `scaling` includes all of `large`.
     chosen = [name for name in names if name in GROUPS] or [name for name in GROUPS if name != "large"]
     plan = {name: [sample for sample in GROUPS[name].samples if not wanted or sample in wanted]

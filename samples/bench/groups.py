@@ -57,17 +57,36 @@ def by_hand(results: Results, sample: str, peer: bool = True) -> Run:
     return agreeing(run, results.get(plain(sample), problem))
 
 
+def show_baselines(results: Results, sample: str, problem: work.Work) -> Run:
+    """Returns the run on one device. Lanes cannot be expected to beat the GPU they are cut from."""
+    print(sample, *problem, flush=True)
+    whole, one = results.get(plain(sample), problem), checked(results, 1, sample, problem)
+    ceiling = f"{one.time.median / whole.time.median:.2f}x as fast: the ceiling for lanes"
+    show(results.name(1), str(one.time))
+    show("plain nvcc, a whole GPU", f"{whole.time}{ceiling if results.on_lanes else ''}")
+    return one
+
+
+def show_gain(results: Results, label: str, run: Run, one: Run, target: float) -> None:
+    gain = one.time.median / run.time.median
+    show(label, f"{run.time}{gain:.2f}x as fast{at_least(gain, target) if results.on_lanes else ''}")
+    show_splits(run)
+
+
 def targets(results: Results, sample: str) -> None:
     for problem, target in work.TARGETS[sample]:
-        print(sample, *problem, flush=True)
-        show("plain nvcc, a whole GPU", str(results.get(plain(sample), problem).time))
-        one = checked(results, 1, sample, problem)
-        show(results.name(1), str(one.time))
+        one = show_baselines(results, sample, problem)
         every = checked(results, results.count, sample, problem)
-        gain = one.time.median / every.time.median
-        show(results.name(results.count),
-             f"{every.time}{gain:.2f}x as fast{at_least(gain, target) if results.on_lanes else ''}")
-        show_splits(every)
+        show_gain(results, results.name(results.count), every, one, target)
+
+
+def libraries(results: Results, sample: str) -> None:
+    for problem, *wanted in work.LIBRARIES[sample]:
+        one = show_baselines(results, sample, problem)
+        for (suffix, settings), target in zip(WITH_AND_WITHOUT_PEER, wanted):
+            if target:
+                every = checked(results, results.count, sample, problem, **settings)
+                show_gain(results, results.name(results.count) + suffix, every, one, target)
 
 
 def single(results: Results, sample: str) -> None:
@@ -127,17 +146,11 @@ def sweep(results: Results, sample: str) -> None:
              f"{one.times[index]}{ratios[0]:.3f}x {ratios[1]:.3f}x{at_most(max(ratios), 1.05)}")
 
 
-def device_counts(results: Results) -> list[int]:
-    return sorted({count for count in (1, 2, 4, 8) if count < results.count} | {results.count})
-
-
 def large(results: Results, sample: str, counts: Sequence[int] = ()) -> None:
     problem = work.LARGE[sample]
-    print(sample, *problem, flush=True)
-    show("plain nvcc, a whole GPU", str(results.get(plain(sample), problem).time))
-    one = checked(results, 1, sample, problem)
+    one = show_baselines(results, sample, problem)
     every = [(results.count, suffix, settings) for suffix, settings in WITH_AND_WITHOUT_PEER]
-    for count, suffix, settings in [*((count, "", {}) for count in counts or [1]), *every]:
+    for count, suffix, settings in [*((count, "", {}) for count in counts), *every]:
         run = checked(results, count, sample, problem, **settings)
         ratio = run.time.median / one.time.median
         show(results.name(count) + suffix,
@@ -145,7 +158,7 @@ def large(results: Results, sample: str, counts: Sequence[int] = ()) -> None:
 
 
 def scaling(results: Results, sample: str) -> None:
-    large(results, sample, device_counts(results)[:-1])
+    large(results, sample, [count for count in (2, 4, 8) if count < results.count])
 
 
 def traffic(results: Results, sample: str) -> None:
@@ -211,6 +224,7 @@ GROUPS = {
     "targets": Group(targets, work.TARGETS, "all devices against one"),
     "single": Group(single, ["nbody", "jacobi"], "the translation against the original, on one GPU"),
     "handwritten": Group(handwritten, work.HANDWRITTEN, "the translation against hand-written code"),
+    "libraries": Group(libraries, work.LIBRARIES, "cuBLAS, cuFFT and Thrust: all devices against one"),
     "capacity": Group(capacity, ["jacobi"], "more data than one device holds"),
     "host": Group(host, [PROBE], "what launches and allocations cost the host"),
     "traffic": Group(traffic, work.TRAFFIC, "bytes moved, and a projection to separate GPUs"),
@@ -218,3 +232,4 @@ GROUPS = {
     "large": Group(large, work.LARGE, "large problems, with and without peer access"),
     "scaling": Group(scaling, work.LARGE, "large problems on 1, 2, 4 and 8 devices"),
 }
+SAMPLES = [*work.LARGE, *work.LIBRARIES]

@@ -1,6 +1,6 @@
-"""The problems that the benchmark runs, as (size, steps), and what is wanted of each."""
+"""The problems that the benchmark runs, as their arguments (size, steps), and what is wanted of each."""
 
-Work = tuple[int, int]
+Work = tuple[int, ...]
 
 LARGE: dict[str, Work] = {
     "nbody": (131072, 15),
@@ -27,6 +27,13 @@ TARGETS: dict[str, list[tuple[Work, float]]] = {
     "histogram": [(LARGE["histogram"], 4.5)],
     "kmeans": [(LARGE["kmeans"], 4.5)],
     "conjugate_gradients": [(LARGE["conjugate_gradients"], 3.5)],
+}
+
+# The same for the samples that call libraries, and the speed-up wanted without peer access, if any.
+LIBRARIES: dict[str, list[tuple[Work, float, float]]] = {
+    "libraries/matrix_iteration": [((8192, 3), 7, 0)],
+    "libraries/spectral": [((8192, 90, 1), 4, 0), ((8192, 90, 2), 2, 1)],
+    "libraries/thrust_sum": [((2**28, 90), 4, 0)],
 }
 
 HANDWRITTEN: dict[str, Work] = {
