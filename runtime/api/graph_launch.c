@@ -161,8 +161,9 @@ static cudaError_t update(graph *old, const graph *new) {
   return cudaSuccess;
 }
 
-HANDLE_IF(graphs_own(executable_handle), cudaGraphExecUpdate, (cudaGraphExec_t, executable_handle),
-          (cudaGraph_t, handle), (cudaGraphExecUpdateResultInfo *, verdict)) {
+HANDLE_IF(graphs_own(executable_handle) || graphs_own(handle), cudaGraphExecUpdate,
+          (cudaGraphExec_t, executable_handle), (cudaGraph_t, handle),
+          (cudaGraphExecUpdateResultInfo *, verdict)) {
   graph *executable, *g;
   TRY(valid(verdict));
   *verdict = (cudaGraphExecUpdateResultInfo){.result = cudaGraphExecUpdateError};
