@@ -65,7 +65,10 @@ void captures_abandon(void) {
 cudaError_t capture_add(user_stream *s, const work *w) {
   graph_node *node;
   TRY(check_unspoiled(s->capture));
-  cudaError_t status = graph_add(s->capture->graph, s->frontier.items, s->frontier.count, w, &node);
+  cudaError_t status =
+      w->type == cudaGraphNodeTypeKernel ? launch_validate(&w->kernel.request) : cudaSuccess;
+  if (status == cudaSuccess)
+    status = graph_add(s->capture->graph, s->frontier.items, s->frontier.count, w, &node);
   if (status == cudaSuccess) {
     s->frontier.count = 0;
     status = nodes_unite(&s->frontier, &node, 1);

@@ -126,6 +126,11 @@ static void rules() {
   FAILS(cudaErrorCapturedEvent, cudaEventSynchronize(forked));
   end(cudaErrorStreamCaptureInvalidated);
 
+  begin();
+  add<<<0, THREADS, 0, main_stream>>>(a, 1);
+  EXPECT(cudaGetLastError() != cudaSuccess);
+  end(cudaErrorStreamCaptureInvalidated);
+
   OK(cudaEventRecord(joined, side_stream));
   begin();
   FAILS(cudaErrorStreamCaptureIsolation, cudaStreamWaitEvent(main_stream, joined));
