@@ -193,10 +193,14 @@ static cudaError_t queue_new(int device, int priority, device_queue **out) {
   return allocated(added);
 }
 
+static void drain(device_queue *queue) {
+reach((position){queue, queue->queued});
+}
+
 // Other queues may be waiting for a position in this one, so all must be idle first.
 static void queue_free(device_queue *queue) {
   LIST_EACH (each, queues) {
-    reach((position){*each, (*each)->queued});
+    drain(*each);
   }
   pthread_mutex_lock(&mutex);
   for (size_t i = 0; i < queues.count; i++)
@@ -298,6 +302,7 @@ void cpu_add_queues(device_backend *backend) {
   backend->wait = wait_for;
   backend->query = query;
   backend->finish = finish;
+backend->drain = drain;
   backend->elapsed = elapsed;
   backend->close = forget_fault;
 }

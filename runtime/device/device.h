@@ -111,7 +111,8 @@ typedef struct {
   cudaError_t (*wait)(device_queue *queue, device_event *event);
   cudaError_t (*query)(device_event *event);  // cudaErrorNotReady until it has happened
   cudaError_t (*finish)(device_event *event); // blocks until it has
-  cudaError_t (*elapsed)(device_event *start, device_event *end, float *milliseconds);
+  void (*drain)(device_queue *queue); // optional: the same for a queue, when no event is to be had
+cudaError_t (*elapsed)(device_event *start, device_event *end, float *milliseconds);
 
   // `symbol` is the host's address for a registered kernel or variable, and otherwise NULL.
   // Functions and variables last as long as their module.

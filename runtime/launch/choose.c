@@ -74,7 +74,7 @@ static cudaError_t weigh(const pending_launch *l) {
 
 static cudaError_t choose_by_pace(const pending_launch *l, launch_choice *out) {
   pace *p = l->pace;
-  bool may_not_fit = !l->shape->launches && allocations_in_use() > devices.capacity[0] / 2;
+  bool may_not_fit = allocations_in_use() > devices.capacity[0] / 2 && (!l->shape->launches || p->way == ON_ONE);
   pace_read_stopwatch(p);
   if (pace_is_due(p) || may_not_fit) TRY(weigh(l));
   split found;

@@ -56,13 +56,16 @@ void pace_read_stopwatch(pace *p) {
 }
 
 stopwatch *pace_stopwatch(pace *p, const plan *chosen) {
+static const pace *previous;
+bool follows_itself = previous == p;
+previous = p;
   pace_read_stopwatch(p);
   if (p->stopwatch.running || (p->timings >= FIRST_TIMINGS && p->launches % TIMED_EVERY))
     return NULL;
   p->timings++;
   p->timed_estimate = cost_of_work(chosen);
   p->timed_layout = p->layout;
-  p->timed = (measurement){.halo_share = plan_halo_share(chosen)};
+  p->timed = (measurement){.halo_share = plan_halo_share(chosen), .follows_itself = follows_itself, .may_shift = allocations_in_use() < allocations_capacity() / 4};
   LIST_EACH (each, chosen->parts) {
     if (size_of(chosen->devices) != p->layout.width) break;
     p->timed.layers += each->count[p->layout.axis];

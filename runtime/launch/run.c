@@ -21,6 +21,7 @@ uint64_t plan_memory(const plan *p, int device) {
 }
 
 bool plan_fits(const plan *p) {
+if (p->backed_at) return true;
   EACH_DEVICE (device, p->devices) {
     if (allocations_in_use() > devices.capacity[device] / 2 &&
         plan_memory(p, device) + p->uses.count * DEVICE_GRANULE > devices.capacity[device])

@@ -72,7 +72,8 @@ static cudaError_t find_best(const pending_launch *l, int width, split *out) {
     split tried;
     if (cut.width < 2) continue;
     TRY(try_layout(l, last->axis == axis && last->width == cut.width ? last : &cut, &tried));
-    double cost = tried.survey ? score(l, &tried.survey->plan) : INFINITY;
+    if (tried.survey && !plan_fits(&tried.survey->plan)) TRY(try_layout(l, &cut, &tried));
+double cost = tried.survey ? score(l, &tried.survey->plan) : INFINITY;
     if (cost * 1.02 < best || best == INFINITY) *out = tried;
     best = fmin(best, cost);
   }
@@ -88,7 +89,7 @@ cudaError_t split_find(const pending_launch *l, int width, split *out) {
   bool is_time_to_look = !has_several(l->pace->launches - l->pace->way_since);
   if (last->width == width && l->request->grid[last->axis] >= (uint32_t)width && !is_time_to_look) {
     TRY(try_layout(l, last, out));
-    if (out->survey && (l->shape->launches || plan_fits(&out->survey->plan))) return cudaSuccess;
+    if (out->survey && plan_fits(&out->survey->plan)) return cudaSuccess;
   }
   return find_best(l, width, out);
 }

@@ -18,11 +18,13 @@ static uint32_t layers_that_read_halos(const layout *l, const measurement *m) {
   return 1 + (uint32_t)(m->halo_share * (double)m->layers / (2 * (l->width - 1)));
 }
 
-// Hiding halos takes a second queue and two more launches on each device.
+// Hiding halos takes a second queue and two more launches on each device. It gains most
+// where the same edges also produce the next halos.
 static bool has_halos_to_hide(const layout *l, const measurement *m, double slowest) {
-  return !l->edges && l->rounds == 1 && m->halo_share > 0 &&
+  double shortest = shortest_hidden_move * (m->follows_itself ? 1 : 4);
+return !l->edges && l->rounds == 1 && m->halo_share > 0 &&
          m->layers >= 8 * (uint64_t)l->width * layers_that_read_halos(l, m) &&
-         m->recurring.seconds > fmax(shortest_hidden_move, slowest / 100) &&
+         m->recurring.seconds > fmax(shortest, slowest / 100) &&
          slowest > 2 * shortest_part;
 }
 
@@ -30,7 +32,7 @@ static layout_change propose(const tuning *t, const layout *l, const measurement
                              double slowest) {
   double mean = 0;
   for (int device = 0; device < l->width; device++) mean += m->seconds[device] / l->width;
-  bool uneven = slowest > tolerated_imbalance * mean && slowest > shortest_part && !l->edges;
+  bool uneven = slowest > tolerated_imbalance * mean && slowest > shortest_part && !l->edges && m->may_shift;
   if (uneven && !t->failed[DEAL_IN_TURN] && m->recurring.bytes == 0 &&
       can_deal_in_turn(l, m->layers, m->blocks, mean))
     return DEAL_IN_TURN;

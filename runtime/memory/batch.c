@@ -2,19 +2,20 @@
 
 #include "runtime/memory/service.h"
 
-enum { MAX_ITEMS = 256, ALIGNMENT = 16 };
+enum { MAX_ITEMS = 256, LARGEST_PUSH = 64 << 10, ALIGNMENT = 16 };
 
 typedef struct {
   copy_end to, from;
   uint64_t width, rows;
   bool staged;
+int copier; // the device whose kernel completes it
   uint64_t packed_at; // in the source's slot, if it is staged
 } item;
 
 static bool open;
 static item items[MAX_ITEMS];
 static size_t count;
-static uint64_t sources, destinations, packed_bytes[MAX_DEVICES]; // the sources of staged items
+static uint64_t sources, packed_bytes[MAX_DEVICES]; // the sources of staged items
 
 void batch_begin(void) {
   open = true;
@@ -63,10 +64,10 @@ static cudaError_t pack(int source, staging_slot **slot) {
   return cudaSuccess;
 }
 
-static cudaError_t fetch(queue *q, staging_slot *const slots[MAX_DEVICES]) {
+static cudaError_t complete(queue *q, staging_slot *const slots[MAX_DEVICES]) {
   copy_arguments copies = {0};
   for (const item *i = items; i < items + count; i++) {
-    if (i->to.at.device != q->device) continue;
+    if (i->copier != q->device) continue;
     const staging_slot *slot = i->staged ? slots[i->from.at.device] : NULL;
     TRY(slot ? queue_await(q, slot->filled)
              : hazards_await(i->from.hazards, q, i->from.hull, false));
@@ -76,21 +77,40 @@ static cudaError_t fetch(queue *q, staging_slot *const slots[MAX_DEVICES]) {
   return launch_copies(q, &copies);
 }
 
+// Destinations fetch, except from a source that has more to serve than they have to fetch from: a
+// broadcast is then one kernel, not one on every device.
+static uint64_t assign_copiers(void) {
+  uint64_t served[MAX_DEVICES] = {0}, fetched_from[MAX_DEVICES] = {0}, copiers = 0;
+  for (const item *i = items; i < items + count; i++) {
+    served[i->from.at.device] |= set_of(i->to.at.device);
+    fetched_from[i->to.at.device] |= set_of(i->from.at.device);
+  }
+  for (item *i = items; i < items + count; i++) {
+    int to = i->to.at.device, from = i->from.at.device;
+    bool pushed = !i->staged && size_of(served[from]) > 2 * size_of(fetched_from[to]) &&
+                  i->width * i->rows <= LARGEST_PUSH && is_direct(from, to);
+    i->copier = pushed ? from : to;
+    copiers |= set_of(i->copier);
+  }
+  return copiers;
+}
+
 // Hazards are noted only at the end, or the devices would fetch one after another.
 static cudaError_t issue(operation *op) {
   staging_slot *slots[MAX_DEVICES] = {0};
-  ticket fetched[MAX_DEVICES] = {0};
+  ticket completed[MAX_DEVICES] = {0};
   EACH_DEVICE (source, sources) TRY(pack(source, &slots[source]));
-  EACH_DEVICE (destination, destinations) {
-    queue *q;
-    TRY(operation_queue(op, destination, &q));
-    TRY(fetch(q, slots));
-    fetched[destination] = queue_issue(q);
-  }
+  uint64_t copiers = assign_copiers();
+EACH_DEVICE (copier, copiers) {
+queue *q;
+TRY(operation_queue(op, copier, &q));
+TRY(complete(q, slots));
+completed[copier] = queue_issue(q);
+}
   for (const item *i = items; i < items + count; i++) {
     staging_slot *slot = i->staged ? slots[i->from.at.device] : NULL;
-    ticket done = fetched[i->to.at.device];
-    TRY(allocated(!slot || tickets_add(&slot->emptied, done)));
+    ticket done = completed[i->copier];
+TRY(allocated(!slot || tickets_add(&slot->emptied, done)));
     TRY(hazards_note(i->from.hazards, slot ? slot->filled : done, i->from.hull, false));
     TRY(hazards_note(i->to.hazards, done, i->to.hull, true));
   }
@@ -98,9 +118,9 @@ static cudaError_t issue(operation *op) {
 }
 
 static cudaError_t flush(operation *op) {
-  cudaError_t status = count ? issue(op) : cudaSuccess;
+  cudaError_t status = count ? queues_set_fault(issue(op)) : cudaSuccess;
   EACH_DEVICE (source, sources) packed_bytes[source] = 0;
-  count = sources = destinations = 0;
+  count = sources = 0;
   return status;
 }
 
@@ -130,8 +150,8 @@ cudaError_t batch_add(operation *op, const copy_end *to, const copy_end *from, u
   if (count == MAX_ITEMS || packed_bytes[from->at.device] + width * rows > STAGING_SLOT_BYTES)
     TRY(flush(op));
   item *added = &items[count++];
-  *added = (item){*to, *from, width, rows, !is_direct(to->at.device, from->at.device), 0};
+  *added = (item){*to, *from, width, rows, !is_direct(to->at.device, from->at.device), 0, 0};
   if (added->staged) place_in_slot(added);
-  destinations |= set_of(to->at.device);
+  
   return cudaSuccess;
 }

@@ -1,4 +1,4 @@
-// Small copies between devices, fused: one kernel on each destination fetches all of its own.
+// Small copies between devices, fused: one kernel on each device makes all of its own.
 // Without peer access, one kernel on each source first packs them into pinned memory. A strided
 // copy costs no more than a plain one this way.
 #pragma once

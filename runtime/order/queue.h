@@ -59,6 +59,9 @@ bool tickets_add_everything(ticket_set *set);
 // The first fault that a device reported. As in CUDA, it stays until the devices are reset.
 cudaError_t queues_fault(void);
 
+// For a failure after which some replica is not what the directory says. Returns it.
+cudaError_t queues_set_fault(cudaError_t status);
+
 typedef enum {
   JUST_ASK,       // cudaErrorNotReady if the work has not ended
   BLOCK_UNLOCKED, // others may use the runtime meanwhile
