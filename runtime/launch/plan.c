@@ -162,6 +162,20 @@ static bool writes_what_it_rests_on(const plan *p, const plan_use *use) {
   return does;
 }
 
+// A race, but one that programs win on a single GPU, where a small grid's blocks run in step.
+static bool reads_cross_writes(const plan *p, const plan_use *use) {
+  bytemap both = {0};
+  bool cross = false;
+  EACH_DEVICE (writer, p->devices)
+    EACH_DEVICE (reader, use->by_device[writer].writes.count ? p->devices & ~set_of(writer) : 0)
+      cross = cross ||
+              !bytemap_intersect(&both, &use->by_device[reader].reads,
+                                 &use->by_device[writer].writes) ||
+              both.count;
+  bytemap_free(&both);
+  return cross;
+}
+
 static void find_busiest(plan *p) {
   double instructions[MAX_DEVICES] = {0};
   LIST_EACH (each, p->parts) instructions[each->device] += each->instructions;
@@ -180,6 +194,8 @@ static void find_busiest(plan *p) {
 bool plan_finish(plan *p) {
   LIST_EACH (use, p->uses) {
     if (!has_several(p->devices) && !fold_reductions(p, use)) return false;
+    if (p->forbids_crossing && reads_cross_writes(p, use))
+      p->refusal = "after a barrier, its blocks may read what other blocks have written";
     if (!settle_use(p, use)) p->refusal = "the pattern of its accesses is too intricate";
     if (!fold_reductions(p, use)) return false;
 

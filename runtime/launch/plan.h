@@ -44,6 +44,7 @@ typedef struct {
   LIST(plan_use) uses;
   LIST(touch) touches; // if none are added, each part touches all that its device does
   bool has_edges;
+  bool forbids_crossing;                      // refuse it if a device may read what another writes
   double busiest_instructions, busiest_bytes; // the most that any device has
   merge_list merges;
   const char *refusal; // why it cannot run like this, in which case nothing else counts

@@ -1,0 +1,185 @@
+// Planning, with no device: layouts, the rules for overlapping writes, and what `auto` learns.
+#include "runtime/launch/advice.h"
+#include "runtime/launch/pace.h"
+#include "runtime/memory/directory.h"
+#include "tests/unit/check.h"
+
+static allocation array = {.kind = IN_WINDOW, .base = GIB, .size = 4096};
+
+static void pretend_devices(int count) {
+  devices = (device_set){.count = count,
+                         .multiprocessors = 16,
+                         .speeds = {.instructions_per_second = 1e9,
+                                    .memory_bytes_per_second = 1e12,
+                                    .link_bytes_per_second = 1e10,
+                                    .seconds_per_call = 4e-6,
+                                    .calls_per_copy = 1}};
+}
+
+TEST(every_block_is_in_exactly_one_part) {
+  uint64_t seed = 1;
+  for (int trial = 0; trial < 2000; trial++) {
+    uint32_t grid[3] = {3, 8 + (uint32_t)random_below(&seed, 500), 2};
+    layout l = layout_even(1, 2 + (int)random_below(&seed, 7));
+    l.rounds = random_below(&seed, 2) ? MAX_ROUNDS : 1;
+    l.edges = (uint32_t)random_below(&seed, 4);
+    for (int device = 0; trial % 2 && device < l.width; device++)
+      l.weights[device] = (uint8_t)(8 + random_below(&seed, 240));
+    part parts[MAX_PARTS];
+    int covered[512] = {0};
+    size_t count = layout_parts(&l, grid, parts);
+    for (const part *p = parts; p < parts + count; p++) {
+      CHECK(p->count[0] == 3 && p->count[1] > 0 && p->count[2] == 2 && p->device < l.width);
+      for (uint32_t i = 0; i < p->count[1]; i++) covered[p->first[1] + i]++;
+    }
+    for (uint32_t i = 0; i < 512; i++) CHECK_EQUAL(covered[i], i < grid[1]);
+  }
+}
+
+typedef struct {
+  byte_range reads, writes, adds;
+  unsigned widths;
+} uses;
+
+static void set_to(bytemap *map, byte_range range) {
+  CHECK(range.begin == range.end || bytemap_set(map, range, 1));
+}
+
+static plan plan_for(uses first, uses second, bool forbids_crossing) {
+  plan p = {.forbids_crossing = forbids_crossing};
+  pretend_devices(2);
+  for (int device = 0; device < 2; device++) {
+    uses u = device ? second : first;
+    footprint_reduction sum = {.op = REDUCE_ADD, .type = REDUCE_U32};
+    footprint_use use = {.target.identity = &array,
+                         .write_widths = u.widths,
+                         .reductions = &sum,
+                         .reduction_count = u.adds.end > 0};
+    set_to(&use.reads, u.reads);
+    set_to(&use.writes, u.writes);
+    set_to(&sum.bytes, u.adds);
+    CHECK(plan_add_part(&p, (part){.device = device}) && plan_add_use(&p, device, &use));
+    bytemap_free(&use.reads);
+    bytemap_free(&use.writes);
+    bytemap_free(&sum.bytes);
+  }
+  CHECK(plan_finish(&p));
+  return p;
+}
+
+static bool is_refused(uses first, uses second, bool forbids_crossing) {
+  plan p = plan_for(first, second, forbids_crossing);
+  bool refused = p.refusal;
+  plan_free(&p);
+  return refused;
+}
+
+TEST(only_the_overlap_is_merged) {
+  plan p = plan_for((uses){.writes = {0, 600}, .widths = 4},
+                    (uses){.writes = {400, 1000}, .widths = 4}, false);
+  CHECK(!p.refusal && p.merges.count == 1 && p.merges.items[0].unit == 4);
+  CHECK(p.merges.items[0].bytes.offset == 400 && p.merges.items[0].bytes.width == 200);
+  CHECK_EQUAL(bytemap_at(&p.uses.items[0].wanted, 500, NULL), 3);
+  CHECK_EQUAL(bytemap_at(&p.uses.items[0].owners, 500, NULL), set_of(0));
+  CHECK_EQUAL(bytemap_at(&p.uses.items[0].owners, 700, NULL), set_of(1));
+  plan_free(&p);
+}
+
+TEST(only_the_root_of_a_reduction_needs_its_earlier_value) {
+  plan p = plan_for((uses){.adds = {8, 16}}, (uses){.adds = {8, 16}, .reads = {16, 64}}, false);
+  CHECK(!p.refusal && p.merges.count == 1 && p.merges.items[0].reduces);
+  CHECK_EQUAL(bytemap_at(&p.uses.items[0].wanted, 8, NULL), set_of(0));
+  CHECK_EQUAL(bytemap_at(&p.uses.items[0].users, 8, NULL), 3);
+  plan_free(&p);
+}
+
+TEST(what_no_rule_allows_is_refused) {
+  uses ints = {.writes = {0, 64}, .widths = 4}, reader = {.reads = {60, 128}};
+  CHECK(is_refused(ints, (uses){.writes = {32, 128}, .widths = 1}, false));
+  CHECK(!is_refused(ints, (uses){.writes = {64, 128}, .widths = 1}, false));
+  CHECK(is_refused((uses){.adds = {60, 64}}, reader, false));
+  CHECK(is_refused((uses){.adds = {60, 64}}, ints, false));
+  CHECK(is_refused(ints, reader, true) && !is_refused(ints, reader, false));
+}
+
+// The launch at which a kernel is split, if its data takes `move` seconds to spread.
+static int first_split(double work, double move, int launches) {
+  pretend_devices(4);
+  plan one = {.parts.count = 1}, several = {.parts.count = 4};
+  option options[2] = {{&one, work, {0}, 0}, {&several, work / 4, {.seconds = move}, 0}};
+  pace p = {.slowness = 1};
+  for (; p.launches < (uint64_t)launches; p.launches++) {
+    if (pace_is_due(&p)) pace_weigh(&p, options);
+    if (p.way == ON_SEVERAL) return (int)p.launches;
+  }
+  return -1;
+}
+
+TEST(a_kernel_is_split_once_the_missed_gain_passes_the_move) {
+  CHECK_EQUAL(first_split(1, 0.01, 1000), 0);
+  int launch = first_split(1e-3, 0.1, 1000);
+  CHECK(launch > 130 && launch < 160);
+  CHECK_EQUAL(first_split(10e-6, 0, 1000), -1);
+}
+
+TEST(a_split_that_keeps_moving_data_is_given_up_for_good) {
+  pretend_devices(4);
+  plan one = {.parts.count = 1}, several = {.parts.count = 4};
+  pace p = {.slowness = 1};
+  int split = 0;
+  for (; p.launches < 2000; p.launches++) {
+    option options[2] = {{&one, 1e-3, {.seconds = p.way == ON_ONE ? 0 : 5e-3}, 0},
+                         {&several, 0.25e-3, {.seconds = 3e-3}, 0}};
+    if (pace_is_due(&p)) pace_weigh(&p, options);
+    split += p.way == ON_SEVERAL;
+  }
+  CHECK(split > 0 && split < 10);
+}
+
+TEST(uneven_work_is_dealt_in_turn_and_a_slow_device_gets_less) {
+  pretend_devices(2);
+  double seconds[MAX_DEVICES] = {2e-3, 6e-3};
+  measurement m = {.seconds = seconds, .layers = 1024, .blocks = 1 << 20, .may_shift = true};
+  layout l = layout_even(1, 2);
+  tuning t = {0};
+  CHECK(tuning_step(&t, &l, &m) && l.rounds == MAX_ROUNDS);
+  CHECK(tuning_step(&t, &l, &m) && l.rounds == 1); // no better, so taken back
+  CHECK(tuning_step(&t, &l, &m) && l.weights[0] == 3 * l.weights[1]);
+  seconds[0] = seconds[1] = 3e-3;
+  CHECK(!tuning_step(&t, &l, &m) && l.weights[0] == 3 * l.weights[1]);
+}
+
+TEST(costly_halos_make_edges_go_first) {
+  pretend_devices(2);
+  double seconds[MAX_DEVICES] = {1e-3, 1e-3};
+  measurement m = {.seconds = seconds,
+                   .recurring = {.bytes = 1e6, .seconds = 1e-4},
+                   .halo_share = 0.005,
+                   .layers = 1024,
+                   .blocks = 1 << 20,
+                   .follows_itself = true};
+  layout l = layout_even(1, 2);
+  CHECK(tuning_step(&(tuning){0}, &l, &m) && l.edges == 3);
+}
+
+TEST(the_advice_is_the_largest_gain) {
+  report_row whole = {.name = "whole",
+                      .launches = 1,
+                      .why_not = "it has a fence",
+                      .work = {1},
+                      .timed_work = {1},
+                      .timed_seconds = {2}};
+  report_row chatty = {.name = "chatty",
+                       .launches = 1,
+                       .split = 1,
+                       .bytes_between = GIB,
+                       .work = {0, 1},
+                       .timed_work = {0, 1},
+                       .timed_seconds = {0, 2}};
+  report_rows rows = {(report_row *[]){&whole, &chatty}, 2, 2};
+  char text[600];
+  advise(text, sizeof text, &rows, 4, 1e10);
+  CHECK(strstr(text, "whole spends 50%") && strstr(text, "it has a fence"));
+  advise(text, sizeof text, &rows, 4, 1e8);
+  CHECK(strstr(text, "chatty moves 1048576 KiB"));
+}
