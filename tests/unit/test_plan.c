@@ -106,7 +106,7 @@ TEST(what_no_rule_allows_is_refused) {
 static int first_split(double work, double move, int launches) {
   pretend_devices(4);
   plan one = {.parts.count = 1}, several = {.parts.count = 4};
-  option options[2] = {{&one, work, {0}, 0}, {&several, work / 4, {.seconds = move}, 0}};
+  option options[2] = {{.plan = &one, .work = work}, {&several, work / 4, {.seconds = move}, 0}};
   pace p = {.slowness = 1};
   for (; p.launches < (uint64_t)launches; p.launches++) {
     if (pace_is_due(&p)) pace_weigh(&p, options);
