@@ -187,13 +187,18 @@ def test_thrust_sample(folder):
     assert_thrust_splits(report)
 
 
-def run_on_stand_in_gpus(folder, call, *flags):
-    """Runs a program that has `call` in it, but does not reach it. Returns what it is told."""
-    env = test_api.stand_in_gpus(folder)
-    Path(folder, "call.h").write_text(f"#define LATER {call}\n" + "".join(
-        f'extern "C" int {name}(...);\n' for name in re.findall(r"(\w+)\(", call)))
-    program = support.build(test_api.FOREIGN / "direct.cu", folder, "-cudart", "shared", "-include",
-                            Path(folder, "call.h"), "-Xlinker", "--no-as-needed", *flags)
+@once
+def stand_in_gpus():
+    return test_api.stand_in_gpus(Path(tempfile.mkdtemp(dir=PRODUCTS.name)))
+
+
+def run_on_stand_in_gpus(folder, function, *flags):
+    """Runs a program that refers to a function, but does not call it."""
+    Path(folder, "user.c").write_text(f"int {function}(void); int use(void) {{ return {function}(); }}")
+    support.run(["cc", "-fPIC", "-c", "user.c"], cwd=folder)
+    program = linked(compiled(test_api.FOREIGN / "direct.cu"), Path(folder, "user.o"), "-cudart", "shared",
+                     "-Xlinker", "--no-as-needed", *flags)
+    env = {**stand_in_gpus(), "MGPU_REPORT": str(folder / "report.json")}
     return support.run([program], env=env, status=None)
 
 
@@ -218,7 +223,7 @@ def empty_library(folder, name, text, *flags):
 )
 def test_import_turns_splitting_off(folder, symbol, library):
     flags = empty_library(folder, library, f"int {symbol}(void) {{ return 0; }}")
-    done = run_on_stand_in_gpus(folder, f"{symbol}()", *flags)
+    done = run_on_stand_in_gpus(folder, symbol, *flags)
     assert done.stdout == "3 devices\n" + test_api.launches(0, 1)
     assert done.stderr.count("\n") == 1 and f"splitting is off: the program uses {symbol} " in done.stderr
     assert symbol in json.loads(Path(folder, "report.json").read_text())["kernels"][0]["why_not"]
@@ -226,19 +231,19 @@ def test_import_turns_splitting_off(folder, symbol, library):
 
 def test_call_from_an_object_without_wrappers_turns_splitting_off(folder):
     helper = empty_library(folder, "helper", "int cublasSscal_v2(); int help() { return cublasSscal_v2(); }")
-    done = run_on_stand_in_gpus(folder, "help()", *helper, *stand_in())
+    done = run_on_stand_in_gpus(folder, "help", *helper, *stand_in())
     assert "splitting is off: the program uses cublasSscal_v2 (in " in done.stderr and "libhelper" in done.stderr
 
 
-@support.cases("cublasSscal_v2()", "cublasGetVersion_v2()")
-def test_wrapped_and_unused_libraries_turn_nothing_off(folder, call):
+@support.cases("cublasSscal_v2", "cublasGetVersion_v2")
+def test_wrapped_and_unused_libraries_turn_nothing_off(folder, function):
     unused = empty_library(folder, "cusparse", "int cusparseCreate(void) { return 0; }")
-    done = run_on_stand_in_gpus(folder, call, *stand_in(), *unused)
+    done = run_on_stand_in_gpus(folder, function, *stand_in(), *unused)
     assert "splitting is off" not in done.stderr and not done.stdout.startswith("3 devices"), done
 
 
 def test_program_without_a_library_links_none(folder):
-    program = support.build(test_api.FOREIGN / "direct.cu", folder)
+    program = linked(compiled(test_api.FOREIGN / "direct.cu"))
     symbols = support.run(["nm", program]).stdout + support.run(["readelf", "-d", program]).stdout
     assert not re.findall(r"(?:U |__wrap_|\[lib)cu(?:blas|fft|rand)\w*", symbols)
 

@@ -17,6 +17,9 @@
 typedef thrust::device_vector<unsigned> on_device;
 typedef std::vector<unsigned> on_host;
 
+// Thrust knows that it may copy the arguments of this one, and on sm_90 does so in bulk.
+typedef cuda::std::plus<unsigned> Plus;
+
 static const int N = 50021;
 
 struct Scramble {
@@ -60,13 +63,13 @@ static void splitting() {
   std::for_each(x.begin() + 1, x.end(), Increment());
   thrust::transform(a.begin() + 3, a.end(), b.begin(), Scramble());
   std::transform(x.begin() + 3, x.end(), y.begin(), Scramble());
-  thrust::transform(a.begin(), a.end(), b.begin(), a.begin(), std::plus<unsigned>());
-  std::transform(x.begin(), x.end(), y.begin(), x.begin(), std::plus<unsigned>());
+  thrust::transform(a.begin(), a.end(), b.begin(), a.begin(), Plus());
+  std::transform(x.begin(), x.end(), y.begin(), x.begin(), Plus());
   thrust::for_each_n(thrust::make_zip_iterator(a.begin(), b.begin()), N, AddFirstToSecond());
-  std::transform(x.begin(), x.end(), y.begin(), y.begin(), std::plus<unsigned>());
+  std::transform(x.begin(), x.end(), y.begin(), y.begin(), Plus());
   EXPECT(thrust::reduce(a.begin(), a.end()) == std::accumulate(x.begin(), x.end(), 0u));
-  EXPECT(thrust::transform_reduce(b.begin(), b.end(), Scramble(), 1u, std::plus<unsigned>()) ==
-         std::transform_reduce(y.begin(), y.end(), 1u, std::plus<unsigned>(), Scramble()));
+  EXPECT(thrust::transform_reduce(b.begin(), b.end(), Scramble(), 1u, Plus()) ==
+         std::transform_reduce(y.begin(), y.end(), 1u, Plus(), Scramble()));
   EXPECT(same(a, x) && same(b, y));
 }
 
