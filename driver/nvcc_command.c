@@ -187,6 +187,7 @@ int nvcc_command(const tool *self, const strings *words) {
   if (!find_program(self->memory, nvcc))
     return report_error(STATUS_CANNOT_RUN, "cannot run %s: put the CUDA toolkit on PATH", nvcc);
   if (any_uses_removed_calls(&call)) APPEND(self->memory, call.nvcc, removed_calls_flag(self));
+  if (call.first_source) APPEND(self->memory, call.nvcc, cub_flag(self));
   if (call.makes_objects && call.first_source) {
     strings probe = compile_command(&call);
     pass_on(self->memory, &probe, call.first_source);

@@ -8,6 +8,7 @@ DRIVER_OBJECTS := $(call objects_in,driver)
 
 COPIED_FILES := include/mgpu.h \
   $(addprefix include/cu2mgpu/,cuda_runtime.h cuda_runtime_api.h removed_calls.h) \
+  include/cu2mgpu/cccl/cub/agent/agent_reduce.cuh \
   $(addprefix lib/cmake/cu2mgpu/,cu2mgpuConfig.cmake cu2mgpuConfigVersion.cmake) \
   $(addprefix share/cu2mgpu/,cu2mgpu.mk describe_gpus.cu self_check.cu) \
   lib/cu2mgpu/exports lib/pkgconfig/cu2mgpu.pc share/man/man1/cu2mgpu.1
@@ -83,7 +84,8 @@ install: all
 uninstall:
 	for file in $(INSTALLED_FILES) lib/libmgpu.a; do rm -f "$(DESTINATION)/$$file"; done
 	for folder in include lib lib/cmake share; do \
-	  test ! -d "$(DESTINATION)/$$folder/cu2mgpu" || rmdir "$(DESTINATION)/$$folder/cu2mgpu"; \
+	  test ! -d "$(DESTINATION)/$$folder/cu2mgpu" || \
+	    find "$(DESTINATION)/$$folder/cu2mgpu" -type d -empty -delete; \
 	done
 
 # Outside a checkout, the source is whatever has not been built.

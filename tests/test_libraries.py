@@ -171,20 +171,22 @@ def assert_thrust_splits(report):
     assert any("DeviceReduceKernel" in row["name"] for row in rows) and not unsplit, unsplit
 
 
-@support.cases("sm_75", "sm_90")
-def test_thrust(folder, architecture):
-    program = linked(compiled(PROGRAMS / "thrust.cu", f"-arch={architecture}"))
-    for devices in ["cpu:4", *GPU_SETS[1:]] if support.has_gpu() and architecture == "sm_75" else ["cpu:4"]:
+def test_thrust(_folder):
+    """For sm_90, where transform uses bulk copies, unless there is a GPU to build for."""
+    program = linked(compiled(PROGRAMS / "thrust.cu", "-arch=native" if support.has_gpu() else "-arch=sm_90"))
+    for devices in ["cpu:4", *GPU_SETS[1:]] if support.has_gpu() else ["cpu:4"]:
         assert support.run_on(devices, program, "others")[0] == "passed\n"
         output, report = support.run_on(devices, program, "splitting")
         assert output == "passed\n", output
         assert_thrust_splits(report)
 
 
-def test_thrust_sample(folder):
-    output, report = support.run_on("cpu:3", support.build(SAMPLES / "thrust_sum.cu", folder), 70001, 2)
+def test_large_reduction_reads_where_the_transform_wrote(folder):
+    values = 6000001  # several tiles for each block
+    output, report = support.run_on("cpu:4", support.build(SAMPLES / "thrust_sum.cu", folder), values, 1)
     assert output.endswith("\ncorrect\n")
     assert_thrust_splits(report)
+    assert report["bytes"]["between_devices"] < 4 * values / 4
 
 
 @once
