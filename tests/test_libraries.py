@@ -116,6 +116,7 @@ def test_table_has_every_function_of_the_header(folder, library):
     ("blas graph", {"Saxpy"}),
     ("blas reset", {"Sgemm"}),
     ("fft batches", {"ExecC2C", "ExecZ2Z", "ExecR2C", "ExecC2R", "ExecD2Z", "ExecZ2D"}),
+    ("fft padded_batches", {"ExecC2C", "ExecZ2Z"}),
     ("fft slabs", {"ExecC2C", "ExecZ2Z"}),
     ("fft work_area_and_graph", {"ExecZ2Z"}),
 )
@@ -135,6 +136,7 @@ def test_every_call_splits(folder, which, functions):
                        "cublasSaxpy": "spacings"}),
     ("blas refused", {"cublasSgemm": "spacings", "cublasScopy": "overlap"}),
     ("fft gathered", {"cufftExecC2C": "one transform", "cufftExecR2C": "layout", "cufftExecZ2D": "layout"}),
+    ("fft padded", {"cufftExecC2C": "one transform"}),
     ("fft random_numbers", {"curandGenerateNormal": "never split"}),
 )
 def test_other_calls_gather_and_say_why(folder, which, reasons):
@@ -242,6 +244,12 @@ def test_wrapped_and_unused_libraries_turn_nothing_off(folder, function):
     unused = empty_library(folder, "cusparse", "int cusparseCreate(void) { return 0; }")
     done = run_on_stand_in_gpus(folder, function, *stand_in(), *unused)
     assert "splitting is off" not in done.stderr and not done.stdout.startswith("3 devices"), done
+
+
+def test_runtime_builds_without_a_header(folder):
+    made = [f"{folder}/obj/runtime/libraries/{name}" for name in ("members/cufft.o", "symbols.c.o")]
+    support.run(["make", f"BUILD={folder}", "cufft_HEADER=missing.h", *made], cwd=support.ROOT)
+    assert "cufft" not in support.run(["nm", made[0]]).stdout
 
 
 def test_program_without_a_library_links_none(folder):

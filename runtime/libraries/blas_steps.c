@@ -169,6 +169,16 @@ static bool add_device_scalars(const library_call *call, step *s) {
   return true;
 }
 
+// With a beta of zero, the output is not read. An Ex function may yet refuse its types, and
+// must then leave the output as it was.
+static bool has_zero_beta(const library_call *call) {
+  static const char zero[16];
+  int at = index_of(call, ROLE_BETA);
+  size_t size = at == ABSENT ? 0 : (size_t)type_bytes(call->function->parameters[at].type);
+  return size && index_of(call, ROLE_C + TYPE) == ABSENT &&
+         memcmp((const void *)call->words[at], zero, size) == 0;
+}
+
 // Narrow types run on tensor cores. Measurement corrects the rest.
 static double instructions_of(const step *s) {
   double products = 1, bytes = 0;
@@ -198,6 +208,7 @@ bool blas_describe(const library_call *call, bool on_device, step *out) {
     if (!value_of(call, role, 1)) return false;
   if (!value_of(call, ROLE_RESULT, 1) || (on_device && !add_device_scalars(call, out)))
     return false;
+  if (!on_device && has_zero_beta(call)) out->operands[2].access = WRITES | OVERWRITES;
   // Products of bytes are supported only at aligned addresses.
   if (blas_type_of(call, action == GEMM ? ROLE_A : ROLE_X) == CUDA_R_8I ||
       blas_type_of(call, action == GEMM ? ROLE_A : ROLE_X) == CUDA_C_8I)

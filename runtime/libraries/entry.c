@@ -3,7 +3,6 @@
 #include "runtime/api/capture.h"
 #include "runtime/api/mode.h"
 #include "runtime/base/notice.h"
-#include "runtime/base/settings.h"
 #include "runtime/libraries/library.h"
 
 #include <dlfcn.h>
@@ -56,7 +55,7 @@ static int status_for(const library_call *call, cudaError_t failure) {
 }
 
 static void count_direct(library_function *f) {
-  if (f->action < GATHER || !(settings.report_table || settings.report_path)) return;
+  if (f->action < GATHER || !report_is_wanted()) return;
   call_lock();
   if (library_row(f)) report_count(f->row, mode_reason(), NULL, 0);
   call_unlock();

@@ -3,6 +3,7 @@
 #include "runtime/base/notice.h"
 #include "runtime/base/settings.h"
 #include "runtime/launch/run.h"
+#include "runtime/launch/whole.h"
 #include "runtime/memory/audit.h"
 #include "runtime/memory/links.h"
 
@@ -43,17 +44,19 @@ static work work_for(stage_run *r) {
   return (work){.name = r->job->call->function->name,
                 .visible = r->job->visible,
                 .context = r,
-                .run = run_part};
+                .run = run_part,
+                .row = r->job->call->function->row};
 }
 
 // What a part overwrites is current on its device, though nothing was brought.
 static void audit_results(const plan *p) {
+  bytemap overwritten = {0};
   LIST_EACH (use, p->uses) {
-    for (bytemap_cursor at = {.map = &use->owners}; bytemap_next(&at);) {
-      if (!bytemap_at(&use->wanted, at.rect.offset, NULL))
-        audit_arrival(use->allocation, lowest_of(at.value), at.rect);
-    }
+    if (!bytemap_subtract(&overwritten, &use->owners, &use->wanted)) continue;
+    for (bytemap_cursor at = {.map = &overwritten}; bytemap_next(&at);)
+      audit_arrival(use->allocation, lowest_of(at.value), at.rect);
   }
+  bytemap_free(&overwritten);
 }
 
 // Split work whose results another has to gather learns what that costs.
@@ -116,6 +119,7 @@ cudaError_t job_gather(job *j, stream *s, uint32_t arguments, const char *why_no
     return run_stage(j, s, r.stage, p, false);
   }
   all = (step){0};
+  whole_opaque(why_not); // for the blame
   work w = work_for(&r);
   return run_opaque(s, &(part){.device = 0}, &w);
 }
@@ -142,11 +146,13 @@ typedef struct {
   double score;
 } candidate;
 
-// What it costs now, and a share of what it will go on costing if its inputs change.
+// Merges recur at every call. Mirroring may not, and nor may the copying of what several devices
+// read, so each of those counts for a quarter.
 static double score(const job *j, const option *o) {
   const plan *p = o->plan;
   double width = size_of(p->devices), replicated = plan_replicated_bytes(p) / 4;
-  move_cost moves = moves_added(o->mirroring, cost_of_merging(p));
+  move_cost moves = {o->mirroring.bytes / 4, o->mirroring.seconds / 4, o->mirroring.calls / 4};
+  moves = moves_added(moves, cost_of_merging(p));
   if (settings.split != SPLIT_AUTO)
     return (moves.bytes + replicated + 64 * moves.calls + 1) * pow(library_devices() / width, 3) +
            (plan_fits(p) ? 0 : 1e18);
@@ -232,6 +238,27 @@ static cudaError_t weigh(const job *j, pace *own) {
   return weigh(j, own);
 }
 
+// Once other work leaves the data spread, what was learnt while it ran whole no longer holds.
+static cudaError_t follow_the_data(const job *j, pace *own) {
+  plan *whole;
+  candidate found;
+  TRY(place_whole(j, &whole));
+  move_cost gathering = plan_is_in_place(whole) ? (move_cost){0} : cost_of_mirroring(whole);
+  if (gathering.bytes == 0 || has_host_operands(whole)) return cudaSuccess;
+  TRY(find_split(j, &found));
+  const option *o = &found.option;
+  if (found.why_not || cost_of_mirroring(o->plan).bytes > gathering.bytes / 8) return cudaSuccess;
+  double gain = cost_of_launch(whole, own->slowness * cost_of_work(whole), gathering) -
+                cost_of_launch(o->plan, own->slowness * o->work,
+                               moves_added(o->mirroring, cost_of_merging(o->plan)));
+  j->habit->missed = fmax(0, j->habit->missed + gain);
+  if (j->habit->missed <= j->preparation) return cudaSuccess;
+  j->habit->missed = own->blame_per_launch = 0;
+  own->recurring[ON_SEVERAL] = o->mirroring;
+  pace_settle(own, ON_SEVERAL);
+  return cudaSuccess;
+}
+
 static cudaError_t choose(const job *j, candidate *out) {
   pace *own = j->habit->pace;
   *out = (candidate){0};
@@ -240,6 +267,7 @@ static cudaError_t choose(const job *j, candidate *out) {
   if (!out->why_not && settings.split == SPLIT_AUTO) {
     pace_read_stopwatch(own);
     if (pace_is_due(own) || allocations_in_use() > devices.capacity[0] / 2) TRY(weigh(j, own));
+    if (own->way == ON_ONE) TRY(follow_the_data(j, own));
     if (own->way == ON_ONE) out->why_not = own->why_not;
   }
   return out->why_not ? cudaSuccess : find_split(j, out);
@@ -276,4 +304,5 @@ void habit_forget(habit *h) {
   if (!h->pace) return;
   stopwatch_free(&h->pace->stopwatch);
   *h->pace = (pace){.slowness = 1};
+  *h = (habit){.pace = h->pace};
 }

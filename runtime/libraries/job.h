@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
   pace *pace;
   int method;
+  double missed; // by running whole on data that lay ready for a split
 } habit;
 
 typedef struct job job;

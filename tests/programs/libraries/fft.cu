@@ -42,6 +42,14 @@ static int64_t room_for(const fft_problem &p, const fft_end &end, long long row)
   return p.place(end, row, p.batch - 1, p.points() - 1) + 4;
 }
 
+// Names a problem that failed and stops there, since a fault spoils all that follow it.
+static void stop_if_failed(const fft_problem &p, cufftType type, bool in_place) {
+  if (!failures) return;
+  printf("rank %zu, %lld points, batch %lld, stride %lld, type %#x, %s place\n", p.n.size(),
+         p.points(), p.batch, p.out.stride, type, in_place ? "in" : "out of");
+  exit(1);
+}
+
 // Forwards and then back, with no kernel in between.
 static void check_complex(const fft_problem &p, bool in_place) {
   for (cufftType type : {CUFFT_C2C, CUFFT_Z2Z}) {
@@ -57,6 +65,7 @@ static void check_complex(const fft_problem &p, bool in_place) {
     SUCCEEDS(cufftDestroy(plan));
     EXPECT(out.is_right(tolerance * (in_place ? sqrt(p.points()) : 1)) &&
            (in_place || in.is_right()));
+    stop_if_failed(p, type, in_place);
   }
 }
 
@@ -91,6 +100,7 @@ static void check_real(const fft_problem &p, bool in_place) {
     EXPECT(
         elements_match(p, p.in, row, p.n.back(), {signal.download().data(), real}, signal.host()));
     for (cufftHandle plan : plans) SUCCEEDS(cufftDestroy(plan));
+    stop_if_failed(p, there, in_place);
   }
 }
 
@@ -100,7 +110,6 @@ static void batches() {
     check_complex({{6, 10}, 11}, in_place);
     check_complex({{3, 4, 5}, 8}, in_place);
     check_complex({{12}, 50, {{12}, 50, 1}, {{12}, 50, 1}}, in_place);
-    check_complex({{4, 6}, 9, {{4, 7}, 2, 70}, {{4, 7}, 2, 70}}, in_place);
     check_real({{16}, 21}, in_place);
     check_real({{15}, 21}, in_place);
     check_real({{5, 8}, 10}, in_place);
@@ -110,18 +119,29 @@ static void batches() {
   check_real({{4, 10}, 17, {{4, 12}, 1, 48}, {{4, 6}, 1, 24}}, true);
 }
 
+static void padded_batches() {
+  for (bool in_place : {false, true}) {
+    check_complex({{4, 6}, 9, {{4, 7}, 1, 35}, {{4, 7}, 1, 35}}, in_place);
+    check_complex({{4, 6}, 9, {{4, 7}, 2, 70}, {{4, 7}, 2, 70}}, in_place);
+  }
+}
+
+static void padded() {
+  check_complex({{10, 12}, 1, {{10, 16}, 1, 160}, {{10, 12}, 1, 120}}, false);
+  check_complex({{10, 12}, 1, {{10, 16}, 1, 160}, {{10, 12}, 2, 240}}, false);
+}
+
 static void slabs() {
   for (bool in_place : {false, true}) {
     check_complex({{64, 64}}, in_place);
     check_complex({{37, 50}}, in_place);
     check_complex({{12, 10, 9}}, in_place);
-    check_complex({{16, 24}, 1, {{16, 24}, 1, 0}, {{16, 24}, 1, 0}}, in_place);
+    check_complex({{16, 24}, 1, {{16, 24}, 1, 384}, {{16, 24}, 1, 384}}, in_place);
   }
 }
 
 static void gathered() {
   check_complex({{256}}, true);
-  check_complex({{10, 12}, 1, {{10, 16}, 1, 160}, {{10, 12}, 2, 240}}, false);
   check_real({{16, 20}}, true);
   check_real({{6, 7, 9}}, false);
   check_real({{8}, 6, {{8}, 6, 1}, {{5}, 6, 1}}, false);
@@ -184,6 +204,8 @@ static void random_numbers() {
 int main(int argc, char **argv) {
   return run_scenario(argc, argv,
                       {{"batches", batches},
+                       {"padded_batches", padded_batches},
+                       {"padded", padded},
                        {"slabs", slabs},
                        {"gathered", gathered},
                        {"repeated", repeated},
