@@ -24,7 +24,7 @@ def show_translation(source: Path) -> None:
     """Shows the sample and its own header, but not the one that all samples share."""
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, source.with_suffix(".mgpu.cu").name)
-        command = [ROOT / BUILD / "bin" / "cu2mgpu", source, "-o", output]
+        command = [str(ROOT / BUILD / "bin" / "cu2mgpu"), str(source), "-o", str(output)]
         if subprocess.run(command, cwd=ROOT, check=False).returncode:
             raise Failure("the translation failed")
         show_changes(source, output)

@@ -184,10 +184,19 @@ def figures(run: Run) -> dict[str, float]:
     return {name: float(value) for name, value in map(str.split, run.stdout.splitlines())}
 
 
+def launch_times(results: Results) -> tuple[float, float]:
+    """Plain and translated. Processes vary by more than the difference, so take the least of three."""
+    settings = {"MGPU_DEVICES": results.devices(results.count), "MGPU_REPORT": ""}
+    pairs = [(results.get(plain(PROBE), ["repeat"], again),
+              results.get(translated(PROBE), ["repeat"], again, **settings)) for again in range(3)]
+    original, ours = (min(figures(run)["launch_us"] for run in runs) for runs in zip(*pairs))
+    return original, ours
+
+
 def host(results: Results, probe: str) -> None:
     print(f"host time on {results.name(results.count)}", flush=True)
-    original = figures(results.get(plain(probe), ["repeat"]))["launch_us"]
-    added = figures(on(results, results.count, probe, ["repeat"]))["launch_us"] - original
+    original, ours = launch_times(results)
+    added = ours - original
     show("a launch left on one device",
          f"{added:.2f} us more than plain nvcc's {original:.2f}{at_most(added, 1)}")
 

@@ -21,8 +21,9 @@ class Results:
     runs: dict[str, Run] = field(default_factory=dict)
     deadline: float = math.inf  # No run starts after this reading of time.monotonic().
 
-    def get(self, program: str, arguments: Sequence[object], **settings: str) -> Run:
-        key = runner.command_line(program, arguments, settings)
+    def get(self, program: str, arguments: Sequence[object], again: int = 0, /, **settings: str) -> Run:
+        """Each value of `again` is a run of its own."""
+        key = runner.command_line(program, arguments, settings) + (f" #{again}" if again else "")
         if key not in self.runs:
             if time.monotonic() > self.deadline:
                 raise NotMeasured(key)

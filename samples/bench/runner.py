@@ -92,16 +92,18 @@ def command_line(program: str, arguments: Sequence[object], settings: Mapping[st
 
 
 def run(program: str, arguments: Sequence[object] = (), **settings: str) -> Run:
-    """Runs a program beside its binary. Of cu2mgpu's variables it sees only `settings`."""
+    """Runs a program beside its binary. Of cu2mgpu's variables it sees only `settings` and
+    MGPU_REPORT, which an empty value turns off."""
     path = ROOT / BUILD / "samples" / program
     shown = command_line(program, arguments, settings)
     inherited = {name: value for name, value in os.environ.items()
                  if not name.startswith(("MGPU_", "TEAM_"))}
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
+        wanted = {"MGPU_REPORT": str(report), **settings}
         try:
             done = subprocess.run([path, *map(str, arguments)], cwd=path.parent,
-                                  env={**inherited, "MGPU_REPORT": str(report), **settings},
+                                  env=inherited | {name: value for name, value in wanted.items() if value},
                                   capture_output=True, text=True, errors="replace",
                                   timeout=TIME_LIMIT_SECONDS, check=False)
         except subprocess.TimeoutExpired as expired:

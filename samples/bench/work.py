@@ -31,9 +31,9 @@ TARGETS: dict[str, list[tuple[Work, float]]] = {
 
 # The same for the samples that call libraries, and the speed-up wanted without peer access, if any.
 LIBRARIES: dict[str, list[tuple[Work, float, float]]] = {
-    "libraries/matrix_iteration": [((8192, 3), 7, 0)],
-    "libraries/spectral": [((8192, 90, 1), 4, 0), ((8192, 90, 2), 2, 1)],
-    "libraries/thrust_sum": [((2**28, 90), 4, 0)],
+    "libraries/matrix_iteration": [((8192, 6), 7, 0)],
+    "libraries/spectral": [((8192, 180, 1), 4, 0), ((8192, 180, 2), 2, 1)],
+    "libraries/thrust_sum": [((2**28, 300), 4, 0)],
 }
 
 HANDWRITTEN: dict[str, Work] = {
