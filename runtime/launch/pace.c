@@ -5,7 +5,8 @@
 enum { SETTLED_AFTER = 8, WEIGHED_EVERY = 16, FIRST_TIMINGS = 4, TIMED_EVERY = 512 };
 
 // Shorter times than this are mostly the clock's and the launch's own.
-static const double shortest_time = 10e-6;
+static const double shortest_time = 5e-6;
+static const double surely_its_own = 2e-3;
 
 // A change must promise this much, or noise would cause changes.
 static const double margin = 1.05;
@@ -46,26 +47,36 @@ static void tune(pace *p, const double seconds[MAX_DEVICES]) {
   if (tuning_step(&p->tuning, &p->layout, &p->timed)) restart(p);
 }
 
+// A delay of the host's can only lengthen a time, so a short one counts only if it is repeated.
+static void learn_slowness(pace *p, double seconds) {
+  double seen = fmax(seconds - shortest_time, 0) / fmax(p->timed_estimate, 1e-9);
+  if (seconds < 2 * shortest_time && p->timed_estimate < shortest_time) seen = 1;
+  double earlier = p->slowness_seen > 0 ? p->slowness_seen : 1;
+  p->slowness = fmax(seconds > surely_its_own ? seen : fmin(seen, earlier), 1e-9);
+  p->slowness_seen = fmax(seen, 1e-9);
+}
+
 void pace_read_stopwatch(pace *p) {
   double seconds[MAX_DEVICES], slowest = 0;
   if (!pace_is_due(p) || !stopwatch_read(&p->stopwatch, seconds)) return;
   for (int device = 0; device < devices.count; device++) slowest = fmax(slowest, seconds[device]);
-  if (slowest > shortest_time || p->timed_estimate > shortest_time)
-    p->slowness = fmax(slowest - shortest_time / 2, 1e-6) / fmax(p->timed_estimate, 1e-9);
+  learn_slowness(p, slowest);
   tune(p, seconds);
 }
 
 stopwatch *pace_stopwatch(pace *p, const plan *chosen) {
-static const pace *previous;
-bool follows_itself = previous == p;
-previous = p;
+  static const pace *previous;
+  bool follows_itself = previous == p;
+  previous = p;
   pace_read_stopwatch(p);
   if (p->stopwatch.running || (p->timings >= FIRST_TIMINGS && p->launches % TIMED_EVERY))
     return NULL;
   p->timings++;
   p->timed_estimate = cost_of_work(chosen);
   p->timed_layout = p->layout;
-  p->timed = (measurement){.halo_share = plan_halo_share(chosen), .follows_itself = follows_itself, .may_shift = allocations_in_use() < allocations_capacity() / 4};
+  p->timed = (measurement){.halo_share = plan_halo_share(chosen),
+                           .follows_itself = follows_itself,
+                           .may_shift = allocations_in_use() < allocations_capacity() / 4};
   LIST_EACH (each, chosen->parts) {
     if (size_of(chosen->devices) != p->layout.width) break;
     p->timed.layers += each->count[p->layout.axis];

@@ -20,8 +20,9 @@ typedef struct {
   move_cost recurring[2]; // the mirroring that each way was seen to need at every launch
   double blame;           // what other work has lately paid to gather this kernel's results
   double blame_per_launch;
-  double slowness; // its measured time over its estimated time
-  int width;       // the devices that it would be split over
+  double slowness;      // its measured time over its estimated time
+  double slowness_seen; // at the last measurement alone
+  int width;            // the devices that it would be split over
   tuning tuning;
 
   stopwatch stopwatch;
