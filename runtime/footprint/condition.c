@@ -57,7 +57,11 @@ static bool assume_range(facts *known, const form *a, interval range) {
   range = interval_divide(interval_shift(range, -a->constant), a->factors[0]);
   bool first = is_within(exactly(choice->operand->constant), range);
   bool second = is_within(exactly(choice->otherwise->constant), range);
-  return first == second ? first : condition_assume(known, choice->test, first);
+  if (first == second || known->table->inferences >= MAX_INFERENCES) return first || second;
+  known->table->inferences += 2; // a test may hold many comparisons
+  bool is_possible = condition_assume(known, choice->test, first);
+  known->table->inferences -= 2;
+  return is_possible;
 }
 
 // Assumes that left - right, both exact, lies in a range; each side is then bounded by the other.

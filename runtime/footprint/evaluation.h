@@ -100,6 +100,7 @@ struct kernel_analysis {
   arena scratch;
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, grouped by lifetime
 typedef struct {
   kernel_analysis *analysis;
   flow *code;

@@ -218,7 +218,12 @@ bool facts_assume(facts *known, const form *a, interval range) {
   if (is_within(before, after)) return true;
   const fact *added = fact_new(known->table, a, after);
   if (!add_fact(known, added)) return false;
-  return !is_quotient(symbol_at(known, form_newest(a))) || pass_to_dividend(known, added);
+  if (!is_quotient(symbol_at(known, form_newest(a))) || known->table->inferences >= MAX_INFERENCES)
+    return true;
+  known->table->inferences++;
+  bool is_possible = pass_to_dividend(known, added);
+  known->table->inferences--;
+  return is_possible;
 }
 
 static const fact *hull_of(const symbol_table *table, const fact *a, const fact *b) {
@@ -233,10 +238,9 @@ void facts_join(facts *known, const facts *other) {
   int kept = 0;
   for (int i = 0; i < known->count; i++) {
     const fact *joined = known->items[i];
-    if (i >= other->count || other->items[i] != joined) {
-      int index = find_fact(other, &joined->sum);
-      joined = index < 0 ? NULL : hull_of(known->table, joined, other->items[index]);
-    }
+    int index = i < other->count && other->items[i] == joined ? i : find_fact(other, &joined->sum);
+    if (index < 0) continue;
+    if (other->items[index] != joined) joined = hull_of(known->table, joined, other->items[index]);
     if (!joined) continue;
     known->newest[kept] = known->newest[i];
     known->items[kept++] = joined;

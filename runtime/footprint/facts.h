@@ -42,7 +42,10 @@ typedef struct {
   LIST(symbol_id) reusable; // functions of other symbols, made only once
   uint64_t work;            // a measure of the time spent
   bool guessing;            // results need not be right: overflow is ignored
+  int inferences;           // assumptions under way that follow from another
 } symbol_table;
+
+enum { MAX_INFERENCES = 4 };
 
 enum { FACTS_MAX = 48 };
 

@@ -19,7 +19,7 @@ static lattice_dimension take_dimension(lattice *a, int index) {
 static lattice_dimension fuse(lattice_dimension a, lattice_dimension b) {
   int64_t stride = gcd(a.stride, b.stride);
   int64_t extent = a.stride * (a.count - 1) + b.stride * (b.count - 1);
-  return (lattice_dimension){stride, extent / stride + 1};
+  return (lattice_dimension){stride, stride ? extent / stride + 1 : 1};
 }
 
 static bool continues(lattice_dimension fine, lattice_dimension coarse) {
@@ -105,7 +105,7 @@ static void clip(lattice_set *set, const lattice *a, interval range) {
   interval inside = {divide_up(from_start.low, coarsest.stride),
                      divide_down(from_start.high - depth, coarsest.stride)};
   wide ragged = touching.high - touching.low - wide_max(inside.high - inside.low, -1);
-  if (ragged > 2 * MAX_PEELED || set->count > LATTICES_MAX - 2 * MAX_PEELED - 2) {
+  if (ragged > (wide)2 * MAX_PEELED || set->count > LATTICES_MAX - 2 * MAX_PEELED - 2) {
     add_progression(set, a, range);
     return;
   }

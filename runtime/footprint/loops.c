@@ -26,13 +26,12 @@ typedef struct {
 } claim;
 
 typedef struct {
+  form limits[MAX_LIMITS];         // each is at most 0, and grows with the trips
+  wide thresholds[MAX_THRESHOLDS]; // to which ranges are widened
+  int limit_count, threshold_count;
+  symbol_id first_guessed, trips;
   claim *claims;
   size_t count;
-  symbol_id first_guessed, trips;
-  form limits[MAX_LIMITS]; // each is at most 0, and grows with the trips
-  int limit_count;
-  wide thresholds[MAX_THRESHOLDS]; // to which ranges are widened
-  int threshold_count;
 } loop_plan;
 
 static void free_states(evaluation *run, state *list) {

@@ -179,7 +179,7 @@ static void place_by_origin(placement *at, const origin *from) {
   footprint_target last;
   if (from->greatest == from->least) return;
   if (memory->find(memory->context, from->greatest, &last))
-    rest.high = wide_max(rest.high, last.base); // it may point just before its target
+    rest.high = wide_max(rest.high, bytes_of(&last).high); // it may point just before its target
   place_in_range(at, interval_meet(rest, (interval){at->hull.low, at->hull.high + at->width}),
                  from->by_source);
 }

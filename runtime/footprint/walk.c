@@ -110,6 +110,7 @@ static void walk_block(evaluation *run, region *inside, state *at, const flow_bl
 void walk_region(evaluation *run, region *inside, state *entry) {
   const flow *code = run->code;
   const flow_loop *loop = &code->loops.items[inside->loop];
+  run->symbols.work += (loop->last - loop->header) / 16;
   entry->next = NULL;
   run->pending[loop->header] = entry;
   for (uint32_t i = loop->header; i <= loop->last; i++) {

@@ -432,6 +432,31 @@ TEST(traits_name_the_instruction_behind_them) {
         !rig_traits("elementwise")->loads_index_at);
 }
 
+// Thousands of loops, each with a trip count and an offset that the last one computed.
+TEST(a_huge_kernel_is_evaluated_coarsely_and_still_covered) {
+  char *text;
+  size_t size;
+  FILE *out = open_memstream(&text, &size);
+  fputs(".version 8.0\n.target sm_90\n.address_size 64\n.entry huge(.param .u64 out) {\n"
+        ".reg .b32 i, k; .reg .b64 base, at; .reg .pred p;\n"
+        "ld.param.u64 base, [out]; mov.u32 i, %tid.x;\n",
+        out);
+  for (int loop = 0; loop < 3000; loop++)
+    fprintf(out,
+            "and.b32 k, i, 3;\nL%d: mad.lo.u32 i, i, 5, k; rem.u32 i, i, 499;\n"
+            "mad.wide.u32 at, i, 4, base; st.global.u32 [at], k;\n"
+            "add.u32 k, k, 1; setp.lt.u32 p, k, 4; @p bra L%d;\n",
+            loop, loop);
+  fputs("}\n", out);
+  fclose(out);
+  rig_load_text(text);
+  const rig_result *split = rig_split(
+      (rig_launch){"huge", {1}, {8}, .parts = 1, .arguments = {ADDRESS(rig_buffer(1 << 16))}});
+  CHECK(!split->why_opaque && split->real_writes);
+  if (getenv("FOOTPRINT_TABLE")) fprintf(stderr, "huge: %.0f us\n", split->microseconds);
+  free(text);
+}
+
 TEST(a_used_atomic_reads_and_writes) {
   rig_load(optimised);
   int *out = rig_buffer(2 * (size_t)BYTES);

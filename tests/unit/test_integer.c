@@ -5,7 +5,7 @@
 #include "tests/unit/check.h"
 #include <stdlib.h>
 
-enum { MAX_THREADS = 216, MAX_REGISTERS = 20, DEFAULT_TRIALS = 6000 };
+enum { MAX_THREADS = 216, MAX_REGISTERS = 20, DEFAULT_TRIALS = 10000 };
 
 typedef struct {
   form abstract;
