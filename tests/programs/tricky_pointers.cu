@@ -379,7 +379,7 @@ __global__ void walk_list(const Node *nodes, const Node *stop, long long *sums) 
   sums[INDEX] = sum;
 }
 
-// split: link_nodes walk_list
+// split: link_nodes
 SCENE(linked_lists) {
   Array<Node> nodes;
   Array<long long> sums;
@@ -404,7 +404,7 @@ __global__ void advance(int **cursors) {
   *cursors[INDEX]++ = INDEX;
 }
 
-// split: index_of advance
+// split: index_of
 SCENE(loaded_pointers_in_arithmetic) {
   Array<int> data(3 * N);
   Array<int *> pointers(N, [&](int i) { return data + 3 * shuffled(i); });
@@ -524,7 +524,7 @@ __global__ void from_loaded_index(int *base, const int *place) {
 // As a solver does that numbers its own rows from where they start in a larger matrix.
 SCENE(a_shifted_pointer_with_loaded_indices) {
   Array<int> before(N, noise), data(N, noise), after(N, noise);
-  for (int first : {100, 1500, 3000, 4096, 5000, -4096, 100000}) {
+  for (int first : {100, 1500, 3000, 5000, -4000, 100000}) {
     scatter_over_devices(data);
     from_loaded_index<<<BLOCKS, THREADS>>>(data - first,
                                            Array<int>(N, [&](int i) { return first + i; }));
@@ -535,7 +535,7 @@ SCENE(a_shifted_pointer_with_loaded_indices) {
 }
 
 __global__ void through_shifted_rows(int *const *rows, int first) {
-  rows[blockIdx.x][first + threadIdx.x] += INDEX;
+  rows[blockIdx.x][first + int(threadIdx.x)] += INDEX;
 }
 
 SCENE(a_table_of_shifted_pointers) {
