@@ -64,7 +64,7 @@ static void pass_blame(const plan *p, pace *own) {
   LIST_EACH (use, p->uses) {
     allocation *a = use->allocation;
     if (has_several(p->devices)) {
-      if (use->owners.count && settings.split == SPLIT_AUTO) a->blame = &own->blame;
+      if (own && use->owners.count && settings.split == SPLIT_AUTO) a->blame = &own->blame;
     } else if (a->blame) {
       *a->blame += cost_of_mirroring_use(use).seconds;
       a->blame = NULL;
@@ -76,7 +76,7 @@ static cudaError_t run_stage(job *j, stream *s, stage which, plan *p, bool timed
   pace *own = j->habit ? j->habit->pace : NULL;
   stage_run r = {j, which, NULL};
   // The first call of a way includes the loading of the library's kernels.
-  if (timed && settings.split == SPLIT_AUTO && own->launches > own->way_since)
+  if (timed && own && settings.split == SPLIT_AUTO && own->launches > own->way_since)
     r.stopwatch = pace_stopwatch(own, p);
   work w = work_for(&r);
   pass_blame(p, own);
@@ -220,7 +220,7 @@ static cudaError_t weigh(const job *j, pace *own) {
     return cudaSuccess;
   }
   TRY(find_split(j, &found));
-  if (found.why_not || !plan_fits(whole)) {
+  if (!found.option.plan || !plan_fits(whole)) {
     own->why_not = found.why_not;
     pace_settle(own, found.why_not ? ON_ONE : ON_SEVERAL);
     return cudaSuccess;
@@ -247,7 +247,7 @@ static cudaError_t follow_the_data(const job *j, pace *own) {
   if (gathering.bytes == 0 || has_host_operands(whole)) return cudaSuccess;
   TRY(find_split(j, &found));
   const option *o = &found.option;
-  if (found.why_not || cost_of_mirroring(o->plan).bytes > gathering.bytes / 8) return cudaSuccess;
+  if (!o->plan || cost_of_mirroring(o->plan).bytes > gathering.bytes / 8) return cudaSuccess;
   double gain = cost_of_launch(whole, own->slowness * cost_of_work(whole), gathering) -
                 cost_of_launch(o->plan, own->slowness * o->work,
                                moves_added(o->mirroring, cost_of_merging(o->plan)));

@@ -39,10 +39,9 @@ static library_function *const functions[] = {
 #undef WRAPPED
     NULL};
 
-// In code, since the address of a function in a table may be that of the program's own stub.
+// That of its first function. In a table, it might be that of a stub in the program.
 static const void *library_address(void) {
-#define WRAPPED(name, action, ...)                                                                 \
-  if (action == DESTROY) return (const void *)__real_##name;
+#define WRAPPED(name, ...) return (const void *)__real_##name;
 #include ROWS_OF(LIBRARY)
   return NULL;
 }
