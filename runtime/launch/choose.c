@@ -6,6 +6,8 @@
 #include "runtime/launch/split.h"
 #include "runtime/memory/links.h"
 
+#include <math.h>
+
 // The reasons that need no look at the arguments.
 static const char *why_not_at_all(const launch_request *r) {
   const kernel *k = r->kernel;
@@ -24,24 +26,46 @@ static option option_for(const pending_launch *l, const survey *s) {
                   has_several(p->devices) ? split_preparation(l->request->kernel, s) : 0};
 }
 
-// Kernels that share data should share a layout, so none goes narrower than one before it.
+// Kernels that share data must decide alike. None goes narrower than one before it, and when
+// splitting one has slowed the program, none with less work than this is split.
 static int widest_so_far;
+static double least_work_to_split;
+
+// With less work than this, an estimate is not trusted until the program's own speed is known.
+static const double surely_worth_splitting = 1e-3;
+enum { LAUNCHES_TO_WAIT_FOR_A_LAP = 12 };
+
+// A multiprocessor that has one block gains nothing from the others' having none.
+static double least_share_of_work(const launch_request *r) {
+  double blocks = (double)r->grid[0] * r->grid[1] * r->grid[2];
+  return 1 / ceil(blocks / devices.multiprocessors);
+}
+
+// Whether it is plain, without a look at any layout, that the launch is to stay on one device.
+static bool stays_whole(const pending_launch *l, const option *whole) {
+  pace *p = l->pace;
+  double work = p->slowness * whole->work, at_best;
+  if (laps_show_a_loss(&p->laps)) least_work_to_split = fmax(least_work_to_split, 2 * work);
+  p->width = cost_best_width(work, least_share_of_work(l->request), &at_best);
+  double here = cost_of_launch(whole->plan, work, whole->mirroring);
+  bool in_place = whole->mirroring.bytes == 0;
+  p->far_from_paying = p->way == ON_ONE && in_place && here < at_best / 2;
+  if (work < least_work_to_split && (in_place || p->laps.seen[false])) return true;
+  if (p->way == ON_SEVERAL) return false;
+  return here < at_best ||
+         (in_place && work < surely_worth_splitting && !laps_have_baseline(&p->laps) &&
+          p->launches < LAUNCHES_TO_WAIT_FOR_A_LAP);
+}
 
 static cudaError_t weigh(const pending_launch *l);
 
 static cudaError_t compare_ways(const pending_launch *l, const survey *whole, bool must_split) {
   option options[2] = {[ON_ONE] = option_for(l, whole)};
-  double work = l->pace->slowness * options[ON_ONE].work, at_best;
-  if (must_split) {
-    l->pace->width = devices.count;
-  } else {
-    l->pace->width = cost_best_width(work, &at_best);
-    if (l->pace->way == ON_ONE &&
-        cost_of_launch(&whole->plan, work, options[ON_ONE].mirroring) < at_best) {
-      pace_settle(l->pace, ON_ONE);
-      return cudaSuccess;
-    }
+  if (!must_split && stays_whole(l, &options[ON_ONE])) {
+    pace_settle(l->pace, ON_ONE);
+    return cudaSuccess;
   }
+  if (must_split) l->pace->width = devices.count;
   l->pace->width = l->pace->width > widest_so_far ? l->pace->width : widest_so_far;
   split found;
   TRY(split_find(l, l->pace->width, &found));
@@ -51,6 +75,8 @@ static cudaError_t compare_ways(const pending_launch *l, const survey *whole, bo
     return cudaSuccess;
   }
   options[ON_SEVERAL] = option_for(l, found.survey);
+  options[ON_SEVERAL].work =
+      fmax(options[ON_SEVERAL].work, options[ON_ONE].work * least_share_of_work(l->request));
   pace_use_layout(l->pace, &found.layout);
   // The links are measured only once they seem worth using, since that starts a device.
   pace trial = *l->pace;
@@ -74,7 +100,8 @@ static cudaError_t weigh(const pending_launch *l) {
 
 static cudaError_t choose_by_pace(const pending_launch *l, launch_choice *out) {
   pace *p = l->pace;
-  bool may_not_fit = allocations_in_use() > devices.capacity[0] / 2 && (!l->shape->launches || p->way == ON_ONE);
+  bool may_not_fit =
+      allocations_in_use() > devices.capacity[0] / 2 && (!l->shape->launches || p->way == ON_ONE);
   pace_read_stopwatch(p);
   if (pace_is_due(p) || may_not_fit) TRY(weigh(l));
   split found;
@@ -85,6 +112,7 @@ static cudaError_t choose_by_pace(const pending_launch *l, launch_choice *out) {
     TRY(split_choose(l, &found, out));
     if (!out->why_not && p->width > widest_so_far) widest_so_far = p->width;
   }
+  out->laps = &p->laps;
   if (out->survey) out->stopwatch = pace_stopwatch(p, &out->survey->plan);
   return cudaSuccess;
 }

@@ -8,6 +8,9 @@
 // On the device: from one operation's end to the next one's start, and for each row of a copy.
 static const double seconds_between_operations = 3e-6, seconds_per_row = 5e-9;
 
+// What any split launch takes on top, in events and in the runtime's own bookkeeping.
+static const double seconds_to_split = 12e-6;
+
 double cost_of_work(const plan *p) {
   return fmax(p->busiest_instructions / devices.speeds.instructions_per_second,
               p->busiest_bytes / devices.speeds.memory_bytes_per_second);
@@ -89,16 +92,18 @@ move_cost cost_of_merging(const plan *p) {
 
 double cost_of_launch(const plan *p, double work, move_cost moves) {
   double host = ((double)p->parts.count + moves.calls) * devices.speeds.seconds_per_call;
-  return fmax(host, seconds_between_operations + work + moves.seconds);
+  double hand_over = has_several(p->devices) ? seconds_to_split : 0;
+  return hand_over + fmax(host, seconds_between_operations + work + moves.seconds);
 }
 
-int cost_best_width(double work, double *seconds) {
+int cost_best_width(double work, double least_share, double *seconds) {
   double calls_each = 1 + devices.speeds.calls_per_copy;
   int best = devices.count;
   *seconds = INFINITY;
   for (int width = devices.count; width >= 2; width /= 2) {
     double estimate = fmax(width * calls_each * devices.speeds.seconds_per_call,
-                           work / width + 2 * seconds_between_operations);
+                           work * fmax(1.0 / width, least_share) + 2 * seconds_between_operations) +
+                      seconds_to_split;
     if (estimate < *seconds) {
       *seconds = estimate;
       best = width;

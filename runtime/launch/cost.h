@@ -20,8 +20,8 @@ move_cost cost_of_merging(const plan *p);
 double cost_of_launch(const plan *p, double work, move_cost moves);
 
 // The number of devices, 2 or more, on which work that takes this long on one would end soonest,
-// and when that would be if no data had to move first.
-int cost_best_width(double work, double *seconds);
+// and when that would be if no data had to move first. No part takes less than `least_share` of it.
+int cost_best_width(double work, double least_share, double *seconds);
 
 double plan_data_bytes(const plan *p);
 

@@ -18,17 +18,24 @@ pace *pace_new(void) {
 }
 
 void pace_free(pace *p) {
-  if (p) stopwatch_free(&p->stopwatch);
+  if (!p) return;
+  stopwatch_free(&p->stopwatch);
+  laps_free(&p->laps);
   free(p);
 }
 
 bool pace_is_due(const pace *p) {
-  return p->launches - p->way_since < SETTLED_AFTER || p->launches - p->weighed_at >= WEIGHED_EVERY;
+  bool seldom = p->far_from_paying && p->timings >= FIRST_TIMINGS && !p->stopwatch.running;
+  bool on_probation = p->way == ON_SEVERAL && p->laps.state == LAP_ENDED &&
+                      p->launches - p->way_since < 8 * (uint64_t)SETTLED_AFTER;
+  return p->launches - p->way_since < SETTLED_AFTER || on_probation ||
+         p->launches - p->weighed_at >= (seldom ? 16 * WEIGHED_EVERY : WEIGHED_EVERY);
 }
 
 static void restart(pace *p) {
   p->way_since = p->launches;
   p->timings = 0;
+  laps_note_change();
   p->regret = 0;
 }
 
@@ -51,6 +58,11 @@ static void tune(pace *p, const double seconds[MAX_DEVICES]) {
 static void learn_slowness(pace *p, double seconds) {
   double seen = fmax(seconds - shortest_time, 0) / fmax(p->timed_estimate, 1e-9);
   if (seconds < 2 * shortest_time && p->timed_estimate < shortest_time) seen = 1;
+  if (p->timed_way == ON_SEVERAL && p->timed_on_one) {
+    p->split_slowness = seen / p->slowness;
+    return;
+  }
+  p->timed_on_one |= p->timed_way == ON_ONE;
   double earlier = p->slowness_seen > 0 ? p->slowness_seen : 1;
   p->slowness = fmax(seconds > surely_its_own ? seen : fmin(seen, earlier), 1e-9);
   p->slowness_seen = fmax(seen, 1e-9);
@@ -74,6 +86,7 @@ stopwatch *pace_stopwatch(pace *p, const plan *chosen) {
   p->timings++;
   p->timed_estimate = cost_of_work(chosen);
   p->timed_layout = p->layout;
+  p->timed_way = has_several(chosen->devices) ? ON_SEVERAL : ON_ONE;
   p->timed = (measurement){.halo_share = plan_halo_share(chosen),
                            .follows_itself = follows_itself,
                            .may_shift = allocations_in_use() < allocations_capacity() / 4};
@@ -92,8 +105,10 @@ static move_cost blended(move_cost old, move_cost seen, double weight) {
 }
 
 static double seconds_for(const pace *p, way w, const option *o, move_cost mirroring) {
-  double seconds = cost_of_launch(o->plan, p->slowness * o->work,
-                                  moves_added(mirroring, cost_of_merging(o->plan)));
+  double slowness =
+      p->slowness * (w == ON_SEVERAL && p->split_slowness > 0 ? p->split_slowness : 1);
+  double seconds =
+      cost_of_launch(o->plan, slowness * o->work, moves_added(mirroring, cost_of_merging(o->plan)));
   return w == ON_SEVERAL ? margin * seconds + p->blame_per_launch : seconds;
 }
 

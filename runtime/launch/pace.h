@@ -4,6 +4,7 @@
 // keeps count of the time by which the other would have been faster, and gives way when that is
 // more than the move would cost. The time lost is then at most about twice the unavoidable.
 #pragma once
+#include "runtime/launch/laps.h"
 #include "runtime/launch/stopwatch.h"
 #include "runtime/launch/tuning.h"
 
@@ -22,12 +23,17 @@ typedef struct {
   double blame_per_launch;
   double slowness;      // its measured time over its estimated time
   double slowness_seen; // at the last measurement alone
-  int width;            // the devices that it would be split over
+  double
+      split_slowness; // how much more so when it is split, since smaller parts are less efficient
+  bool timed_on_one, far_from_paying;
+  laps laps;
+  int width; // the devices that it would be split over
   tuning tuning;
 
   stopwatch stopwatch;
   uint64_t timings;      // since it took this way or layout
   double timed_estimate; // this and the rest are for the launch on the stopwatch
+  way timed_way;
   layout timed_layout;
   measurement timed;
 } pace;

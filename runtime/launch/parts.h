@@ -1,5 +1,6 @@
 // Launches a kernel's parts, each with the offsets, pointers and handles of its device.
 #pragma once
+#include "runtime/launch/laps.h"
 #include "runtime/launch/survey.h"
 
 typedef struct {
@@ -7,6 +8,7 @@ typedef struct {
   kernel_form form;
   const char *why_not;         // it is not split; NULL if it is
   struct stopwatch *stopwatch; // NULL unless this launch is to be timed
+  laps *laps;                  // NULL unless its laps are timed
 } launch_choice;
 
 cudaError_t parts_launch(stream *s, const launch_request *request, const launch_choice *choice);

@@ -1,6 +1,7 @@
 #include "runtime/launch/run.h"
 
 #include "runtime/base/notice.h"
+#include "runtime/launch/laps.h"
 #include "runtime/launch/tally.h"
 #include "runtime/memory/audit.h"
 #include "runtime/memory/batch.h"
@@ -21,7 +22,7 @@ uint64_t plan_memory(const plan *p, int device) {
 }
 
 bool plan_fits(const plan *p) {
-if (p->backed_at) return true;
+  if (p->backed_at) return true;
   EACH_DEVICE (device, p->devices) {
     if (allocations_in_use() > devices.capacity[device] / 2 &&
         plan_memory(p, device) + p->uses.count * DEVICE_GRANULE > devices.capacity[device])
@@ -195,6 +196,7 @@ cudaError_t run_plan(stream *s, plan *p, const work *w) {
   operation op;
   merge_scratch scratch = {0};
   TRY(operation_begin(&op, s, w->visible || uses_host_memory(p)));
+  if (has_several(p->devices)) laps_note_split();
   bool parallel = has_several(p->devices) && devices.backend->submit_in_parallel;
   if (parallel) devices.backend->submit_in_parallel(true);
   uint64_t moved = move_totals().between_devices;
