@@ -238,9 +238,8 @@ void facts_join(facts *known, const facts *other) {
   int kept = 0;
   for (int i = 0; i < known->count; i++) {
     const fact *joined = known->items[i];
-    int index = i < other->count && other->items[i] == joined ? i : find_fact(other, &joined->sum);
-    if (index < 0) continue;
-    if (other->items[index] != joined) joined = hull_of(known->table, joined, other->items[index]);
+    int index = find_fact(other, &joined->sum);
+    joined = index < 0 ? NULL : hull_of(known->table, joined, other->items[index]);
     if (!joined) continue;
     known->newest[kept] = known->newest[i];
     known->items[kept++] = joined;

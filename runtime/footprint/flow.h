@@ -44,6 +44,7 @@ typedef enum {
   STEP_ACCESS,  // touches `index` bytes at in[0] + `number`; an atomic has a result, and data
   STEP_SAMPLE,  // in[0] is a texture
   STEP_OBSERVE, // in[0] has an effect that is not followed
+  STEP_BARRIER, // of the whole block
   STEP_PRINT,   // in[0] is a format
 
   STEP_LABEL, // labels are named by `index`

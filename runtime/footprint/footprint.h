@@ -10,11 +10,12 @@
 // Facts that hold for every launch of a kernel. Reasons are phrases for the report, such as
 // "it uses the result of an atomic", and NULL where there is none.
 typedef struct {
-  const char *why_opaque;  // it may touch anything: unknown instruction, indirect call, heap, ...
-  const char *why_whole;   // its blocks may talk to one another, so they stay on one device
-  bool prints;             // it calls printf
-  bool raw_block_index;    // it reads %ctaid or %nctaid other than through MGPU_OFFSET_BLOCKS
-  const size_t *variables; // the module variables that it or its callees name
+  const char *why_opaque; // it may touch anything: unknown instruction, indirect call, heap, ...
+  const char *why_whole;  // its blocks may talk to one another, so they stay on one device
+  bool prints;            // it calls printf
+  bool raw_block_index;   // it reads %ctaid or %nctaid other than through MGPU_OFFSET_BLOCKS
+  bool rereads_after_barrier; // a global store may be followed by a barrier, then a global load
+  const size_t *variables;    // the module variables that it or its callees name
   size_t variable_count;
   const bool *relevant; // for each argument byte: can a footprint depend on it?
 

@@ -289,6 +289,9 @@ static void lower_wait(const lowering *at) {
   const ptx_instruction *instruction = at->instruction;
   if (ptx_has(instruction, PTX_MOD_CLUSTER)) flow_refuse(at->code, "it uses clusters");
   if (instruction->opcode == PTX_OP_PREFETCH || instruction->opcode == PTX_OP_PREFETCHU) return;
+  bool is_barrier = instruction->opcode == PTX_OP_BAR || instruction->opcode == PTX_OP_BARRIER;
+  if (is_barrier && !ptx_has(instruction, PTX_MOD_WARP))
+    flow_emit(at->code, (step){.kind = STEP_BARRIER});
   bool reduces = ptx_has(instruction, PTX_MOD_RED);
   lower_observe(at, reduces);
   if (reduces) lower_unknown(at, 1, 0);

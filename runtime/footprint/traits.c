@@ -80,6 +80,34 @@ static void check_polling(flow *code) {
     }
 }
 
+typedef enum { NOT_YET, STORED, WAITED, REREAD } reread_stage;
+
+static reread_stage stage_after(const step *at, reread_stage stage) {
+  bool is_access = at->kind == STEP_ACCESS && is_global(at);
+  bool reads = is_access && (at->access == ACCESS_READ || at->access == ACCESS_UPDATE);
+  if (stage == NOT_YET) return is_access && at->access != ACCESS_READ ? STORED : stage;
+  if (stage == STORED) return at->kind == STEP_BARRIER ? WAITED : stage;
+  return reads ? REREAD : stage;
+}
+
+// Some programs take __syncthreads() for a barrier of the whole grid, and get away with it.
+static bool rereads_after_barrier(flow *code) {
+  reread_stage *on_entry = ARENA_NEW(&code->memory, reread_stage, code->blocks.count);
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (size_t i = 0; i < code->blocks.count; i++) {
+      const flow_block *block = &code->blocks.items[i];
+      reread_stage stage = on_entry[i];
+      for (uint32_t j = block->first; j < block->end; j++)
+        stage = stage_after(&code->steps.items[j], stage);
+      if (stage == REREAD) return true;
+      for (int j = 0; j < block->next_count; j++)
+        if (on_entry[block->next[j]] < stage) on_entry[block->next[j]] = stage, changed = true;
+    }
+  }
+  return false;
+}
+
 // The inputs of which the result is a copy.
 static unsigned copied_inputs(const step *at, const void *context) {
   const flow *code = context;
@@ -219,6 +247,7 @@ void flow_find_traits(flow *code) {
     if (at->kind == STEP_SPECIAL && needed[at->result]) check_special(code, at);
   }
   check_polling(code);
+  code->traits.rereads_after_barrier = rereads_after_barrier(code);
   code->current = code->traits.prints_at;
   if (code->traits.prints) check_formats(code);
   find_texture_words(code, needed);

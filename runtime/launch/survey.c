@@ -148,6 +148,7 @@ static bool evaluate(const launch_request *request, const part *parts, size_t co
     s->why_first = "it computes with the address of a variable";
   if (needs_the_host_from_afar(&s->plan))
     s->why_first = "it uses managed or mapped memory, which other machines cannot reach";
+  s->plan.forbids_crossing = request->kernel->traits.rereads_after_barrier;
   return s->why_opaque || plan_finish(&s->plan);
 }
 

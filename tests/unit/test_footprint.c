@@ -457,6 +457,16 @@ TEST(a_huge_kernel_is_evaluated_coarsely_and_still_covered) {
   free(text);
 }
 
+TEST(a_load_after_a_store_and_a_barrier_is_noted) {
+  for (int i = 0; i < 2; i++) {
+    rig_load(i ? debug : optimised);
+    CHECK(rig_traits("rewrites_index")->rereads_after_barrier);
+    CHECK(rig_traits("tree_in_place")->rereads_after_barrier);
+    CHECK(!rig_traits("tiled_product")->rereads_after_barrier);
+    CHECK(!rig_traits("grid_stride")->rereads_after_barrier);
+  }
+}
+
 TEST(a_used_atomic_reads_and_writes) {
   rig_load(optimised);
   int *out = rig_buffer(2 * (size_t)BYTES);
