@@ -61,9 +61,12 @@ CUdevice cuda_gpu(int device);
 
 // Each file fills in its own entries.
 void cuda_add_memory(device_backend *backend);
+void cuda_add_peers(device_backend *backend);
 void cuda_add_queues(device_backend *backend);
 void cuda_add_code(device_backend *backend);
 void cuda_add_submitters(device_backend *backend); // last, since it stands before the others
 void cuda_settle(int device); // waits until the device's thread has submitted all that it was given
+bool cuda_has_peer_access(CUdevice visitor, CUdevice owner);
+void cuda_distrust_peers(void); // from now on, all data goes through the host
 void cuda_forget_peers(void);
 extern const device_textures cuda_textures;

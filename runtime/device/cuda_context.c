@@ -239,6 +239,7 @@ cudaError_t cuda_open(void) {
   backend = (device_backend){
       .set_limit = set_limit, .textures = &cuda_textures, .leave = leave, .close = close_contexts};
   cuda_add_memory(&backend);
+  cuda_add_peers(&backend);
   cuda_add_queues(&backend);
   cuda_add_code(&backend);
   TRY_DRIVER(cuDeviceGetCount(&devices.gpu_count));

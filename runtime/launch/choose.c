@@ -1,5 +1,6 @@
 #include "runtime/launch/choose.h"
 
+#include "runtime/base/clock.h"
 #include "runtime/base/settings.h"
 #include "runtime/launch/advice.h"
 #include "runtime/launch/run.h"
@@ -49,7 +50,7 @@ static bool stays_whole(const pending_launch *l, const option *whole) {
   p->width = cost_best_width(work, least_share_of_work(l->request), &at_best);
   double here = cost_of_launch(whole->plan, work, whole->mirroring);
   bool in_place = whole->mirroring.bytes == 0;
-  p->far_from_paying = p->way == ON_ONE && in_place && here < at_best / 2;
+
   if (work < least_work_to_split && (in_place || p->laps.seen[false])) return true;
   if (p->way == ON_SEVERAL) return false;
   return here < at_best ||
@@ -103,7 +104,12 @@ static cudaError_t choose_by_pace(const pending_launch *l, launch_choice *out) {
   bool may_not_fit =
       allocations_in_use() > devices.capacity[0] / 2 && (!l->shape->launches || p->way == ON_ONE);
   pace_read_stopwatch(p);
-  if (pace_is_due(p) || may_not_fit) TRY(weigh(l));
+  if (pace_is_due(p) || may_not_fit) {
+    double start = clock_seconds();
+    TRY(weigh(l));
+    pace_rest(p, clock_seconds() - start,
+              devices.speeds.seconds_per_call + p->slowness * p->timed_estimate);
+  }
   split found;
   if (p->way == ON_ONE) {
     TRY(whole_choose(l, p->why_not, out));

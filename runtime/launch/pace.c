@@ -2,7 +2,13 @@
 
 #include <math.h>
 
-enum { SETTLED_AFTER = 8, WEIGHED_EVERY = 16, FIRST_TIMINGS = 4, TIMED_EVERY = 512 };
+enum {
+  SETTLED_AFTER = 8,
+  WEIGHED_EVERY = 16,
+  FIRST_TIMINGS = 4,
+  TIMED_EVERY = 512,
+  LONGEST_REST = 4096
+};
 
 // Shorter times than this are mostly the clock's and the launch's own.
 static const double shortest_time = 5e-6;
@@ -25,11 +31,16 @@ void pace_free(pace *p) {
 }
 
 bool pace_is_due(const pace *p) {
-  bool seldom = p->far_from_paying && p->timings >= FIRST_TIMINGS && !p->stopwatch.running;
-  bool on_probation = p->way == ON_SEVERAL && p->laps.state == LAP_ENDED &&
-                      p->launches - p->way_since < 8 * (uint64_t)SETTLED_AFTER;
-  return p->launches - p->way_since < SETTLED_AFTER || on_probation ||
-         p->launches - p->weighed_at >= (seldom ? 16 * WEIGHED_EVERY : WEIGHED_EVERY);
+  uint64_t age = p->launches - p->way_since;
+  bool on_probation =
+      p->way == ON_SEVERAL && p->laps.state == LAP_ENDED && age < 8 * (uint64_t)SETTLED_AFTER;
+  uint64_t interval = p->stopwatch.running ? WEIGHED_EVERY : greater(WEIGHED_EVERY, p->rest);
+  return age < SETTLED_AFTER || on_probation || p->launches - p->weighed_at >= interval;
+}
+
+void pace_rest(pace *p, double weighing, double launch) {
+  bool hopeless = p->way == ON_ONE && p->regret == 0 && p->launches >= WEIGHED_EVERY;
+  p->rest = hopeless ? (uint64_t)fmin(LONGEST_REST, 200 * weighing / launch) : 0;
 }
 
 static void restart(pace *p) {

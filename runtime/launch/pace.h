@@ -25,7 +25,8 @@ typedef struct {
   double slowness_seen; // at the last measurement alone
   double
       split_slowness; // how much more so when it is split, since smaller parts are less efficient
-  bool timed_on_one, far_from_paying;
+  bool timed_on_one;
+  uint64_t rest; // launches until the ways are compared again, if that is more than usual
   laps laps;
   int width; // the devices that it would be split over
   tuning tuning;
@@ -54,6 +55,10 @@ bool pace_is_due(const pace *p);
 
 // Compares them, and updates `way`.
 void pace_weigh(pace *p, const option options[2]);
+
+// While splitting promises nothing, keeps the seconds spent comparing a small share of the
+// launches'.
+void pace_rest(pace *p, double weighing, double launch);
 
 // Takes a way that needs no comparing.
 void pace_settle(pace *p, way w);

@@ -14,10 +14,11 @@ static LIST(allocation *) spares; // freed, oldest first
 static uint64_t in_use, epoch;
 static uint64_t search_from[2]; // for small and for large ones: there is no room below
 
-// The addresses on each side that name no other allocation.
+// The addresses on each side that name no other allocation. The odd amounts keep a pointer that is
+// shifted by a multiple of the size from landing on a neighbour's start.
 static uint64_t margin_for(uint64_t size) {
-  return size < LARGE ? greater(2 * KIB, round_up(size / 2, ALIGNMENT))
-                      : round_up(size, DEVICE_GRANULE) + 8 * MIB + LARGE_GUARD;
+  return size < LARGE ? round_up(size / 2, ALIGNMENT) + 7 * (uint64_t)ALIGNMENT
+                      : round_up(size, DEVICE_GRANULE) + 22 * MIB + LARGE_GUARD;
 }
 
 static byte_range extent_of(const allocation *a) {
