@@ -33,7 +33,7 @@ static _Atomic int callers; // of the program's threads, those that hold the loc
 static _Thread_local bool holding;
 static question *questions; // by rank
 static double last_progress;
-static bool stopping, stopped, has_new_commands;
+static bool stopping, stopped, gathering;
 static _Atomic bool exiting;
 
 static void hear_answer(int from, const command *c, const void *payload) {
@@ -60,13 +60,14 @@ static void handle(int from, const command *c, const void *payload) {
     timelines_report(serve_command(from, c, payload));
 }
 
+// Commands stay behind while a call of the program may yet add to them.
 static bool poll_once(void) {
   if (!stopping) local_prepare_for_mpi();
-  mail_flush();
+  if (!gathering) mail_flush();
   bool any = mail_poll(handle);
   any |= timelines_advance();
   any |= backlogs_advance();
-  mail_flush();
+  if (!gathering) mail_flush();
   if (any) last_progress = clock_seconds();
   return any;
 }
@@ -120,6 +121,7 @@ void progress_poll(void) {
 cudaError_t progress_until(progress_condition *is_met, const void *data) {
   if (!stopped && !is_met(data)) last_progress = clock_seconds();
   while (!stopped && !is_met(data)) {
+    gathering = false;
     if (poll_once()) continue;
     double seconds = seconds_to_rest();
     pthread_mutex_unlock(&mutex);
@@ -131,11 +133,11 @@ cudaError_t progress_until(progress_condition *is_met, const void *data) {
 
 void progress_leave(void) {
   progress_lock();
-  if (has_new_commands && !stopped) {
+  if (gathering && !stopped) {
+    gathering = false;
     poll_once();
     last_progress = clock_seconds();
   }
-  has_new_commands = false;
   if (is_busy()) pthread_cond_signal(&work_arrived);
   leave_context();
   progress_unlock();
@@ -240,7 +242,7 @@ static bool is_mail_flowing(const void *unused) {
 
 cudaError_t tell(int rank, command c, const void *payload) {
   if (stopping) return cudaErrorCudartUnloading;
-  has_new_commands = true;
+  gathering = true;
   if (rank == 0) return serve_command(0, &c, payload);
   mail_post(rank, &c, payload);
   return progress_until(is_mail_flowing, NULL);
