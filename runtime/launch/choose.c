@@ -34,6 +34,7 @@ static double least_work_to_split;
 
 // With less work than this, an estimate is not trusted until the program's own speed is known.
 static const double surely_worth_splitting = 1e-3;
+static const double least_gain = 1.25;
 enum { LAUNCHES_TO_WAIT_FOR_A_LAP = 12 };
 
 // A multiprocessor that has one block gains nothing from the others' having none.
@@ -53,7 +54,7 @@ static bool stays_whole(const pending_launch *l, const option *whole) {
 
   if (work < least_work_to_split && (in_place || p->laps.seen[false])) return true;
   if (p->way == ON_SEVERAL) return false;
-  return here < at_best ||
+  return here < least_gain * at_best ||
          (in_place && work < surely_worth_splitting && !laps_have_baseline(&p->laps) &&
           p->launches < LAUNCHES_TO_WAIT_FOR_A_LAP);
 }

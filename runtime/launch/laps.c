@@ -2,7 +2,14 @@
 
 #include <math.h>
 
-enum { LAUNCHES_PER_LAP = 4, LAPS_TO_JUDGE = 2, LAPS_WANTED = 4 };
+enum { LAPS_TO_JUDGE = 2, LAPS_WANTED = 4 };
+
+// A baseline holds up the first split, so it is short. Split launches start slowly, and may differ.
+enum { BASELINE_LAUNCHES = 4, SPLIT_LAUNCHES = 24, SPLITS_TO_SETTLE = 10 };
+
+static unsigned length_of(const laps *l) {
+  return l->split ? SPLIT_LAUNCHES : BASELINE_LAUNCHES;
+}
 
 static uint64_t splits, changes;
 
@@ -42,10 +49,12 @@ static bool was_steady(const laps *l, const queue *q, bool split) {
 
 void laps_pass(laps *l, queue *q, bool split) {
   if (!l) return;
+  l->splits_in_a_row = split ? l->splits_in_a_row + 1 : 0;
   if (l->state == LAP_IDLE && l->seen[split] < LAPS_WANTED &&
-      (split ? l->seen[false] : splits == l->splits_at_last_launch)) {
+      (split ? l->seen[false] && l->splits_in_a_row > SPLITS_TO_SETTLE
+             : splits == l->splits_at_last_launch)) {
     begin(l, q, split);
-  } else if (l->state == LAP_RUNNING && ++l->launches == LAUNCHES_PER_LAP) {
+  } else if (l->state == LAP_RUNNING && ++l->launches == length_of(l)) {
     l->state = was_steady(l, q, split) && record(&l->end, q) ? LAP_ENDED : LAP_IDLE;
   }
   l->splits_at_last_launch = splits;
@@ -60,7 +69,7 @@ static void read_lap(laps *l) {
   if (l->state != LAP_ENDED || devices.backend->query(l->end) == cudaErrorNotReady) return;
   l->state = LAP_IDLE;
   if (devices.backend->elapsed(l->start, l->end, &milliseconds) != cudaSuccess) return;
-  double seconds = 1e-3 * milliseconds / LAUNCHES_PER_LAP;
+  double seconds = 1e-3 * milliseconds / length_of(l);
   l->shortest[l->split] = l->seen[l->split]++ ? fmin(l->shortest[l->split], seconds) : seconds;
 }
 

@@ -13,7 +13,7 @@ typedef struct {
   int device;
   bool split;
   unsigned launches;
-  uint64_t splits_before, changes_before, splits_at_last_launch;
+  uint64_t splits_before, changes_before, splits_at_last_launch, splits_in_a_row;
 } laps;
 
 // Call for every launch of any kernel that is split, and whenever any changes how it runs.

@@ -32,10 +32,8 @@ void pace_free(pace *p) {
 
 bool pace_is_due(const pace *p) {
   uint64_t age = p->launches - p->way_since;
-  bool on_probation =
-      p->way == ON_SEVERAL && p->laps.state == LAP_ENDED && age < 8 * (uint64_t)SETTLED_AFTER;
   uint64_t interval = p->stopwatch.running ? WEIGHED_EVERY : greater(WEIGHED_EVERY, p->rest);
-  return age < SETTLED_AFTER || on_probation || p->launches - p->weighed_at >= interval;
+  return age < SETTLED_AFTER || p->launches - p->weighed_at >= interval;
 }
 
 void pace_rest(pace *p, double weighing, double launch) {

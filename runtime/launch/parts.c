@@ -113,7 +113,7 @@ static cudaError_t launch_part(void *data, const part *p, queue *q) {
       devices.strict ? permits_make(&permits, r->kernel, planned, p->device) : cudaSuccess;
   launch.permits = permits.items;
   launch.permit_count = permits.count;
-  if (planned && p == planned->parts.items) laps_pass(c->choice->laps, q, !c->choice->why_not);
+  if (!planned || p == planned->parts.items) laps_pass(c->choice->laps, q, !c->choice->why_not);
   stopwatch *timing = p->is_edge ? NULL : c->choice->stopwatch;
   stopwatch_start(timing, q);
   if (status == cudaSuccess) status = devices.backend->launch(q->handle, &launch);
