@@ -5,6 +5,7 @@
   // env: A=B...      it needs these settings
 """
 
+import functools
 import os
 import re
 from collections import defaultdict
@@ -21,13 +22,22 @@ def read(comments):
     return promised
 
 
+@functools.cache
+def gpu_sets():
+    """Four devices of each kind that this machine's GPUs can give."""
+    if not support.has_gpu():
+        return []
+    count = len(re.findall(r"^GPU ", support.run(["nvidia-smi", "-L"]).stdout, re.M))
+    return sorted({"0,0,0,0", "lanes:4", ",".join(str(device % count) for device in range(4))})
+
+
 def runs(promised):
     """Devices and an environment for each run. A program that is short of memory needs four."""
     counts = [4] if promised["env"] or promised["devices"] else [4, 1, 3, 8]
     cpus = [(f"cpu:{count}", {}) for count in counts]
     cpus += [("cpu:4", {"MGPU_SPLIT": "auto"}), ("cpu:4", {"MGPU_PEER": "0", "MGPU_SCHEDULE": "1000"})]
     cpus += [("cpu:4", {"MGPU_SCHEDULE": str(seed)}) for seed in SCHEDULES]
-    gpus = [(devices, peer) for devices in ("0,0,0,0", "lanes:4") for peer in ({}, {"MGPU_PEER": "0"})]
+    gpus = [(devices, peer) for devices in gpu_sets() for peer in ({}, {"MGPU_PEER": "0"})]
     if not promised["env"]:
         cpus += [("cpu:4", {"MGPU_SCHEDULE": str(seed), "SABOTAGE_LAYOUT": str(seed)}) for seed in SCHEDULES]
         gpus += [("0,0,0,0", {"SABOTAGE_LAYOUT": "1"})]
