@@ -4,6 +4,9 @@
 #pragma once
 #include "runtime/ptx/program.h"
 
+// What %nsmid reads. A device must report no fewer, as programs size arrays by its count.
+enum { INTERPRETER_MULTIPROCESSORS = 4 };
+
 // One device's copy of a program: its module variables, initialised, and its decoded functions.
 typedef struct interpreter_module interpreter_module;
 

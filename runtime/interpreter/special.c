@@ -2,7 +2,7 @@
 #include "runtime/interpreter/decode.h"
 #include <time.h>
 
-enum { MULTIPROCESSORS = 8, WARPS_PER_MULTIPROCESSOR = 64, GROUP_SCRATCH_OFFSET = 64 };
+enum { WARPS_PER_MULTIPROCESSOR = 64, GROUP_SCRATCH_OFFSET = 64 };
 
 static uint64_t nanoseconds(void) {
   struct timespec now = {0};
@@ -20,8 +20,8 @@ static uint64_t common_value(const warp *w, ptx_special special, uint64_t axis) 
   case PTX_SPECIAL_NCTAID: return launch->grid[axis];
   case PTX_SPECIAL_WARPID: return w->index;
   case PTX_SPECIAL_NWARPID: return WARPS_PER_MULTIPROCESSOR;
-  case PTX_SPECIAL_SMID: return w->block->number % MULTIPROCESSORS;
-  case PTX_SPECIAL_NSMID: return MULTIPROCESSORS;
+  case PTX_SPECIAL_SMID: return w->block->number % INTERPRETER_MULTIPROCESSORS;
+  case PTX_SPECIAL_NSMID: return INTERPRETER_MULTIPROCESSORS;
   case PTX_SPECIAL_GRIDID: return run->module->launches;
   case PTX_SPECIAL_DYNAMIC_SMEM_SIZE: return launch->shared_bytes;
   case PTX_SPECIAL_TOTAL_SMEM_SIZE: return run->shared_bytes - RESERVED_SHARED_BYTES;
