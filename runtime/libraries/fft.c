@@ -45,15 +45,17 @@ static bool can_borrow(const user_plan *u, int device, const fft_shape *shape) {
          memcmp(shape, &u->shape, sizeof *shape) == 0;
 }
 
-static cudaError_t make_plan(fft_shape *s, int64_t *out) {
+static cudaError_t make_plan(int device, fft_shape *s, int64_t *out) {
   int handle;
   size_t work_bytes;
+  TRY(library_settle(device));
   TRY(LIBRARY_DO(real.create, (int64_t)&handle));
   *out = handle;
   cudaError_t status = LIBRARY_DO(
       real.make, handle, s->rank, (int64_t)s->n, s->in.given ? (int64_t)s->in.embed : 0,
       s->in.given ? s->in.stride : 1, s->in.distance, s->out.given ? (int64_t)s->out.embed : 0,
       s->out.given ? s->out.stride : 1, s->out.distance, s->type, s->batch, (int64_t)&work_bytes);
+  if (status == cudaSuccess) status = library_settle(device);
   if (status != cudaSuccess) real.destroy->invoke(out);
   return status;
 }
@@ -67,7 +69,7 @@ static cudaError_t find_plan(user_plan *u, int device, fft_shape shape, device_p
   }
   device_plan made = {.device = device, .shape = shape, .handle = u->handle};
   TRY(allocated(LIST_MAKE_ROOM(u->device_plans)));
-  if (!can_borrow(u, device, &shape)) TRY(make_plan(&shape, &made.handle));
+  if (!can_borrow(u, device, &shape)) TRY(make_plan(device, &shape, &made.handle));
   *out = &u->device_plans.items[u->device_plans.count++];
   **out = made;
   return cudaSuccess;

@@ -1,6 +1,6 @@
 #include "runtime/libraries/library.h"
 
-#include "runtime/api/call.h"
+#include "runtime/api/wrap.h"
 #include "runtime/base/notice.h"
 #include "runtime/device/cuda.h"
 #include "runtime/libraries/step.h"
@@ -52,6 +52,16 @@ cudaError_t library_enter(queue *q, int64_t *native_stream) {
   if (!devices.strict) TRY(device_own_queue(q->handle, &own));
   *native_stream = devices.strict ? (int64_t)own : (int64_t)own->stream;
   return devices.strict ? cudaSuccess : cuda_enter(q->device);
+}
+
+cudaError_t library_settle(int device) {
+  if (devices.strict) return cudaSuccess;
+  if (devices.share_variables) {
+    TRY(queues_finish(BLOCK_LOCKED));
+    TRY(CUDA(cudaDeviceSynchronize, ));
+  }
+  TRY(cuda_enter(device));
+  return cuda_status(driver.cuStreamSynchronize(NULL));
 }
 
 cudaError_t library_replay(const library_call *captured, stream *s) {

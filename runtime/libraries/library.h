@@ -51,6 +51,11 @@ cudaError_t library_forward(library_call *call);
 // function with which to put work in it.
 cudaError_t library_enter(queue *q, int64_t *native_stream);
 
+// Call before and after making a plan on a device, which it leaves entered. A library
+// may set a plan up in the default stream, which queues do not follow, and on lanes it may share
+// that state with what it made for another lane or for the program.
+cudaError_t library_settle(int device);
+
 bool library_is_captured(cudaStream_t handle);
 
 // Runs the call in one of the program's streams, or adds it to the stream's capture. There,
