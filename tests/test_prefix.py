@@ -36,6 +36,7 @@ def commands_of(folder, line, env=None):
     printed = run([TOOL, *line.split()], cwd=folder, env=settings).stdout
     assert not list(folder.glob("cu2mgpu-*")), "the temporary folder is still there"
     printed = re.sub(r"(-Xlinker )?@\S+ .*libmgpu\.a .*(=\S+/exports)", "RUNTIME", printed).replace(str(BUILD.resolve()), "BUILD")
+    printed = printed.replace("-IBUILD/include/cu2mgpu/cccl ", "")
     return re.sub(r"\S*/cu2mgpu-\w{6}/", "T/", printed).splitlines()
 
 
@@ -149,6 +150,35 @@ def test_links_with_a_caller_that_has_the_old_signature(folder):
     run([TOOL, "nvcc", "caller.o", "kernels.o", "-o", "app"], cwd=folder)
     assert is_rewritten(folder / "kernels.o")
     check_program(folder / "app", "135 0\n")
+
+
+def test_every_way_to_read_the_grid_agrees(folder):
+    write(folder, {"system/index.h": "#define UNSEEN (blockIdx.x + gridDim.x)", "app.cu": """
+        #include <index.h>
+        __device__ int by_default(int i = blockIdx.x + gridDim.x) { return i; }
+        struct Member { int i = blockIdx.x + gridDim.x; };
+        #define ADD(value) p[blockIdx.x] += (value)
+        __global__ void global(int *p) { ADD(::blockIdx.x + ::gridDim.x); }
+        __global__ void defaulted(int *p) { ADD(by_default()); }
+        __global__ void member(int *p) { ADD(Member().i); }
+        __global__ void unseen(int *p) { ADD([&] { return UNSEEN; }()); }
+        __global__ void captureless(int *p) { ADD([] { return blockIdx.x + gridDim.x; }()); }
+        __global__ void parameter(int *p, dim3 gridDim) { ADD(blockIdx.x + gridDim.x); }
+        __global__ void inner(int *p) { int i = blockIdx.x; { dim3 blockIdx(8); p[i] += i + blockIdx.x; } }
+        __global__ void overload(int *p, int);
+        #ifdef NEVER
+        __global__ void overload(int *p, float) { ADD(1000);
+        #else
+        __global__ void overload(int *p, float) { ADD(blockIdx.x);
+        #endif
+          ADD(gridDim.x);
+        }
+        __global__ void overload(int *p, int) { ADD(1000); }
+        """ + MAIN % ("".join(f"{name}<<<8, 1>>>(p);" for name in "global defaulted member unseen captureless inner".split())
+                      + "parameter<<<8, 1>>>(p, 8); overload<<<8, 1>>>(p, 1.f)")})
+    assert not run([TOOL, "nvcc", "-isystem", "system", "app.cu", "-o", "app"], cwd=folder).stderr
+    assert is_rewritten(folder / "app")
+    check_program(folder / "app", f"{8 * 15} 0\n")
 
 
 def test_supplies_the_removed_calls(folder):
