@@ -208,7 +208,7 @@ static cudaError_t measure_capacities(void) {
   uint64_t in_use = total - available;
   for (int device = 0; device < devices.count; device++) {
     TRY_DRIVER(cuDeviceTotalMem(&total, contexts[device].gpu));
-    uint64_t sharing = (uint64_t)devices_on(contexts[device].gpu);
+    uint64_t sharing = greater(1, (uint64_t)devices_on(contexts[device].gpu));
     uint64_t taken = in_use + for_code_and_stacks;
     if (contexts[device].kind != LANE) taken += (sharing - 1) * for_a_context;
     devices.capacity[device] = (total - lesser(taken, total)) / sharing;

@@ -22,7 +22,7 @@ size_t layout_parts(const layout *l, const uint32_t grid[3], part parts[MAX_PART
   for (int band = 0; band < l->rounds * l->width; band++) {
     int device = band % l->width;
     dealt += weight_of(l, device);
-    uint64_t end = grid[l->axis] * dealt / total;
+    uint64_t end = grid[l->axis] * dealt / greater(total, 1);
     if (l->edges && l->rounds == 1 && end - begin > 2 * (uint64_t)l->edges) {
       parts[count++] = layers(l, grid, device, begin, begin + l->edges, true);
       parts[count++] = layers(l, grid, device, end - l->edges, end, true);

@@ -9,8 +9,8 @@
 typedef struct {
   int device;
   uint32_t first[3], count[3];
-  double instructions;
   bool is_edge; // other devices wait for its results, so it goes ahead of the rest
+  double instructions;
 } part;
 
 typedef struct {

@@ -11,7 +11,7 @@ typedef struct {
 
 // Behaves as cudaMemcpy2DAsync does: with pageable memory, it is done with that memory on return,
 // and may let go of the lock to wait.
-cudaError_t transfer_copy(stream *s, const transfer *copy);
+cudaError_t transfer_copy(stream *s, const transfer *t);
 
 // `addresses.offset` is where the first row starts.
 cudaError_t transfer_fill(stream *s, byte_rect addresses, uint8_t value);
