@@ -87,9 +87,9 @@ void pace_read_stopwatch(pace *p) {
 
 stopwatch *pace_stopwatch(pace *p, const plan *chosen) {
   static const pace *previous;
+  pace_read_stopwatch(p);
   bool follows_itself = previous == p;
   previous = p;
-  pace_read_stopwatch(p);
   if (p->stopwatch.running || (p->timings >= FIRST_TIMINGS && p->launches % TIMED_EVERY))
     return NULL;
   p->timings++;

@@ -162,10 +162,12 @@ cudaError_t survey_make(const launch_request *request, const part *parts, size_t
   // Asking may have made room by releasing freed allocations, none of which a plan names.
   out->epoch = allocations_epoch();
   if (!out->plan.self_defeating) return cudaSuccess;
+  survey unasked;
+  cudaError_t status = survey_make(request, parts, count, false, &unasked);
   survey_free(out);
-  TRY(survey_make(request, parts, count, false, out));
+  *out = unasked;
   out->wanted_bounds = false;
-  return cudaSuccess;
+  return status;
 }
 
 const char *survey_why_not(const survey *s) {

@@ -19,9 +19,10 @@ static cudaError_t realise_fills(operation *op, allocation *a, int device, const
 
 // Neighbours are likeliest to share a link, and it spreads the load.
 static int nearest_of(uint64_t holders, int device) {
-  uint64_t below = holders & (set_of(device) - 1), above = holders & ~below;
-  int last_below = below ? 63 - __builtin_clzll(below) : -MAX_DEVICES;
-  return above && lowest_of(above) - device < device - last_below ? lowest_of(above) : last_below;
+  int nearest = lowest_of(holders);
+  EACH_DEVICE (holder, holders)
+    if (abs(holder - device) < abs(nearest - device)) nearest = holder;
+  return nearest;
 }
 
 static cudaError_t fetch(operation *op, allocation *a, int device, const bytemap *holders) {
@@ -73,8 +74,8 @@ cudaError_t mirror(operation *op, allocation *a, const bytemap *wanted, const by
   cudaError_t status = try_mirror(op, a, wanted, owners);
   if (status != TOO_INTRICATE) return status;
   TRY(batch_end(op, cudaSuccess));
-TRY(mirror_gather(op, a, 0));
-status = try_mirror(op, a, wanted, owners);
+  TRY(mirror_gather(op, a, 0));
+  status = try_mirror(op, a, wanted, owners);
   return status == TOO_INTRICATE ? cudaErrorMemoryAllocation : status;
 }
 

@@ -125,6 +125,7 @@ static cudaError_t make_handle(texture *t, int device) {
     bool linear = resource.resType == cudaResourceTypeLinear;
     *(linear ? &resource.res.linear.devPtr : &resource.res.pitch2D.devPtr) =
         (void *)(base + bytes.begin);
+    if (linear) resource.res.linear.sizeInBytes = t->size;
   }
   return devices.backend->textures->texture_new(device, &resource, &t->description.sampling,
                                                 t->description.view, &t->handles[device]);
@@ -154,7 +155,10 @@ static cudaError_t find_source(texture *t) {
   }
   if (resource->resType == cudaResourceTypeLinear) {
     t->address = (uintptr_t)resource->res.linear.devPtr;
-    t->size = resource->res.linear.sizeInBytes;
+    // CUDA accepts a size that runs past the allocation, and programs give one.
+    const allocation *source = allocation_at(t->address);
+    uint64_t size = resource->res.linear.sizeInBytes;
+    t->size = source ? lesser(size, source->base + source->size - t->address) : size;
   } else {
     __typeof__(resource->res.pitch2D) rows = resource->res.pitch2D;
     t->address = (uintptr_t)rows.devPtr;
