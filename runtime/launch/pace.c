@@ -86,10 +86,10 @@ void pace_read_stopwatch(pace *p) {
 }
 
 stopwatch *pace_stopwatch(pace *p, const plan *chosen) {
-  static const pace *previous;
+  static uint64_t turn;
+  bool follows_itself = p->last_turn == turn;
+  p->last_turn = ++turn;
   pace_read_stopwatch(p);
-  bool follows_itself = previous == p;
-  previous = p;
   if (p->stopwatch.running || (p->timings >= FIRST_TIMINGS && p->launches % TIMED_EVERY))
     return NULL;
   p->timings++;

@@ -32,6 +32,7 @@ typedef struct {
   tuning tuning;
 
   stopwatch stopwatch;
+  uint64_t last_turn;    // among the launches of all kernels
   uint64_t timings;      // since it took this way or layout
   double timed_estimate; // this and the rest are for the launch on the stopwatch
   way timed_way;
