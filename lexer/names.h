@@ -23,8 +23,9 @@
   X(CONST, "const")                                                                                \
   X(VOLATILE, "volatile")                                                                          \
   X(TYPENAME, "typename")                                                                          \
-  X(ENUM, "enum") X(REGISTER, "register") X(CLASS, "class") X(STRUCT, "struct")                    \
-      X(UNION, "union") /* words of a built-in type */                                             \
+  X(ENUM, "enum")                                                                                  \
+  X(REGISTER, "register")                                                                          \
+  X(CLASS, "class") X(STRUCT, "struct") X(UNION, "union") /* words of a built-in type */           \
       X(VOID, "void") X(CHAR, "char") X(SHORT, "short") X(INT, "int") X(LONG, "long")              \
           X(DOUBLE, "double") X(SIGNED, "signed") X(UNSIGNED, "unsigned") /* CUDA's */             \
       X(GLOBAL, "__global__") X(DEVICE, "__device__") X(BLOCK_INDEX, "blockIdx")                   \

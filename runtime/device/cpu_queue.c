@@ -194,7 +194,7 @@ static cudaError_t queue_new(int device, int priority, device_queue **out) {
 }
 
 static void drain(device_queue *queue) {
-reach((position){queue, queue->queued});
+  reach((position){queue, queue->queued});
 }
 
 // Other queues may be waiting for a position in this one, so all must be idle first.
@@ -245,7 +245,7 @@ static void event_free(device_event *event) {
 }
 
 static cudaError_t stamp(void *data) {
-((device_event *)data)->seconds = clock_seconds();
+  ((device_event *)data)->seconds = clock_seconds();
   return cudaSuccess;
 }
 
@@ -302,7 +302,7 @@ void cpu_add_queues(device_backend *backend) {
   backend->wait = wait_for;
   backend->query = query;
   backend->finish = finish;
-backend->drain = drain;
+  backend->drain = drain;
   backend->elapsed = elapsed;
   backend->close = forget_fault;
 }

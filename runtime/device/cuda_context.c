@@ -216,6 +216,11 @@ static cudaError_t measure_capacities(void) {
   return cudaSuccess;
 }
 
+// Even separate GPUs meet in the host's memory.
+static int links_to_the_host(void) {
+  return devices_on(contexts[0].gpu) == devices.count ? 1 : 2;
+}
+
 static device_speeds estimate_speeds(void) {
   CUdevice gpu = contexts[0].gpu;
   double share =
@@ -229,6 +234,7 @@ static device_speeds estimate_speeds(void) {
       .memory_bytes_per_second = 0.9 * bus * share,
       .link_bytes_per_second = one_gpu && settings.peer ? bus / 4 : 20e9,
       .seconds_per_call = 4.5e-6,
+      .shared_links = settings.peer ? 0 : links_to_the_host(),
       .calls_per_copy = settings.peer ? 1.2 : 2.5,
       .seconds_to_start = devices.share_variables ? 0.002 : 0.15,
   };

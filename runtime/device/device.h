@@ -112,7 +112,7 @@ typedef struct {
   cudaError_t (*query)(device_event *event);  // cudaErrorNotReady until it has happened
   cudaError_t (*finish)(device_event *event); // blocks until it has
   void (*drain)(device_queue *queue); // optional: the same for a queue, when no event is to be had
-cudaError_t (*elapsed)(device_event *start, device_event *end, float *milliseconds);
+  cudaError_t (*elapsed)(device_event *start, device_event *end, float *milliseconds);
 
   // `symbol` is the host's address for a registered kernel or variable, and otherwise NULL.
   // Functions and variables last as long as their module.
@@ -148,7 +148,8 @@ typedef struct {
   double instructions_per_second, memory_bytes_per_second, link_bytes_per_second;
   double seconds_per_call; // of the host's time, to queue one launch or copy
   double network_bytes_per_second, network_latency; // between machines
-  double calls_per_copy;                            // between devices
+  int shared_links;      // if not 0, all copies between devices share this many links
+  double calls_per_copy; // between devices
   double seconds_to_start;
   bool measured; // the link's speed, which is a guess at first
 } device_speeds;

@@ -30,6 +30,11 @@ static void add_fixed_costs(move_cost *cost, uint64_t receivers) {
   cost->seconds += 2 * seconds_between_operations * devices.speeds.calls_per_copy;
 }
 
+double cost_of_shared_links(double bytes) {
+  const device_speeds *speeds = &devices.speeds;
+  return speeds->shared_links ? bytes / speeds->link_bytes_per_second / speeds->shared_links : 0;
+}
+
 static uint64_t holders_where_missing(uint64_t holders, uint64_t missing, uint64_t device) {
   return missing & device ? holders : 0;
 }
@@ -60,6 +65,7 @@ move_cost cost_of_mirroring_use(const plan_use *use) {
           fmax(cost.seconds, fmax(receiving += seconds, sending[lowest_of(at.value)] += seconds));
     }
   }
+  cost.seconds = fmax(cost.seconds, cost_of_shared_links(cost.bytes));
   add_fixed_costs(&cost, receivers);
   bytemap_free(&missing);
   bytemap_free(&sources);

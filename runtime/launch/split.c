@@ -73,7 +73,7 @@ static cudaError_t find_best(const pending_launch *l, int width, split *out) {
     if (cut.width < 2) continue;
     TRY(try_layout(l, last->axis == axis && last->width == cut.width ? last : &cut, &tried));
     if (tried.survey && !plan_fits(&tried.survey->plan)) TRY(try_layout(l, &cut, &tried));
-double cost = tried.survey ? score(l, &tried.survey->plan) : INFINITY;
+    double cost = tried.survey ? score(l, &tried.survey->plan) : INFINITY;
     if (cost * 1.02 < best || best == INFINITY) *out = tried;
     best = fmin(best, cost);
   }

@@ -22,17 +22,17 @@ static uint32_t layers_that_read_halos(const layout *l, const measurement *m) {
 // where the same edges also produce the next halos.
 static bool has_halos_to_hide(const layout *l, const measurement *m, double slowest) {
   double shortest = shortest_hidden_move * (m->follows_itself ? 1 : 4);
-return !l->edges && l->rounds == 1 && m->halo_share > 0 &&
+  return !l->edges && l->rounds == 1 && m->halo_share > 0 &&
          m->layers >= 8 * (uint64_t)l->width * layers_that_read_halos(l, m) &&
-         m->recurring.seconds > fmax(shortest, slowest / 100) &&
-         slowest > 2 * shortest_part;
+         m->recurring.seconds > fmax(shortest, slowest / 100) && slowest > 2 * shortest_part;
 }
 
 static layout_change propose(const tuning *t, const layout *l, const measurement *m,
                              double slowest) {
   double mean = 0;
   for (int device = 0; device < l->width; device++) mean += m->seconds[device] / l->width;
-  bool uneven = slowest > tolerated_imbalance * mean && slowest > shortest_part && !l->edges && m->may_shift;
+  bool uneven =
+      slowest > tolerated_imbalance * mean && slowest > shortest_part && !l->edges && m->may_shift;
   if (uneven && !t->failed[DEAL_IN_TURN] && m->recurring.bytes == 0 &&
       can_deal_in_turn(l, m->layers, m->blocks, mean))
     return DEAL_IN_TURN;

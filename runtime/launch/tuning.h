@@ -21,8 +21,8 @@ typedef struct {
   double halo_share;     // as plan_halo_share has it
   uint64_t layers;       // of blocks along the layout's axis
   uint64_t blocks;
-bool follows_itself; // no other kernel is launched between its launches
-bool may_shift; // no device is short of memory
+  bool follows_itself; // no other kernel is launched between its launches
+  bool may_shift;      // no device is short of memory
 } measurement;
 
 // True if it changed the layout.

@@ -23,12 +23,12 @@ struct allocation {
   // A variable's address on another device is looked up when first needed.
   cudaError_t (*locate)(const allocation *a, int device, uint64_t *address);
 
-  bytemap holders;  // the directory: the set of devices that hold each byte's current value
-  bytemap fills;    // 1 + the value of filled bytes; every byte that no one holds is filled
-  uint64_t version; // grows with every write
-uint64_t arrangement; // grows when `holders` or `fills` change
-  bytemap fresh;    // on strict devices, what really arrived where (see audit.h)
-  double *blame;    // where to add the cost of gathering it, if a split launch wrote it last
+  bytemap holders;      // the directory: the set of devices that hold each byte's current value
+  bytemap fills;        // 1 + the value of filled bytes; every byte that no one holds is filled
+  uint64_t version;     // grows with every write
+  uint64_t arrangement; // grows when `holders` or `fills` change
+  bytemap fresh;        // on strict devices, what really arrived where (see audit.h)
+  double *blame;        // where to add the cost of gathering it, if a split launch wrote it last
   struct known_bounds *bounds;
   uint64_t bounds_version; // grows when a write outdates some of `bounds`
   hazards hazards[];       // for each device

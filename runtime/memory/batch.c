@@ -8,7 +8,7 @@ typedef struct {
   copy_end to, from;
   uint64_t width, rows;
   bool staged;
-int copier; // the device whose kernel completes it
+  int copier;         // the device whose kernel completes it
   uint64_t packed_at; // in the source's slot, if it is staged
 } item;
 
@@ -101,16 +101,16 @@ static cudaError_t issue(operation *op) {
   ticket completed[MAX_DEVICES] = {0};
   EACH_DEVICE (source, sources) TRY(pack(source, &slots[source]));
   uint64_t copiers = assign_copiers();
-EACH_DEVICE (copier, copiers) {
-queue *q;
-TRY(operation_queue(op, copier, &q));
-TRY(complete(q, slots));
-completed[copier] = queue_issue(q);
-}
+  EACH_DEVICE (copier, copiers) {
+    queue *q;
+    TRY(operation_queue(op, copier, &q));
+    TRY(complete(q, slots));
+    completed[copier] = queue_issue(q);
+  }
   for (const item *i = items; i < items + count; i++) {
     staging_slot *slot = i->staged ? slots[i->from.at.device] : NULL;
     ticket done = completed[i->copier];
-TRY(allocated(!slot || tickets_add(&slot->emptied, done)));
+    TRY(allocated(!slot || tickets_add(&slot->emptied, done)));
     TRY(hazards_note(i->from.hazards, slot ? slot->filled : done, i->from.hull, false));
     TRY(hazards_note(i->to.hazards, done, i->to.hull, true));
   }
@@ -152,6 +152,6 @@ cudaError_t batch_add(operation *op, const copy_end *to, const copy_end *from, u
   item *added = &items[count++];
   *added = (item){*to, *from, width, rows, !is_direct(to->at.device, from->at.device), 0, 0};
   if (added->staged) place_in_slot(added);
-  
+
   return cudaSuccess;
 }

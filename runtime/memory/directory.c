@@ -62,8 +62,8 @@ static void note_new_values(allocation *a) {
 bool directory_start(allocation *a) {
   byte_rect all = rect_of((byte_range){0, a->size});
   directory_free(a);
-a->arrangement++;
-note_new_values(a);
+  a->arrangement++;
+  note_new_values(a);
   if (a->kind == IN_WINDOW) return bytemap_from_rect(&a->fills, all, 1);
   return a->kind != VARIABLE || (bytemap_from_rect(&a->holders, all, set_of(0)) &&
                                  bytemap_from_rect(&a->fresh, all, set_of(0)));
@@ -75,12 +75,12 @@ bool directory_missing(bytemap *out, const allocation *a, const bytemap *wanted)
 
 bool directory_add_holders(allocation *a, const bytemap *holders) {
   a->arrangement++;
-return bytemap_unite(&a->holders, &a->holders, holders);
+  return bytemap_unite(&a->holders, &a->holders, holders);
 }
 
 bool directory_drop_holder(allocation *a, byte_range range, int device) {
   bytemap dropped = {0};
-a->arrangement++;
+  a->arrangement++;
   bool done = bytemap_from_rect(&dropped, rect_of(range), set_of(device)) &&
               bytemap_combine(&a->holders, &a->holders, &dropped, without, 0);
   if (done && !bytemap_combine(&a->fresh, &a->fresh, &dropped, without, 0))
@@ -127,7 +127,7 @@ bool directory_fill(allocation *a, const bytemap *fills, bytemap *owners) {
   }
   bytemap_free(&a->fills);
   a->fills = all_fills;
-a->arrangement++;
+  a->arrangement++;
   a->version++;
   bounds_outdate(a, fills);
   return true;
@@ -144,8 +144,8 @@ bool directory_give_all_to(allocation *a, int device) {
     if (!bytemap_from_rect(&a->holders, rect_of((byte_range){0, a->size}), set_of(device)))
       return false;
     bytemap_free(&a->fills);
-a->arrangement++;
-}
-note_new_values(a);
+    a->arrangement++;
+  }
+  note_new_values(a);
   return true;
 }

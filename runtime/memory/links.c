@@ -45,6 +45,8 @@ bool links_measure(void) {
       operation_begin(&op, s, false) == cudaSuccess && time_copies(&op, a, &fastest) == cudaSuccess)
     measured = (link_figures){devices.speeds.link_bytes_per_second = (double)size / fastest,
                               devices.backend->are_peers(1, 0)};
+  if (measured.bytes_per_second > 0 && !measured.peer && !devices.speeds.shared_links)
+    devices.speeds.shared_links = 2;
   if (a) allocation_free(a);
   if (s) stream_free(s);
   allocations_trim();

@@ -103,7 +103,8 @@ cudaError_t merges_prepare(operation *op, const merge_list *merges, const merge_
   size_inboxes(merges, next);
   LIST_EACH (m, *merges) {
     if (!m->reduces) TRY(pack(op, m, m->root, m->bytes, scratch->allocation, next[m->root]));
-    EACH_DEVICE(other, m->reduces ? others_of(m) : 0) TRY(run_on(op, other, FILL_IDENTITY, m, m->bytes, (merge_arguments){0}, NULL));
+    EACH_DEVICE (other, m->reduces ? others_of(m) : 0)
+      TRY(run_on(op, other, FILL_IDENTITY, m, m->bytes, (merge_arguments){0}, NULL));
     next[m->root] += before_bytes(m);
   }
   return cudaSuccess;
@@ -116,8 +117,9 @@ static cudaError_t merge_slice(operation *op, const merge *m, byte_rect slice, a
   arguments.before = arguments.others + before;
   cudaError_t status = cudaSuccess;
   batch_begin();
-  EACH_DEVICE(other, others_of(m)) {
-    if (status == cudaSuccess) status = pack(op, m, other, slice, scratch, arguments.count++ * arguments.stride);
+  EACH_DEVICE (other, others_of(m)) {
+    if (status == cudaSuccess)
+      status = pack(op, m, other, slice, scratch, arguments.count++ * arguments.stride);
   }
   TRY(batch_end(op, status));
   return run_on(op, m->root, m->reduces ? MERGE_REDUCTIONS : MERGE_CHANGES, m, slice, arguments,

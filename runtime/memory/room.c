@@ -140,7 +140,7 @@ static byte_range addresses_for(const allocation *a, byte_rect bytes) {
 
 void room_keep(const allocation *a, const bytemap *users) {
   for (bytemap_cursor at = {.map = users}; a->kind == IN_WINDOW && bytemap_next(&at);)
-    EACH_DEVICE(device, at.value) window_stamp(device, addresses_for(a, at.rect), claim);
+    EACH_DEVICE (device, at.value) window_stamp(device, addresses_for(a, at.rect), claim);
 }
 
 void room_keep_all(const allocation *a, int device) {
@@ -150,7 +150,7 @@ void room_keep_all(const allocation *a, int device) {
 
 cudaError_t room_back(operation *op, const allocation *a, const bytemap *users) {
   for (bytemap_cursor at = {.map = users}; a->kind == IN_WINDOW && bytemap_next(&at);)
-    EACH_DEVICE(device, at.value) TRY(back(op, device, addresses_for(a, at.rect)));
+    EACH_DEVICE (device, at.value) TRY(back(op, device, addresses_for(a, at.rect)));
   return cudaSuccess;
 }
 

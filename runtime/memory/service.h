@@ -3,7 +3,13 @@
 #include "runtime/memory/kernels.h"
 #include "runtime/order/queue.h"
 
-typedef enum { MERGE_CHANGES, MERGE_REDUCTIONS, FILL_IDENTITY, FIND_BOUNDS, COPY_FUSED } service_kernel;
+typedef enum {
+  MERGE_CHANGES,
+  MERGE_REDUCTIONS,
+  FILL_IDENTITY,
+  FIND_BOUNDS,
+  COPY_FUSED
+} service_kernel;
 
 enum { SERVICE_MAX_BLOCKS = 1024 };
 

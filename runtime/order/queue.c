@@ -119,8 +119,8 @@ cudaError_t queues_fault(void) {
 }
 
 cudaError_t queues_set_fault(cudaError_t status) {
-if (fault == cudaSuccess) fault = status;
-return status;
+  if (fault == cudaSuccess) fault = status;
+  return status;
 }
 
 // While the lock is let go, the ring may come round to this event, so it is taken out meanwhile.
@@ -141,15 +141,17 @@ static cudaError_t finish_ticket(ticket t, wait_mode mode) {
   if (!is_pending(t)) return cudaSuccess;
   queue_event *m;
   cudaError_t status = ensure_mark(t, &m);
-  if (status != cudaSuccess && mode != JUST_ASK && devices.backend->drain) devices.backend->drain(t.queue->handle);
-uint64_t number = status == cudaSuccess ? m->number : 0;
+  if (status != cudaSuccess && mode != JUST_ASK && devices.backend->drain)
+    devices.backend->drain(t.queue->handle);
+  uint64_t number = status == cudaSuccess ? m->number : 0;
   if (status == cudaSuccess)
     status = mode == JUST_ASK       ? devices.backend->query(m->event)
              : mode == BLOCK_LOCKED ? devices.backend->finish(m->event)
                                     : block_unlocked(m);
   if (status == cudaSuccess)
     t.queue->finished = greater(t.queue->finished, number);
-  else if (status != cudaErrorNotReady) queues_set_fault(status);
+  else if (status != cudaErrorNotReady)
+    queues_set_fault(status);
   return status;
 }
 

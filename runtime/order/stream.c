@@ -4,8 +4,8 @@ struct stream {
   bool blocking;
   int priority;
   queue *queues[2][MAX_DEVICES]; // by urgency
-  ticket_set done_when; // all its work so far, and all that it has been told to wait for
-  ticket gate;          // its last timed event, which no later work may start before
+  ticket_set done_when;          // all its work so far, and all that it has been told to wait for
+  ticket gate;                   // its last timed event, which no later work may start before
 };
 
 struct event {
@@ -38,7 +38,9 @@ void stream_free(stream *s) {
     tickets_finish(&s->done_when, BLOCK_LOCKED);
   for (size_t i = 0; i < blocking_streams.count; i++)
     if (blocking_streams.items[i] == s) LIST_REMOVE(blocking_streams, i);
-  for (int urgent = 0; urgent < 2; urgent++) for (int device = 0; device < MAX_DEVICES; device++) if (s->queues[urgent][device]) queue_give_back(s->queues[urgent][device]);
+  for (int urgent = 0; urgent < 2; urgent++)
+    for (int device = 0; device < MAX_DEVICES; device++)
+      if (s->queues[urgent][device]) queue_give_back(s->queues[urgent][device]);
   LIST_FREE(s->done_when);
   free(s);
 }
@@ -79,10 +81,12 @@ cudaError_t operation_queue(operation *op, int device, queue **out) {
 }
 
 cudaError_t operation_end(operation *op, cudaError_t status) {
-  for (int urgent = 0; urgent < 2; urgent++) EACH_DEVICE(device, op->used[urgent]) { queue *q = op->stream->queues[urgent][device];
-    if (!tickets_add(&op->stream->done_when, (ticket){q, q->issued}) && status == cudaSuccess)
-      status = cudaErrorMemoryAllocation;
-  }
+  for (int urgent = 0; urgent < 2; urgent++)
+    EACH_DEVICE (device, op->used[urgent]) {
+      queue *q = op->stream->queues[urgent][device];
+      if (!tickets_add(&op->stream->done_when, (ticket){q, q->issued}) && status == cudaSuccess)
+        status = cudaErrorMemoryAllocation;
+    }
   return status;
 }
 

@@ -28,9 +28,9 @@ cudaError_t event_elapsed(const event *start, const event *end, float *milliseco
 // One operation of the program, which may put work in several queues.
 typedef struct {
   stream *stream;
-  bool visible;  // the host could see it overtake earlier work of its stream
-  bool urgent; // for now, use each device's second queue, whose work goes first
-uint64_t used[2]; // the devices that it has asked for a queue of, by urgency
+  bool visible;     // the host could see it overtake earlier work of its stream
+  bool urgent;      // for now, use each device's second queue, whose work goes first
+  uint64_t used[2]; // the devices that it has asked for a queue of, by urgency
 } operation;
 
 cudaError_t operation_begin(operation *op, stream *s, bool visible);

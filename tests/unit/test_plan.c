@@ -183,3 +183,15 @@ TEST(the_advice_is_the_largest_gain) {
   advise(text, sizeof text, &rows, 4, 1e8);
   CHECK(strstr(text, "chatty moves 1048576 KiB"));
 }
+
+TEST(copies_that_share_a_link_take_turns) {
+  plan p = plan_for((uses){.reads = {2048, 4096}}, (uses){.reads = {0, 2048}}, false);
+  CHECK(bytemap_set(&array.holders, (byte_range){0, 2048}, set_of(0)) &&
+        bytemap_set(&array.holders, (byte_range){2048, 4096}, set_of(1)));
+  devices.speeds.link_bytes_per_second = 2048;
+  CHECK_EQUAL(cost_of_mirroring(&p).seconds, 1);
+  devices.speeds.shared_links = 1;
+  CHECK_EQUAL(cost_of_mirroring(&p).seconds, 2);
+  bytemap_free(&array.holders);
+  plan_free(&p);
+}
