@@ -25,9 +25,14 @@
   X(TYPENAME, "typename")                                                                          \
   X(ENUM, "enum")                                                                                  \
   X(REGISTER, "register")                                                                          \
-  X(CLASS, "class") X(STRUCT, "struct") X(UNION, "union") /* words of a built-in type */           \
-      X(VOID, "void") X(CHAR, "char") X(SHORT, "short") X(INT, "int") X(LONG, "long")              \
-          X(DOUBLE, "double") X(SIGNED, "signed") X(UNSIGNED, "unsigned") /* CUDA's */             \
+  X(CLASS, "class")                                                                                \
+  X(STRUCT, "struct")                                                                              \
+  X(UNION, "union") /* words of a built-in type */                                                 \
+  X(VOID, "void")                                                                                  \
+  X(CHAR, "char")                                                                                  \
+  X(SHORT, "short")                                                                                \
+  X(INT, "int") X(LONG, "long") X(DOUBLE, "double") X(SIGNED, "signed")                            \
+      X(UNSIGNED, "unsigned") /* CUDA's */                                                         \
       X(GLOBAL, "__global__") X(DEVICE, "__device__") X(BLOCK_INDEX, "blockIdx")                   \
           X(GRID_SIZE, "gridDim") X(RESTRICT, "__restrict__")                                      \
               X(SHORT_RESTRICT, "__restrict") /* whose value depends on where the file lies */     \

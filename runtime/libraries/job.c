@@ -248,9 +248,12 @@ static cudaError_t follow_the_data(const job *j, pace *own) {
   TRY(find_split(j, &found));
   const option *o = &found.option;
   if (!o->plan || cost_of_mirroring(o->plan).bytes > gathering.bytes / 8) return cudaSuccess;
-  double gain = cost_of_launch(whole, own->slowness * cost_of_work(whole), gathering) -
-                cost_of_launch(o->plan, own->slowness * o->work,
-                               moves_added(o->mirroring, cost_of_merging(o->plan)));
+  double work = own->slowness * cost_of_work(whole);
+  double split = cost_of_launch(o->plan, own->slowness * o->work,
+                                moves_added(o->mirroring, cost_of_merging(o->plan)));
+  // If it is slower even than running whole with its data in place, the other work should give way.
+  if (split > cost_of_launch(whole, work, (move_cost){0})) return cudaSuccess;
+  double gain = cost_of_launch(whole, work, gathering) - split;
   j->habit->missed = fmax(0, j->habit->missed + gain);
   if (j->habit->missed <= j->preparation) return cudaSuccess;
   j->habit->missed = own->blame_per_launch = 0;
