@@ -4,43 +4,32 @@
 #include <stdint.h>
 
 // The names that the translator knows, in groups that the parser tests as ranges.
+// clang-format off
 #define KNOWN_NAMES(X)                                                                             \
   /* followed by a condition in parentheses */                                                     \
-  X(IF, "if")                                                                                      \
-  X(FOR, "for")                                                                                    \
-  X(WHILE, "while")                                                                                \
-  X(SWITCH, "switch")                                                                              \
-  X(CONSTEXPR, "constexpr") /* followed by an expression */                                        \
-  X(ELSE, "else")                                                                                  \
-  X(DO, "do")                                                                                      \
-  X(RETURN,                                                                                        \
-    "return") /* in a kernel's head, followed by parentheses that are not its parameters */        \
-  X(LAUNCH_BOUNDS, "__launch_bounds__")                                                            \
-  X(ATTRIBUTE, "__attribute__")                                                                    \
-  X(MAXNREG, "__maxnreg__")                                                                        \
-  X(CLUSTER_DIMS, "__cluster_dims__")                                                              \
-  X(BLOCK_SIZE, "__block_size__") /* in a parameter, but not its type */                           \
-  X(CONST, "const")                                                                                \
-  X(VOLATILE, "volatile")                                                                          \
-  X(TYPENAME, "typename")                                                                          \
-  X(ENUM, "enum")                                                                                  \
-  X(REGISTER, "register")                                                                          \
-  X(CLASS, "class")                                                                                \
-  X(STRUCT, "struct")                                                                              \
-  X(UNION, "union") /* words of a built-in type */                                                 \
-  X(VOID, "void")                                                                                  \
-  X(CHAR, "char")                                                                                  \
-  X(SHORT, "short")                                                                                \
-  X(INT, "int") X(LONG, "long") X(DOUBLE, "double") X(SIGNED, "signed")                            \
-      X(UNSIGNED, "unsigned") /* CUDA's */                                                         \
-      X(GLOBAL, "__global__") X(DEVICE, "__device__") X(BLOCK_INDEX, "blockIdx")                   \
-          X(GRID_SIZE, "gridDim") X(RESTRICT, "__restrict__")                                      \
-              X(SHORT_RESTRICT, "__restrict") /* whose value depends on where the file lies */     \
-      X(HAS_INCLUDE, "__has_include") X(HAS_INCLUDE_NEXT, "__has_include_next")                    \
-          X(BASE_FILE, "__BASE_FILE__") X(TIMESTAMP, "__TIMESTAMP__") /* others */                 \
-      X(TEMPLATE, "template") X(NAMESPACE, "namespace") X(EXTERN, "extern")                        \
-          X(NOEXCEPT, "noexcept") X(OPERATOR, "operator") X(DEFINED, "defined") X(ONCE, "once")    \
-              X(VA_ARGS, "__VA_ARGS__") X(PRETTY_FUNCTION, "__PRETTY_FUNCTION__")
+  X(IF, "if") X(FOR, "for") X(WHILE, "while") X(SWITCH, "switch") X(CONSTEXPR, "constexpr")        \
+  /* followed by an expression */                                                                  \
+  X(ELSE, "else") X(DO, "do") X(RETURN, "return")                                                  \
+  /* in a kernel's head, followed by parentheses that are not its parameters */                    \
+  X(LAUNCH_BOUNDS, "__launch_bounds__") X(ATTRIBUTE, "__attribute__") X(MAXNREG, "__maxnreg__")    \
+  X(CLUSTER_DIMS, "__cluster_dims__") X(BLOCK_SIZE, "__block_size__")                              \
+  /* in a parameter, but not its type */                                                           \
+  X(CONST, "const") X(VOLATILE, "volatile") X(TYPENAME, "typename") X(ENUM, "enum")                \
+  X(REGISTER, "register") X(CLASS, "class") X(STRUCT, "struct") X(UNION, "union")                  \
+  /* words of a built-in type */                                                                   \
+  X(VOID, "void") X(CHAR, "char") X(SHORT, "short") X(INT, "int") X(LONG, "long")                  \
+  X(DOUBLE, "double") X(SIGNED, "signed") X(UNSIGNED, "unsigned")                                  \
+  /* CUDA's */                                                                                     \
+  X(GLOBAL, "__global__") X(DEVICE, "__device__") X(BLOCK_INDEX, "blockIdx")                       \
+  X(GRID_SIZE, "gridDim") X(RESTRICT, "__restrict__") X(SHORT_RESTRICT, "__restrict")              \
+  /* whose value depends on where the file lies */                                                 \
+  X(HAS_INCLUDE, "__has_include") X(HAS_INCLUDE_NEXT, "__has_include_next")                        \
+  X(BASE_FILE, "__BASE_FILE__") X(TIMESTAMP, "__TIMESTAMP__")                                      \
+  /* others */                                                                                     \
+  X(TEMPLATE, "template") X(NAMESPACE, "namespace") X(EXTERN, "extern") X(NOEXCEPT, "noexcept")    \
+  X(OPERATOR, "operator") X(DEFINED, "defined") X(ONCE, "once") X(VA_ARGS, "__VA_ARGS__")          \
+  X(PRETTY_FUNCTION, "__PRETTY_FUNCTION__")
+// clang-format on
 
 #define NAME_CONSTANT(constant, spelling) NAME_##constant,
 enum { NAME_NONE, KNOWN_NAMES(NAME_CONSTANT) FIRST_UNKNOWN_NAME };
