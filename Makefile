@@ -62,7 +62,7 @@ $(BUILD)/obj/%.y.o: $(BUILD)/gen/%.tab.c
 	$(COMPILE) -c $< -o $@
 
 lint: test-programs
-	sh scripts/lint $(PROJECT_FLAGS) -DRUNTIME_LIBS='""'
+	sh scripts/lint $(PROJECT_FLAGS)
 
 clean:
 	rm -rf $(BUILD)
