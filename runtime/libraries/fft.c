@@ -68,7 +68,7 @@ static cudaError_t find_plan(user_plan *u, int device, fft_shape shape, device_p
       return cudaSuccess;
   }
   device_plan made = {.device = device, .shape = shape, .handle = u->handle};
-  TRY(allocated(LIST_MAKE_ROOM(u->device_plans)));
+  TRY(allocated(LIST_MAKE_ROOM(u->device_plans) && u->device_plans.items));
   if (!can_borrow(u, device, &shape)) TRY(make_plan(device, &shape, &made.handle));
   *out = &u->device_plans.items[u->device_plans.count++];
   **out = made;
