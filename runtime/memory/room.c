@@ -101,10 +101,9 @@ static cudaError_t hand_over_a_chunk(operation *op, int device) {
   TRY(allocated(oldest));
   byte_range addresses = oldest->range;
   for (uint64_t tried = set_of(device); size_of(tried) < devices.count;) {
-    int heir = HOST;
+    int heir = lowest_of(~tried);
     for (int other = 0; other < devices.count; other++)
-      if (!(tried & set_of(other)) && (heir == HOST || window_room(other) > window_room(heir)))
-        heir = other;
+      if (!(tried & set_of(other)) && window_room(other) > window_room(heir)) heir = other;
     cudaError_t status = back_for_heir(op, heir, addresses);
     if (status != cudaErrorMemoryAllocation)
       return status == cudaSuccess ? drop_chunk(op, device, addresses, heir) : status;

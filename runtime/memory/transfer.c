@@ -104,7 +104,7 @@ static bool owners_of_pieces(bytemap *out, const side *s, const piece_list *piec
     place at = place_of(s, p);
     done = done &&
            bytemap_from_rect(&one, (byte_rect){at.offset, p->width, at.pitch, p->rows},
-                             set_of(at.device)) &&
+                             set_of(is_mirrored(s->allocation) ? p->device : 0)) &&
            bytemap_unite(out, out, &one);
   }
   bytemap_free(&one);
