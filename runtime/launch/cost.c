@@ -30,7 +30,8 @@ static void add_fixed_costs(move_cost *cost, uint64_t receivers) {
   cost->seconds += 2 * seconds_between_operations * devices.speeds.calls_per_copy;
 }
 
-double cost_of_shared_links(double bytes) {
+// The least time in which that many bytes pass, in all, where devices share their links; else 0.
+static double cost_of_shared_links(double bytes) {
   const device_speeds *speeds = &devices.speeds;
   return speeds->shared_links ? bytes / speeds->link_bytes_per_second / speeds->shared_links : 0;
 }

@@ -11,9 +11,6 @@ typedef struct {
   double calls;   // that the host makes for it
 } move_cost;
 
-// The least time in which that many bytes pass, in all, where devices share their links; else 0.
-double cost_of_shared_links(double bytes);
-
 // To mirror its data from where the directory says that it is now.
 move_cost cost_of_mirroring(const plan *p);
 move_cost cost_of_mirroring_use(const plan_use *use);

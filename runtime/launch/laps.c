@@ -27,11 +27,6 @@ void laps_free(laps *l) {
   l->start = l->end = NULL;
 }
 
-static bool record(device_event **event, queue *q) {
-  return (*event || devices.backend->event_new(q->device, true, event) == cudaSuccess) &&
-         devices.backend->record(q->handle, *event) == cudaSuccess;
-}
-
 static void begin(laps *l, queue *q, bool split) {
   if (l->device != q->device) laps_free(l);
   l->device = q->device;
@@ -39,7 +34,7 @@ static void begin(laps *l, queue *q, bool split) {
   l->launches = 0;
   l->splits_before = splits;
   l->changes_before = changes;
-  if (record(&l->start, q)) l->state = LAP_RUNNING;
+  if (queue_stamp(q, &l->start)) l->state = LAP_RUNNING;
 }
 
 static bool was_steady(const laps *l, const queue *q, bool split) {
@@ -55,7 +50,7 @@ void laps_pass(laps *l, queue *q, bool split) {
              : splits == l->splits_at_last_launch)) {
     begin(l, q, split);
   } else if (l->state == LAP_RUNNING && ++l->launches == length_of(l)) {
-    l->state = was_steady(l, q, split) && record(&l->end, q) ? LAP_ENDED : LAP_IDLE;
+    l->state = was_steady(l, q, split) && queue_stamp(q, &l->end) ? LAP_ENDED : LAP_IDLE;
   }
   l->splits_at_last_launch = splits;
 }

@@ -1,5 +1,7 @@
 #include "runtime/launch/pace.h"
 
+#include "runtime/base/settings.h"
+
 #include <math.h>
 
 enum {
@@ -119,6 +121,18 @@ static double seconds_for(const pace *p, way w, const option *o, move_cost mirro
   double seconds =
       cost_of_launch(o->plan, slowness * o->work, moves_added(mirroring, cost_of_merging(o->plan)));
   return w == ON_SEVERAL ? margin * seconds + p->blame_per_launch : seconds;
+}
+
+void pace_pass_blame(pace *p, const plan *chosen) {
+  LIST_EACH (use, chosen->uses) {
+    allocation *a = use->allocation;
+    if (has_several(chosen->devices)) {
+      if (p && use->owners.count && settings.split == SPLIT_AUTO) a->blame = &p->blame;
+    } else if (a->blame) {
+      *a->blame += cost_of_mirroring_use(use).seconds;
+      a->blame = NULL;
+    }
+  }
 }
 
 void pace_settle(pace *p, way w) {

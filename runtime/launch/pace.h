@@ -61,6 +61,10 @@ void pace_weigh(pace *p, const option options[2]);
 // launches'.
 void pace_rest(pace *p, double weighing, double launch);
 
+// Split work whose results another has to gather learns what that costs. Call it for each plan that
+// is about to run; `p` may be NULL.
+void pace_pass_blame(pace *p, const plan *chosen);
+
 // Takes a way that needs no comparing.
 void pace_settle(pace *p, way w);
 

@@ -13,7 +13,7 @@
 #include "runtime/memory/window.h"
 #include "runtime/order/span.h"
 
-uint64_t plan_memory(const plan *p, int device) {
+static uint64_t plan_memory(const plan *p, int device) {
   uint64_t bytes = 0;
   LIST_EACH (use, p->uses) {
     bytes += room_needed(use->allocation, &use->users, device);

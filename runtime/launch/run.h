@@ -21,6 +21,5 @@ cudaError_t run_plan(stream *s, plan *p, const work *w);
 // For work that may touch anything: it runs as `whole` on device 0, which gets all data first.
 cudaError_t run_opaque(stream *s, const part *whole, const work *w);
 
-// The bytes of memory that a plan needs on a device, and whether each device has that many.
-uint64_t plan_memory(const plan *p, int device);
+// Whether each of its devices has as much memory as it needs there.
 bool plan_fits(const plan *p);

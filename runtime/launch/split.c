@@ -105,8 +105,6 @@ cudaError_t split_choose(const pending_launch *l, const split *found, launch_cho
   if (why_not) return whole_choose(l, why_not, out);
   *out = (launch_choice){.survey = found->survey, .form = form};
   pace_use_layout(l->pace, &found->layout);
-  LIST_EACH (use, found->survey->plan.uses) {
-    if (use->owners.count && settings.split == SPLIT_AUTO) use->allocation->blame = &l->pace->blame;
-  }
+  pace_pass_blame(l->pace, &found->survey->plan);
   return cudaSuccess;
 }

@@ -1,17 +1,12 @@
 #include "runtime/launch/stopwatch.h"
 
-static bool record(device_event **event, queue *q) {
-  return (*event || devices.backend->event_new(q->device, true, event) == cudaSuccess) &&
-         devices.backend->record(q->handle, *event) == cudaSuccess;
-}
-
 void stopwatch_start(stopwatch *w, queue *q) {
-  if (w && !(w->running & set_of(q->device)) && record(&w->starts[q->device], q))
+  if (w && !(w->running & set_of(q->device)) && queue_stamp(q, &w->starts[q->device]))
     w->running |= set_of(q->device);
 }
 
 void stopwatch_stop(stopwatch *w, queue *q) {
-  if (w && !record(&w->stops[q->device], q)) w->running &= ~set_of(q->device);
+  if (w && !queue_stamp(q, &w->stops[q->device])) w->running &= ~set_of(q->device);
 }
 
 bool stopwatch_read(stopwatch *w, double seconds[MAX_DEVICES]) {

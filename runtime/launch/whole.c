@@ -44,15 +44,6 @@ cudaError_t whole_survey(const pending_launch *l, bool may_split, survey **out) 
   return place_whole(l, *out);
 }
 
-// Split kernels whose results a launch on one device has to gather learn what they cost it.
-static void assign_blame(const plan *p) {
-  LIST_EACH (use, p->uses) {
-    allocation *a = use->allocation;
-    if (a->blame) *a->blame += cost_of_mirroring_use(use).seconds;
-    a->blame = NULL;
-  }
-}
-
 launch_choice whole_opaque(const char *why_not) {
   for (allocation *a = allocation_from(0); a; a = allocation_after(a)) {
     if (a->blame) *a->blame += (double)a->size / devices.speeds.link_bytes_per_second;
@@ -68,7 +59,7 @@ cudaError_t whole_choose(const pending_launch *l, const char *why_not, launch_ch
     *out = whole_opaque(why_not);
     return cudaSuccess;
   }
-  assign_blame(&s->plan);
+  pace_pass_blame(l->pace, &s->plan);
   *out = (launch_choice){.survey = s, .why_not = why_not};
   return cudaSuccess;
 }

@@ -59,19 +59,6 @@ static void audit_results(const plan *p) {
   bytemap_free(&overwritten);
 }
 
-// Split work whose results another has to gather learns what that costs.
-static void pass_blame(const plan *p, pace *own) {
-  LIST_EACH (use, p->uses) {
-    allocation *a = use->allocation;
-    if (has_several(p->devices)) {
-      if (own && use->owners.count && settings.split == SPLIT_AUTO) a->blame = &own->blame;
-    } else if (a->blame) {
-      *a->blame += cost_of_mirroring_use(use).seconds;
-      a->blame = NULL;
-    }
-  }
-}
-
 static cudaError_t run_stage(job *j, stream *s, stage which, plan *p, bool timed) {
   pace *own = j->habit ? j->habit->pace : NULL;
   stage_run r = {j, which, NULL};
@@ -79,7 +66,7 @@ static cudaError_t run_stage(job *j, stream *s, stage which, plan *p, bool timed
   if (timed && own && settings.split == SPLIT_AUTO && own->launches > own->way_since)
     r.stopwatch = pace_stopwatch(own, p);
   work w = work_for(&r);
-  pass_blame(p, own);
+  pace_pass_blame(own, p);
   TRY(run_plan(s, p, &w));
   if (devices.strict) audit_results(p);
   return cudaSuccess;

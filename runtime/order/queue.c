@@ -91,6 +91,11 @@ cudaError_t queue_mark(queue *q) {
   return cudaSuccess;
 }
 
+bool queue_stamp(queue *q, device_event **event) {
+  return (*event || devices.backend->event_new(q->device, true, event) == cudaSuccess) &&
+         devices.backend->record(q->handle, *event) == cudaSuccess;
+}
+
 static cudaError_t ensure_mark(ticket t, queue_event **out) {
   if (!mark_after(t)) TRY(queue_mark(t.queue));
   *out = mark_after(t);

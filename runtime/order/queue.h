@@ -48,6 +48,9 @@ static inline ticket queue_issue(queue *q) {
 // Records an event now, so that a later wait for the work so far takes in nothing newer.
 cudaError_t queue_mark(queue *q);
 
+// Records a timed event, which is made if it is NULL. False if that failed.
+bool queue_stamp(queue *q, device_event **event);
+
 // Makes the queue's next operations wait.
 cudaError_t queue_await(queue *q, ticket earlier);
 cudaError_t queue_await_set(queue *q, const ticket_set *earlier);
