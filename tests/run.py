@@ -3,6 +3,7 @@
 
 A test is a TEST in tests/unit/test_*.c, or a function test_* in tests/test_*.py. Such a function
 is given an empty folder of its own, and then its row if it is marked with support.cases.
+TEST_JOBS says how many run at once; the default is one for each core, up to 16.
 """
 
 import functools
@@ -63,7 +64,8 @@ def attempt(test: Test) -> str:
 def main(words: list[str]) -> int:
     tests = [test for test in [*python_tests(), *unit_tests()]
              if not words or any(word in test[0] for word in words)]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
+    jobs = int(os.environ.get("TEST_JOBS") or min(len(os.sched_getaffinity(0)), 16))
+    with ThreadPoolExecutor(jobs) as pool:
         results = list(pool.map(attempt, tests))
     if "skipped" in results:
         print(f"{results.count('skipped')} skipped")

@@ -38,6 +38,8 @@ def run(command, cwd=None, env=None, status=0, timeout=600):
 
 @functools.cache
 def has_gpu():
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):  # which nvidia-smi ignores
+        return False
     try:
         return "GPU " in run(["nvidia-smi", "-L"], status=None).stdout
     except OSError:
