@@ -1,7 +1,8 @@
 // What the files of the cpu back end share.
 //
 // It is strict, so that a fault in the runtime shows without a GPU: it refuses another device's
-// queue, event, function or memory, and a kernel may touch only what its permits allow.
+// queue, event, function or memory, and a kernel may touch only what its permits allow, through a
+// texture too.
 #pragma once
 #include "runtime/device/backends.h"
 #include "runtime/device/device.h"
@@ -17,8 +18,9 @@ cudaError_t cpu_enqueue(device_queue *queue, cudaError_t (*run)(void *data),
 // Says what the runtime did that a real device would refuse, and returns an error.
 cudaError_t cpu_refuse(const char *what);
 
-// The device's texture with that handle, or NULL. Workers call it, without the runtime's lock.
-const interpreter_texture *cpu_texture(int device, uint64_t handle);
+// False if the device has no texture with that handle, or its array has been freed. Workers call
+// it, without the runtime's lock.
+bool cpu_texture(int device, uint64_t handle, interpreter_texture *out);
 
 // Each file fills in its own entries.
 void cpu_add_memory(device_backend *backend);

@@ -148,9 +148,9 @@ static bool permits_all(void *context, uint64_t address, bool write, uint64_t *b
   return true;
 }
 
-static const interpreter_texture *find_texture(void *context, uint64_t handle) {
+static bool find_texture(void *context, uint64_t handle, interpreter_texture *out) {
   const launch_task *task = context;
-  return cpu_texture(task->function->module->device, handle);
+  return cpu_texture(task->function->module->device, handle, out);
 }
 
 static uint64_t thread_nanoseconds(void) {

@@ -1,5 +1,6 @@
-// Arrays and texture objects on CPU devices. An array has texels of its own, so that a missed load
-// shows, and no two devices have a handle in common.
+// Arrays and texture objects on CPU devices. No two devices have a handle in common. An array has
+// texels of its own and remembers where they were loaded from, so that a kernel faults if it
+// samples one that is stale there, or has changed there since.
 #include "runtime/base/notice.h"
 #include "runtime/base/table.h"
 #include "runtime/device/array_layout.h"
@@ -14,12 +15,15 @@ enum { MAX_EXTENT = 1 << 17, TEXTURE_ALIGNMENT = 512, PITCH_ALIGNMENT = 32 };
 struct device_array {
   int device;
   device_array_shape shape;
+  const void *source; // of its last load, or NULL; only its device's worker uses this
   _Alignas(16) uint8_t texels[];
 };
 
 typedef struct {
   int device;
-  interpreter_texture sampler;
+  interpreter_texture sampler; // over an array, without its texels
+  bool is_over_array;
+  const device_array *array; // NULL once it is freed
 } texture_record;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; // guards the table against the workers
@@ -38,6 +42,12 @@ static cudaError_t array_new(int device, const device_array_shape *shape, device
 }
 
 static void array_free(device_array *array) {
+  pthread_mutex_lock(&mutex);
+  for (size_t i = 0; i < textures.capacity; i++) {
+    texture_record *record = textures.slots[i].value;
+    if (record && record->array == array) record->array = NULL;
+  }
+  pthread_mutex_unlock(&mutex);
   free(array);
 }
 
@@ -49,6 +59,7 @@ typedef struct {
 static cudaError_t run_load(void *data) {
   const load_task *task = data;
   memcpy(task->array->texels, task->elements, array_bytes(array_layout_of(&task->array->shape)));
+  task->array->source = task->elements;
   return cudaSuccess;
 }
 
@@ -87,7 +98,7 @@ static interpreter_texture over_rows_or_array(const struct cudaResourceDesc *res
   interpreter_texture t;
   if (resource->resType == cudaResourceTypeArray) {
     const device_array *array = (const device_array *)resource->res.array.array;
-    t = texels_of(array->texels, &array->shape.format, array->shape.extent, 0);
+    t = texels_of(NULL, &array->shape.format, array->shape.extent, 0);
     t.layered = array->shape.flags & cudaArrayLayered;
   } else {
     __typeof__(resource->res.pitch2D) rows = resource->res.pitch2D;
@@ -130,8 +141,11 @@ static cudaError_t texture_new(int device, const struct cudaResourceDesc *resour
   texture_record *record = malloc(sizeof *record);
   TRY(allocated(record));
   bool linear = resource->resType == cudaResourceTypeLinear;
-  *record = (texture_record){device, linear ? over_linear(resource)
-                                            : over_rows_or_array(resource, sampling)};
+  *record = (texture_record){.device = device,
+                             .sampler = linear ? over_linear(resource)
+                                               : over_rows_or_array(resource, sampling),
+                             .is_over_array = resource->resType == cudaResourceTypeArray};
+  if (record->is_over_array) record->array = (const device_array *)resource->res.array.array;
   record->sampler.read_mode = (int)sampling->readMode;
   pthread_mutex_lock(&mutex);
   bool added = table_put(&textures, ++last_handle, record);
@@ -150,11 +164,17 @@ static void texture_free(int device, uint64_t handle) {
   pthread_mutex_unlock(&mutex);
 }
 
-const interpreter_texture *cpu_texture(int device, uint64_t handle) {
+bool cpu_texture(int device, uint64_t handle, interpreter_texture *out) {
   pthread_mutex_lock(&mutex);
   const texture_record *record = table_get(&textures, handle);
+  bool found = record && record->device == device && (record->array || !record->is_over_array);
+  if (found) *out = record->sampler;
+  if (found && record->array) {
+    out->texels = record->array->source;
+    out->copy = record->array->texels;
+  }
   pthread_mutex_unlock(&mutex);
-  return record && record->device == device ? &record->sampler : NULL;
+  return found;
 }
 
 const device_textures cpu_textures = {array_new, array_free, array_load, texture_new, texture_free};

@@ -18,7 +18,8 @@ void interpreter_unload(interpreter_module *module);
 // A variable's address, which is also what the kernel sees, in the constant space too.
 void *interpreter_variable(const interpreter_module *module, size_t index);
 
-// A texture over linear memory. Modes and kinds have the values of CUDA's runtime enums.
+// A texture over global memory, which is read only as the world permits. Modes and kinds have the
+// values of CUDA's runtime enums.
 typedef struct {
   const void *texels;
   uint64_t width, height, depth; // 0 for a dimension that it lacks; depth counts layers if layered
@@ -27,6 +28,7 @@ typedef struct {
   int address_mode[3], filter_mode, read_mode;
   bool normalized_coordinates, layered;
   float border[4];
+  const void *copy; // NULL, or an array's own copy of the texels: it is a fault to read a stale one
 } interpreter_texture;
 
 typedef struct {
@@ -34,7 +36,7 @@ typedef struct {
   // Whether the kernel may touch the byte at `address`. If so, [*begin, *end) is a range around it
   // of which the same holds throughout the launch.
   bool (*permits)(void *context, uint64_t address, bool write, uint64_t *begin, uint64_t *end);
-  const interpreter_texture *(*texture)(void *context, uint64_t handle); // NULL if there is none
+  bool (*texture)(void *context, uint64_t handle, interpreter_texture *out); // false if it has none
 } interpreter_world;
 
 typedef struct {

@@ -76,6 +76,16 @@ static uint32_t channel_value(const interpreter_texture *texture, const uint8_t 
   return bits_of_single((float)scaled);
 }
 
+static const uint8_t *locate_texel(const fetch *f, uint64_t offset, uint64_t bytes) {
+  const interpreter_texture *texture = f->texture;
+  uint64_t address = (uintptr_t)texture->texels + offset;
+  const uint8_t *texel = address_locate(f->w, f->s, f->t, PTX_GLOBAL, address, bytes, false);
+  if (texture->copy && memcmp((const uint8_t *)texture->copy + offset, texel, bytes) != 0)
+    machine_fault(f->w, f->s, f->t, INTERPRETER_ILLEGAL_ADDRESS, "byte %llu of an array is stale",
+                  (unsigned long long)offset);
+  return texel;
+}
+
 static void read_texel(const fetch *f, const int64_t index[3], uint32_t channels[CHANNELS]) {
   const interpreter_texture *texture = f->texture;
   memset(channels, 0, CHANNELS * sizeof *channels);
@@ -85,8 +95,7 @@ static void read_texel(const fetch *f, const int64_t index[3], uint32_t channels
   }
   uint64_t bytes = (uint64_t)texture->channels * (uint64_t)texture->channel_bytes;
   uint64_t line = (uint64_t)((index[2] + f->layer) * extent_of(texture, 1) + index[1]);
-  const uint8_t *texel =
-      (const uint8_t *)texture->texels + line * texture->pitch + (uint64_t)index[0] * bytes;
+  const uint8_t *texel = locate_texel(f, line * texture->pitch + (uint64_t)index[0] * bytes, bytes);
   for (int c = 0; c < texture->channels; c++)
     channels[c] = channel_value(texture, texel + (size_t)c * (size_t)texture->channel_bytes);
 }
@@ -144,17 +153,17 @@ static void sample(fetch *f, uint32_t results[CHANNELS]) {
 
 static void read_texture(warp *w, const step *s) {
   const interpreter_world *world = &w->run->launch->world;
-  const interpreter_texture *texture = NULL;
-  uint64_t known = 0;
+  interpreter_texture texture;
+  uint64_t known = 0; // the handle of `texture`; none has 0
   EACH_THREAD(t, w->mask) {
     uint64_t handle = row_at(w, s->in[0])[t];
-    if ((!texture || handle != known) && world->texture)
-      texture = world->texture(world->context, known = handle);
-    if (!texture)
+    if (!handle || !world->texture ||
+        (handle != known && !world->texture(world->context, handle, &texture)))
       machine_fault(w, s, t, INTERPRETER_ILLEGAL_ADDRESS, "%#llx is not a texture object",
                     (unsigned long long)handle);
+    known = handle;
     uint32_t results[CHANNELS];
-    sample(&(fetch){w, s, t, texture, 0}, results);
+    sample(&(fetch){w, s, t, &texture, 0}, results);
     for (int c = 0; c < CHANNELS; c++) row_at(w, s->out[c])[t] = results[c];
   }
 }

@@ -1,5 +1,8 @@
 // Runs single instructions on edge cases and random bits, and prints a hash of each one's results.
 // instructions.expected is what an H200 printed. With an argument, it prints every result instead.
+//
+// set with an f32 result is absent. Inside this kernel ptxas 13.0 makes it give the integer 1, and
+// on its own 1.0f, as the PTX ISA says and the interpreter does.
 // clang-format off
 #include <cstdint>
 #include <cstdio>

@@ -114,6 +114,15 @@ TEST(a_mul_and_an_add_are_fused_as_by_ptxas) {
   }
 }
 
+// As the PTX ISA defines it. instructions.cu says why no GPU vouches for this one.
+TEST(set_gives_a_float_one_or_zero) {
+  run_well(KERNEL("set.ge.f32.f32 r0, 2.0, 2.0; set.ge.f32.f32 r1, 1.0, 2.0;\n"
+                  "set.ge.f32.f32 r2, 0f7FC00000, 2.0; set.geu.f32.f32 r3, 0f7FC00000, 2.0;\n"
+                  "st.global.v4.b32 [at], {r0, r1, r2, r3};"),
+           1);
+  CHECK(words[0] == 0x3f800000 && words[1] == 0 && words[2] == 0 && words[3] == 0x3f800000);
+}
+
 TEST(the_hosts_rounding_mode_is_neither_used_nor_changed) {
   fesetround(FE_UPWARD);
   run_well(KERNEL("add.f32 r0, 0f3F800000, 0f30000000; st.global.f32 [at], r0;"), 1);
@@ -167,9 +176,19 @@ TEST(every_byte_needs_permission_of_its_kind) {
   CHECK(run_in(KERNEL("red.add.u32 [at+4], 1;"), world).status);
 }
 
-static const interpreter_texture *the_texture(void *context, uint64_t handle) {
+static bool the_texture(void *context, uint64_t handle, interpreter_texture *out) {
   (void)handle;
-  return context;
+  *out = *(const interpreter_texture *)context;
+  return true;
+}
+
+static bool permits_words_and_texels(void *context, uint64_t address, bool write, uint64_t *begin,
+                                     uint64_t *end) {
+  const interpreter_texture *t = context;
+  if (write) return permits_words(NULL, address, write, begin, end);
+  *begin = (uintptr_t)t->texels;
+  *end = *begin + t->pitch * (t->height ? t->height * t->depth : 1);
+  return address >= *begin && address < *end;
 }
 
 static float sample(interpreter_texture texture, const char *geometry, const char *coordinates) {
@@ -178,7 +197,7 @@ static float sample(interpreter_texture texture, const char *geometry, const cha
            ".entry k(.param .u64 m) { .reg .b64 at; .reg .b32 r<4>; ld.param.u64 at, [m]; ",
            geometry, " {r0, r1, r2, r3}, [at, ", coordinates);
   interpreter_result result =
-      run_in(text, (interpreter_world){&texture, permits_words, the_texture});
+      run_in(text, (interpreter_world){&texture, permits_words_and_texels, the_texture});
   CHECK_THAT(!result.status, "%s", result.message);
   float value;
   memcpy(&value, words, sizeof value);
