@@ -13,7 +13,7 @@ static cudaError_t attributes_on_cpu(const void *symbol, struct cudaFuncAttribut
   TRY(kernel_limits(k, &limits));
   const ptx_function *code = kernel_ptx(k, &program);
   if (!code) return cudaErrorNoKernelImageForDevice;
-  interpreter_needs needs = interpreter_kernel_needs(program, code);
+  interpreter_needs needs = interpreter_kernel_needs(code);
   *out = (struct cudaFuncAttributes){
       .sharedSizeBytes = needs.static_shared_bytes,
       .localSizeBytes = needs.local_bytes,

@@ -3,8 +3,6 @@
 
 #include "runtime/base/notice.h"
 
-enum { MULTIPROCESSORS = 4 };
-
 cudaError_t cpu_refuse(const char *what) {
   notice("internal error: %s", what);
   return cudaErrorUnknown;
@@ -28,8 +26,8 @@ cudaError_t cpu_open(int count) {
       .backend = &backend,
       .count = count,
       .strict = true,
-      .multiprocessors = MULTIPROCESSORS,
-      .all_multiprocessors = count * MULTIPROCESSORS,
+      .multiprocessors = INTERPRETER_MULTIPROCESSORS,
+      .all_multiprocessors = count * INTERPRETER_MULTIPROCESSORS,
       .speeds = {.instructions_per_second = 5e8,
                  .memory_bytes_per_second = 5e9,
                  .link_bytes_per_second = 5e9,

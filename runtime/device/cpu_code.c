@@ -74,7 +74,7 @@ static cudaError_t find_function(device_module *module, const char *name, const 
     free(f);
     return cudaErrorMemoryAllocation;
   }
-  interpreter_needs needs = interpreter_kernel_needs(module->program, kernel);
+  interpreter_needs needs = interpreter_kernel_needs(kernel);
   *f = (device_function){module, kernel, needs, DEFAULT_SHARED_BYTES - needs.static_shared_bytes};
   memcpy(f->name, name, strlen(name) + 1);
   *out = f;

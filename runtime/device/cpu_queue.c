@@ -32,7 +32,7 @@ struct device_queue {
   task *first, *last;
   uint64_t queued, ended;
   bool busy;
-  uint64_t favour;
+  uint64_t favour; // of the queues that are ready, the most favoured runs
 };
 
 struct device_event {
@@ -45,6 +45,8 @@ struct device_event {
 
 enum { CALLBACK_WORKER = MAX_DEVICES, WORKERS };
 
+// Guards the queues and all below. Only the host adds queues or tasks, under the runtime's lock, so
+// it may read `queues` and `queued` without this one.
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
 static struct {
@@ -53,6 +55,7 @@ static struct {
 } workers[WORKERS];
 static LIST(device_queue *) queues;
 static cudaError_t fault;
+static uint64_t random_state;
 static int hosts_waiting;
 static bool host_asked; // since the last task began
 
@@ -65,8 +68,8 @@ static bool is_reached(position p) {
 }
 
 static uint64_t next_random(void) {
-  settings.seed = settings.seed * 6364136223846793005U + 1442695040888963407U;
-  return settings.seed >> 33;
+  random_state = random_state * 6364136223846793005U + 1442695040888963407U;
+  return random_state >> 33;
 }
 
 static device_queue *next_ready(int worker) {
@@ -99,9 +102,8 @@ static void run_first_task(device_queue *q) {
   q->first = t->next;
   q->busy = false;
   q->ended++;
-  // Otherwise the queue that has just run goes to the back.
   if (!settings.hostile)
-    q->favour--;
+    q->favour--; // so that queues take turns
   else if (next_random() % 8 == 0)
     q->favour = next_random();
   free(t);
@@ -293,6 +295,7 @@ static void forget_fault(void) {
 }
 
 void cpu_add_queues(device_backend *backend) {
+  random_state = settings.seed;
   backend->queue_new = queue_new;
   backend->queue_free = queue_free;
   backend->call = call;

@@ -23,8 +23,9 @@ static void load(warp *w, const step *s) {
   for (uint32_t i = 0; i < s->count; i++) {
     uint64_t *values = row_at(w, s->out[i]);
 #define LOAD(type)                                                                                 \
-  EACH_THREAD(t, w->mask)                                                                          \
-  values[t] = (__atomic_load_n((type *)places[t] + i, __ATOMIC_ACQUIRE) ^ sign) - sign
+  EACH_THREAD (t, w->mask) {                                                                       \
+    values[t] = (__atomic_load_n((type *)places[t] + i, __ATOMIC_ACQUIRE) ^ sign) - sign;          \
+  }
     BY_WIDTH(s->bytes, LOAD)
   }
   if (s->polls) note_poll(w, s, places);
@@ -48,7 +49,9 @@ static void store(warp *w, const step *s) {
   for (uint32_t i = 0; i < s->count; i++) {
     const uint64_t *values = row_at(w, s->in[1 + i]);
 #define STORE(type)                                                                                \
-  EACH_THREAD(t, w->mask) __atomic_store_n((type *)places[t] + i, (type)values[t], __ATOMIC_RELEASE)
+  EACH_THREAD (t, w->mask) {                                                                       \
+    __atomic_store_n((type *)places[t] + i, (type)values[t], __ATOMIC_RELEASE);                    \
+  }
     BY_WIDTH(s->bytes, STORE)
   }
 }
@@ -90,7 +93,7 @@ static void update(warp *w, const step *s) {
     const uint64_t *values = row_at(w, s->in[1 + i]), *replacements = row_at(w, s->in[2]);
     uint64_t *results = row_at(w, s->out[i]);
 #define UPDATE(type)                                                                               \
-  EACH_THREAD(t, w->mask) {                                                                        \
+  EACH_THREAD (t, w->mask) {                                                                       \
     __typeof__(type) *place = (type *)places[t] + i;                                               \
     type old = __atomic_load_n(place, __ATOMIC_RELAXED);                                           \
     while (!__atomic_compare_exchange_n(place, &old,                                               \

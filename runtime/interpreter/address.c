@@ -97,11 +97,11 @@ uint8_t *address_locate(warp *w, const step *s, uint32_t t, ptx_space space, uin
 void address_locate_all(warp *w, const step *s, bool write, uint8_t *places[WARP_SIZE]) {
   const uint64_t *bases = row_at(w, s->in[0]);
   uint64_t bytes = (uint64_t)s->bytes * s->count, offset = s->offset;
-  permitted_range *recent = &w->run->by_step[write][s->detail];
+  permitted_range *recent = &w->run->by_step[write][s->cache_slot];
   bool global = s->space <= PTX_CONST;
   stretch found = {0};
   if (global) found = (stretch){*recent, recent->begin, 0};
-  EACH_THREAD(t, w->mask) {
+  EACH_THREAD (t, w->mask) {
     uint64_t address = bases[t] + offset;
     if (__builtin_expect((address & (bytes - 1)) != 0, 0))
       machine_fault(w, s, t, INTERPRETER_MISALIGNED_ADDRESS, "%#llx is not aligned to %u bytes",

@@ -7,7 +7,7 @@ static void copy_to_shared(warp *w, const step *s) {
   uint8_t *places[WARP_SIZE];
   address_locate_all(w, s, true, places);
   uint64_t size = (uint64_t)s->bytes * s->count;
-  EACH_THREAD(t, w->mask) {
+  EACH_THREAD (t, w->mask) {
     uint64_t from = row_at(w, s->in[1])[t], bytes = lesser((uint32_t)row_at(w, s->in[2])[t], size);
     if (bytes) memcpy(places[t], address_locate(w, s, t, PTX_GLOBAL, from, bytes, false), bytes);
     memset(places[t] + bytes, 0, size - bytes);
@@ -17,7 +17,7 @@ static void copy_to_shared(warp *w, const step *s) {
 // A piece at a time, as each may lie in a range of its own.
 static void copy_in_bulk(warp *w, const step *s) {
   enum { PIECE = 16 };
-  EACH_THREAD(t, w->mask) {
+  EACH_THREAD (t, w->mask) {
     uint64_t to = row_at(w, s->in[0])[t] + s->offset, from = row_at(w, s->in[1])[t];
     uint32_t bytes = (uint32_t)row_at(w, s->in[2])[t];
     if ((to | from | bytes) % PIECE)
@@ -53,7 +53,7 @@ static uint64_t apply(memory_barrier *b, const ptx_instruction *instruction, uin
 static void use_memory_barrier(warp *w, const step *s) {
   uint8_t *places[WARP_SIZE];
   address_locate_all(w, s, true, places);
-  EACH_THREAD(t, w->mask) {
+  EACH_THREAD (t, w->mask) {
     memory_barrier b;
     memcpy(&b, places[t], sizeof b);
     row_at(w, s->out[0])[t] = apply(&b, s->origin, (uint32_t)row_at(w, s->in[1])[t]);

@@ -1,15 +1,14 @@
 // A block's barriers. As on a GPU they count warps: one arrives when all its live threads have.
 #include "runtime/interpreter/decode.h"
 
-// Inputs: the barrier's number, the threads expected, and a predicate.
+enum { NUMBER, EXPECTED_THREADS, PREDICATE }; // a step's inputs
+
 static void wait_at_barrier(warp *w, const step *s) {
   warp_park(w, (strand){w->mask, AT_BARRIER, w->frame, s});
 }
 
 static const uint64_t *input_of(const strand *waiting, int index) {
-  row_id id = waiting->at->in[index];
-  const frame *in = waiting->frame;
-  return id & 1 ? in->routine->constants.items + (size_t)(id >> 1) * WARP_SIZE : in->rows[id >> 1];
+  return row_of_strand(waiting, waiting->at->in[index]);
 }
 
 static uint32_t first_input(const strand *waiting, int index) {
@@ -26,8 +25,9 @@ static void release_warp(warp *w, const barrier *met) {
   w->arrived = false;
   for (strand *s = w->strands; s < w->strands + w->strand_count; s++) {
     ptx_modifier operation = s->at->origin->operation;
-    if (operation) EACH_THREAD(t, s->threads)
-    s->frame->rows[s->at->out[0] >> 1][t] = reduction_of(met, operation);
+    if (operation) {
+      EACH_THREAD (t, s->threads) row_of_strand(s, s->at->out[0])[t] = reduction_of(met, operation);
+    }
     s->state = RUNNABLE;
     s->at++;
   }
@@ -37,7 +37,8 @@ static void settle(block *b, uint32_t number) {
   barrier *met = &b->barriers[number];
   if (!met->warps || met->warps < (met->expected ? met->expected : b->live_warps)) return;
   for (warp *w = b->warps; w < b->warps + b->warps->run->block_warps; w++)
-    if (w->arrived && first_input(&w->strands[0], 0) % BARRIERS == number) release_warp(w, met);
+    if (w->arrived && first_input(&w->strands[0], NUMBER) % BARRIERS == number)
+      release_warp(w, met);
   *met = (barrier){0};
 }
 
@@ -49,13 +50,13 @@ void barrier_arrive(warp *w) {
   const strand *first = w->strands, *end = first + w->strand_count;
   for (const strand *s = first; s < end; s++)
     if (s->state != AT_BARRIER) return;
-  uint32_t number = first_input(first, 0) % BARRIERS;
+  uint32_t number = first_input(first, NUMBER) % BARRIERS;
   barrier *met = &w->block->barriers[number];
   met->warps++;
-  met->expected = first_input(first, 1) / WARP_SIZE;
+  met->expected = first_input(first, EXPECTED_THREADS) / WARP_SIZE;
   for (const strand *s = first; s < end && s->at->origin->operation; s++) {
     met->threads += (uint32_t)__builtin_popcount(s->threads);
-    met->truths += (uint32_t)__builtin_popcount(s->threads & row_truths(input_of(s, 2)));
+    met->truths += (uint32_t)__builtin_popcount(s->threads & row_truths(input_of(s, PREDICATE)));
   }
   w->arrived = true;
   if (ptx_has(first->at->origin, PTX_MOD_ARRIVE)) release_warp(w, met);
@@ -77,6 +78,6 @@ void decode_barrier(decoder *d) {
   row_id number = input(d, reduces, PTX_U32);
   row_id expected = count > 1 + 2 * reduces ? input(d, reduces + 1, PTX_U32) : constant_row(d, 0);
   row_id predicate = reduces ? input(d, count - 1, PTX_PRED) : 0;
-  emit(d, wait_at_barrier, PTX_U32, reduces ? output(d) : SINK_ROW, number, expected)->in[2] =
-      predicate;
+  step *s = emit(d, wait_at_barrier, PTX_U32, reduces ? output(d) : SINK_ROW, number, expected);
+  s->in[PREDICATE] = predicate;
 }

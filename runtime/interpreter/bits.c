@@ -40,7 +40,7 @@ static inline uint32_t bit_length(uint64_t value) {
 
 static inline uint32_t leading_bit(const step *s, uint64_t value) {
   uint32_t length = bit_length((value & s->sign ? ~value : value) & s->mask);
-  return length && s->detail ? width_of(s) - length : length - 1;
+  return length && s->gives_shift ? width_of(s) - length : length - 1;
 }
 
 static inline uint64_t reversed(uint64_t value) {
@@ -82,7 +82,7 @@ ROW_ACTION(bitwise_not, ~a)
 ROW_ACTION(logical_not, !(a & s->mask))
 ROW_ACTION(look_up, looked_up(a, b, c, d))
 ROW_ACTION(shift_left, (uint32_t)b < 64 ? a << (uint32_t)b : 0)
-ROW_ACTION(shift_left_by_constant, a << s->detail)
+ROW_ACTION(shift_left_by_constant, a << s->shift)
 ROW_ACTION(shift_right, shifted_right(s, a, (uint32_t)b))
 ROW_ACTION(funnel_left, joined(a, b) << limited(s, c) >> 32)
 ROW_ACTION(funnel_right, joined(a, b) >> limited(s, c))
@@ -96,8 +96,8 @@ ROW_ACTION(insert, with_field(a, b, c & 0xff, d & 0xff))
 ROW_ACTION(make_mask, ones(limited(s, b)) << limited(s, a))
 ROW_ACTION(extend_field, field_of(s, a, 0, limited(s, b)))
 ROW_ACTION(permute, permuted(joined(a, b), c))
-ROW_ACTION(pack_two, (a & ones(s->detail)) | b << s->detail)
-ROW_ACTION(unpack, a >> s->detail)
+ROW_ACTION(pack_two, (a & ones(s->shift)) | b << s->shift)
+ROW_ACTION(unpack, a >> s->shift)
 
 void emit_move(decoder *d, row_id out, row_id a) {
   emit(d, copy, PTX_B64, out, a, 0);
@@ -124,7 +124,7 @@ static void emit_limited(decoder *d, step_action *action, uint32_t inputs) {
 static void decode_shift_left(decoder *d) {
   const ptx_operand *count = operand_at(d, 2);
   bool constant = count->kind == PTX_INTEGER && (uint64_t)count->value < 64;
-  emit_plain(d, constant ? shift_left_by_constant : shift_left, d->type, 2)->detail =
+  emit_plain(d, constant ? shift_left_by_constant : shift_left, d->type, 2)->shift =
       (uint32_t)count->value;
 }
 
@@ -152,7 +152,7 @@ void decode_bits(decoder *d) {
     emit_limited(d, take(d, PTX_MOD_L) ? funnel_left : funnel_right, 3);
     break;
   case PTX_OP_BFIND:
-    emit_plain(d, find_leading_bit, d->type, 1)->detail = take(d, PTX_MOD_SHIFTAMT);
+    emit_plain(d, find_leading_bit, d->type, 1)->gives_shift = take(d, PTX_MOD_SHIFTAMT);
     break;
   default: emit_plain(d, plain[opcode].action, d->type, plain[opcode].inputs);
   }
@@ -171,7 +171,7 @@ static void decode_pack(decoder *d, const ptx_operand *from) {
   for (uint32_t i = 1; i < from->count; i++) {
     row_id element = source_row(d, &from->elements[i], type);
     row_id wider = i + 1 == from->count ? output(d) : temporary_row(d);
-    emit(d, pack_two, PTX_B64, wider, packed, element)->detail = i * bits;
+    emit(d, pack_two, PTX_B64, wider, packed, element)->shift = i * bits;
     packed = wider;
   }
 }
@@ -180,7 +180,7 @@ static void decode_unpack(decoder *d, const ptx_operand *to) {
   uint32_t bits = element_bits(d, to);
   row_id whole = input(d, 1, d->type);
   for (uint32_t i = 0; bits && i < to->count; i++)
-    emit(d, unpack, PTX_B64, target_row(d, &to->elements[i]), whole, 0)->detail = i * bits;
+    emit(d, unpack, PTX_B64, target_row(d, &to->elements[i]), whole, 0)->shift = i * bits;
 }
 
 void decode_move(decoder *d) {

@@ -9,7 +9,7 @@ static void come_to_meeting(warp *w, const step *s) {
   const uint64_t *members = row_at(w, s->in[MEMBERS]), *values = row_at(w, s->in[VALUE]);
   const uint64_t *selector = row_at(w, s->in[SELECTOR]), *bounds = row_at(w, s->in[BOUNDS]);
   // A shuffle from a thread that takes no part gets what its register holds, as on a GPU.
-  EACH_THREAD(t, ~m->threads) {
+  EACH_THREAD (t, ~m->threads) {
     m->members[t] = (uint32_t)members[t];
     m->values[t] = widen(s, values[t]);
     m->selector[t] = (uint32_t)selector[t];
@@ -30,7 +30,7 @@ static uint32_t ready_threads(const warp *w) {
   for (uint32_t left = m->threads, alike; left; left &= ~alike) {
     uint32_t wanted = members_of(w, (uint32_t)__builtin_ctz(left));
     alike = 0;
-    EACH_THREAD(t, left) alike |= (uint32_t)(members_of(w, t) == wanted) << t;
+    EACH_THREAD (t, left) alike |= (uint32_t)(members_of(w, t) == wanted) << t;
     if (!(wanted & ~alike)) ready |= alike;
   }
   return ready;
@@ -38,13 +38,12 @@ static uint32_t ready_threads(const warp *w) {
 
 static void deliver(warp *w, const strand *waiting, uint32_t threads) {
   const step *s = waiting->at;
-  row *rows = waiting->frame->rows;
   if (!s->collective) return;
-  EACH_THREAD(t, threads) {
+  EACH_THREAD (t, threads) {
     uint64_t results[2] = {0};
     s->collective(w, s, t, results);
-    rows[s->out[0] >> 1][t] = results[0];
-    rows[s->out[1] >> 1][t] = results[1];
+    row_of_strand(waiting, s->out[0])[t] = results[0];
+    row_of_strand(waiting, s->out[1])[t] = results[1];
   }
 }
 
@@ -69,34 +68,34 @@ static void shuffle(const warp *w, const step *s, uint32_t t, uint64_t results[2
   const meeting *m = &w->meeting;
   int self = (int)t, by = (int)(m->selector[t] & 31), segment = (int)(m->bounds[t] >> 8 & 31);
   int first = self & segment, last = first | ((int)(m->bounds[t] & 31) & ~segment);
-  int from = s->detail == PTX_MOD_UP     ? self - by
-             : s->detail == PTX_MOD_DOWN ? self + by
-             : s->detail == PTX_MOD_BFLY ? self ^ by
-                                         : first | (by & ~segment);
-  results[1] = s->detail == PTX_MOD_UP ? from >= last : from <= last;
+  int from = s->mode == PTX_MOD_UP     ? self - by
+             : s->mode == PTX_MOD_DOWN ? self + by
+             : s->mode == PTX_MOD_BFLY ? self ^ by
+                                       : first | (by & ~segment);
+  results[1] = s->mode == PTX_MOD_UP ? from >= last : from <= last;
   results[0] = m->values[results[1] ? from : self];
 }
 
 static void vote(const warp *w, const step *s, uint32_t t, uint64_t results[2]) {
   uint32_t members = members_of(w, t), ayes = w->meeting.truths & members;
-  results[0] = s->detail == PTX_MOD_BALLOT ? ayes
-               : s->detail == PTX_MOD_ALL  ? ayes == members
-               : s->detail == PTX_MOD_ANY  ? ayes != 0
-                                           : ayes == members || !ayes;
+  results[0] = s->mode == PTX_MOD_BALLOT ? ayes
+               : s->mode == PTX_MOD_ALL  ? ayes == members
+               : s->mode == PTX_MOD_ANY  ? ayes != 0
+                                         : ayes == members || !ayes;
 }
 
 static void match(const warp *w, const step *s, uint32_t t, uint64_t results[2]) {
   uint32_t members = members_of(w, t), same = 0;
-  EACH_THREAD(other, members)
-  same |= (uint32_t)(w->meeting.values[other] == w->meeting.values[t]) << other;
+  EACH_THREAD (other, members)
+    same |= (uint32_t)(w->meeting.values[other] == w->meeting.values[t]) << other;
   results[1] = same == members;
-  results[0] = s->detail == PTX_MOD_ANY || results[1] ? same : 0;
+  results[0] = s->mode == PTX_MOD_ANY || results[1] ? same : 0;
 }
 
 static void reduce(const warp *w, const step *s, uint32_t t, uint64_t results[2]) {
   results[0] = w->meeting.values[t];
-  EACH_THREAD(other, members_of(w, t) & ~(UINT32_C(1) << t))
-  results[0] = combine_values(s, s->origin->operation, results[0], w->meeting.values[other]);
+  EACH_THREAD (other, members_of(w, t) & ~(UINT32_C(1) << t))
+    results[0] = combine_values(s, s->origin->operation, results[0], w->meeting.values[other]);
 }
 
 static void elect(const warp *w, const step *s, uint32_t t, uint64_t results[2]) {
@@ -106,7 +105,7 @@ static void elect(const warp *w, const step *s, uint32_t t, uint64_t results[2])
 }
 
 static void read_active(warp *w, const step *s) {
-  EACH_THREAD(t, w->mask) row_at(w, s->out[0])[t] = w->mask;
+  EACH_THREAD (t, w->mask) row_at(w, s->out[0])[t] = w->mask;
 }
 
 static ptx_modifier take_one_of(decoder *d, const ptx_modifier *choices) {
@@ -116,8 +115,8 @@ static ptx_modifier take_one_of(decoder *d, const ptx_modifier *choices) {
 }
 #define TAKE_ONE_OF(d, ...) take_one_of(d, (const ptx_modifier[]){__VA_ARGS__, PTX_MOD_NONE})
 
-// The members are the last operand, after the result and `inputs` others. The forms from before
-// sm_70 have none, and take the threads that are running.
+// The members are the last operand. The forms from before sm_70 have none, and take the threads
+// that are running.
 static row_id members_row(decoder *d, uint32_t operand) {
   bool named = take(d, PTX_MOD_SYNC);
   expect_operands(d, operand + named);
@@ -128,7 +127,7 @@ static row_id members_row(decoder *d, uint32_t operand) {
 }
 
 static void emit_collective(decoder *d, collective_action *action, uint32_t inputs, ptx_type type,
-                            uint32_t detail) {
+                            ptx_modifier mode) {
   row_id in[STEP_INPUTS] = {[MEMBERS] = members_row(d, action ? inputs + 1 : 0)};
   row_id out[2] = {SINK_ROW, SINK_ROW};
   for (uint32_t i = 1; i <= inputs; i++) in[i] = input(d, i, type);
@@ -137,13 +136,13 @@ static void emit_collective(decoder *d, collective_action *action, uint32_t inpu
   memcpy(s->in, in, sizeof in);
   s->out[1] = out[1];
   s->collective = action;
-  s->detail = detail;
+  s->mode = mode;
 }
 
 void decode_collective(decoder *d) {
   switch (d->instruction->opcode) {
   case PTX_OP_ACTIVEMASK: emit_plain(d, read_active, PTX_B32, 0); break;
-  case PTX_OP_ELECT: emit_collective(d, elect, 0, PTX_B32, 0); break;
+  case PTX_OP_ELECT: emit_collective(d, elect, 0, PTX_B32, PTX_MOD_NONE); break;
   case PTX_OP_SHFL:
     emit_collective(d, shuffle, 3, PTX_B32,
                     TAKE_ONE_OF(d, PTX_MOD_UP, PTX_MOD_DOWN, PTX_MOD_BFLY, PTX_MOD_IDX));
@@ -157,8 +156,10 @@ void decode_collective(decoder *d) {
     break;
   case PTX_OP_REDUX:
     require(d, take(d, d->instruction->operation) && d->type != PTX_F32);
-    emit_collective(d, reduce, 1, d->type, 0);
+    emit_collective(d, reduce, 1, d->type, PTX_MOD_NONE);
     break;
-  default: take(d, PTX_MOD_WARP); emit_collective(d, NULL, 0, PTX_B32, 0);
+  default: // bar.warp.sync only meets
+    take(d, PTX_MOD_WARP);
+    emit_collective(d, NULL, 0, PTX_B32, PTX_MOD_NONE);
   }
 }

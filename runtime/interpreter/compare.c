@@ -29,26 +29,26 @@ bool comparison_holds(ptx_modifier comparison, int64_t a, int64_t b) {
 static inline uint64_t integers_compare(const step *s, uint64_t a, uint64_t b) {
   a = (a ^ s->sign) & s->mask;
   b = (b ^ s->sign) & s->mask;
-  return s->detail >> ((a >= b) + (a > b)) & 1;
+  return s->outcomes >> ((a >= b) + (a > b)) & 1;
 }
 
 // Below 64 bits a difference cannot overflow, and its sign needs no instruction that SSE2 lacks.
 static inline uint64_t short_integers_compare(const step *s, uint64_t a, uint64_t b) {
   uint64_t difference = ((a ^ s->sign) & s->mask) - ((b ^ s->sign) & s->mask);
   uint64_t less = difference >> 63, more = -difference >> 63;
-  return (less & s->detail) | (~(less | more) & s->detail >> 1) | (more & s->detail >> 2);
+  return (less & s->outcomes) | (~(less | more) & s->outcomes >> 1) | (more & s->outcomes >> 2);
 }
 
 static inline uint64_t reals_compare(const step *s, double a, double b) {
-  return s->detail >> ((a == b) + 2 * (a > b) + 3 * __builtin_isunordered(a, b)) & 1;
+  return s->outcomes >> ((a == b) + 2 * (a > b) + 3 * __builtin_isunordered(a, b)) & 1;
 }
 
 ROW_ACTION(compare_integers, integers_compare(s, a, b))
 ROW_ACTION(compare_short_integers, short_integers_compare(s, a, b))
 ROW_ACTION(compare_singles, reals_compare(s, single_of(a), single_of(b)))
 ROW_ACTION(compare_doubles, reals_compare(s, double_of(a), double_of(b)))
-ROW_ACTION(compare_reals, reals_compare(s, real_read(s->type, a >> s->offset, s->flush),
-                                        real_read(s->type, b >> s->offset, s->flush)))
+ROW_ACTION(compare_reals, reals_compare(s, real_read(s->type, a >> s->shift, s->flush),
+                                        real_read(s->type, b >> s->shift, s->flush)))
 ROW_ACTION(choose, b ^ ((a ^ b) & -(c & 1)))
 
 void emit_select(decoder *d, row_id out, row_id a, row_id b, row_id predicate) {
@@ -64,7 +64,7 @@ static step *emit_comparison(decoder *d, ptx_modifier comparison, ptx_type type,
   if (type == PTX_F32 && !flush) action = compare_singles;
   if (type == PTX_F64) action = compare_doubles;
   step *s = emit(d, action, real_element(type), out, a, b);
-  s->detail = outcomes[comparison];
+  s->outcomes = outcomes[comparison];
   s->flush = flush;
   return s;
 }
@@ -86,7 +86,7 @@ static void emit_predicates(decoder *d, ptx_type type, const row_id results[2]) 
   if (type == real_element(type))
     emit_xor(d, second, first, constant_row(d, 1));
   else
-    emit_comparison(d, comparison, type, second, a, b)->offset = 16;
+    emit_comparison(d, comparison, type, second, a, b)->shift = 16;
   emit_move(d, other, operation ? input(d, 3, PTX_PRED) : constant_row(d, 0));
   emit_logic(d, operation ? operation : PTX_MOD_OR, results[0], first, other);
   emit_logic(d, operation ? operation : PTX_MOD_OR, results[1], second, other);

@@ -7,14 +7,14 @@ static const step *start_of(const warp *w, uint32_t instruction) {
 }
 
 static void branch(warp *w, const step *s) {
-  warp_branch(w, w->mask, start_of(w, s->detail));
+  warp_branch(w, w->mask, start_of(w, s->target));
 }
 
 // The running threads whose value in a row is that of the first of `threads`.
 static uint32_t agreeing(const step *s, const uint64_t *values, uint32_t threads) {
   uint32_t same = 0;
   uint64_t first = values[__builtin_ctz(threads)];
-  EACH_THREAD(t, threads) same |= (uint32_t)(((values[t] ^ first) & s->mask) == 0) << t;
+  EACH_THREAD (t, threads) same |= (uint32_t)(((values[t] ^ first) & s->mask) == 0) << t;
   return same;
 }
 
@@ -35,7 +35,7 @@ static void copy_variable(const warp *w, const frame *to, const ptx_variable *ta
   uint64_t to_offset = to->stack_base + stack_offset(to->routine, target);
   uint64_t from_offset = from->stack_base + stack_offset(from->routine, source);
   uint64_t bytes = lesser(target->size, source->size);
-  EACH_THREAD(t, w->mask) memcpy(stack_of(w, t) + to_offset, stack_of(w, t) + from_offset, bytes);
+  EACH_THREAD (t, w->mask) memcpy(stack_of(w, t) + to_offset, stack_of(w, t) + from_offset, bytes);
 }
 
 static void enter(warp *w, const step *s, const ptx_function *function) {
@@ -107,7 +107,7 @@ static void doze(warp *w, const step *s) {
 }
 
 void emit_jump(decoder *d, uint32_t instruction) {
-  emit(d, branch, PTX_NO_TYPE, SINK_ROW, 0, 0)->detail = instruction;
+  emit(d, branch, PTX_NO_TYPE, SINK_ROW, 0, 0)->target = instruction;
 }
 
 static void require_call_variables(decoder *d, const ptx_operand *list) {

@@ -30,7 +30,7 @@ static double extreme(const step *s, double a, double b, bool greatest) {
 }
 
 static double evaluate(const step *s, double a, double b, double c) {
-  switch (s->detail) {
+  switch (s->opcode) {
   case PTX_OP_ADD: return a + b;
   case PTX_OP_SUB: return a - b;
   case PTX_OP_MUL: return a * b;
@@ -68,7 +68,7 @@ static uint64_t classify(const step *s, uint64_t a, uint64_t b, uint64_t c) {
   (void)b, (void)c;
   double value = real_read(s->type, a, false);
   bool subnormal = value != 0 && real_read(s->type, a, true) == 0;
-  switch (s->detail) {
+  switch (s->mode) {
   case PTX_MOD_FINITE: return isfinite(value) != 0;
   case PTX_MOD_INFINITE: return isinf(value) != 0;
   case PTX_MOD_NUMBER: return !isnan(value);
@@ -79,29 +79,26 @@ static uint64_t classify(const step *s, uint64_t a, uint64_t b, uint64_t c) {
 }
 
 // The common cases, rounded to nearest with no flushing, have loops of their own.
-#define SINGLE(expression) bits_of_single(expression)
-#define DOUBLE(expression) bits_of_double(expression)
-ROW_ACTION(add_singles, SINGLE(single_of(a) + single_of(b)))
-ROW_ACTION(subtract_singles, SINGLE(single_of(a) - single_of(b)))
-ROW_ACTION(multiply_singles, SINGLE(single_of(a) * single_of(b)))
-ROW_ACTION(divide_singles, SINGLE(single_of(a) / single_of(b)))
-ROW_ACTION(fuse_singles, SINGLE(fmaf(single_of(a), single_of(b), single_of(c))))
-ROW_ACTION(add_doubles, DOUBLE(double_of(a) + double_of(b)))
-ROW_ACTION(subtract_doubles, DOUBLE(double_of(a) - double_of(b)))
-ROW_ACTION(multiply_doubles, DOUBLE(double_of(a) * double_of(b)))
-ROW_ACTION(divide_doubles, DOUBLE(double_of(a) / double_of(b)))
-ROW_ACTION(fuse_doubles, DOUBLE(fma(double_of(a), double_of(b), double_of(c))))
-ROW_ACTION(copy_sign, (a & s->offset) | (b & ~s->offset))
+ROW_ACTION(add_singles, bits_of_single(single_of(a) + single_of(b)))
+ROW_ACTION(subtract_singles, bits_of_single(single_of(a) - single_of(b)))
+ROW_ACTION(multiply_singles, bits_of_single(single_of(a) * single_of(b)))
+ROW_ACTION(divide_singles, bits_of_single(single_of(a) / single_of(b)))
+ROW_ACTION(fuse_singles, bits_of_single(fmaf(single_of(a), single_of(b), single_of(c))))
+ROW_ACTION(add_doubles, bits_of_double(double_of(a) + double_of(b)))
+ROW_ACTION(subtract_doubles, bits_of_double(double_of(a) - double_of(b)))
+ROW_ACTION(multiply_doubles, bits_of_double(double_of(a) * double_of(b)))
+ROW_ACTION(divide_doubles, bits_of_double(double_of(a) / double_of(b)))
+ROW_ACTION(fuse_doubles, bits_of_double(fma(double_of(a), double_of(b), double_of(c))))
+ROW_ACTION(copy_sign, b ^ ((a ^ b) & (s->mask / 2 + 1)))
 
 #ifdef __x86_64__
-// Without this, each thread's fma is a call into the C library.
-#define WITH_FMA __attribute__((target("avx2,fma")))
-WITH_FMA ROW_ACTION(fuse_singles_natively,
-                    SINGLE(fmaf(single_of(a), single_of(b), single_of(c)))) WITH_FMA
-    ROW_ACTION(fuse_doubles_natively, DOUBLE(fma(double_of(a), double_of(b), double_of(c))))
+// Without these, each thread's fma is a call into the C library.
+__attribute__((target("avx2,fma"))) static step_action fuse_singles_natively, fuse_doubles_natively;
+ROW_ACTION(fuse_singles_natively, bits_of_single(fmaf(single_of(a), single_of(b), single_of(c))))
+ROW_ACTION(fuse_doubles_natively, bits_of_double(fma(double_of(a), double_of(b), double_of(c))))
 #endif
 
-        static step_action *fast_action(ptx_opcode opcode, bool single) {
+static step_action *fast_action(ptx_opcode opcode, bool single) {
   switch (opcode) {
   case PTX_OP_ADD: return single ? add_singles : add_doubles;
   case PTX_OP_SUB: return single ? subtract_singles : subtract_doubles;
@@ -120,7 +117,7 @@ WITH_FMA ROW_ACTION(fuse_singles_natively,
 
 // Completes a step whose rows are set.
 static void set_operation(decoder *d, step *s, ptx_opcode opcode) {
-  s->detail = opcode;
+  s->opcode = opcode;
   s->count = d->type == real_element(d->type) ? 1 : 2;
   s->rounding = d->instruction->rounding;
   s->flush = take(d, PTX_MOD_FTZ);
@@ -158,9 +155,9 @@ static void decode_fused_sum(decoder *d) {
 static void decode_test(decoder *d) {
   step *s = emit_plain(d, real_each, d->type, 1);
   s->scalar = classify;
-  s->detail = PTX_MOD_FINITE;
-  while (s->detail < PTX_MOD_SUBNORMAL && !ptx_has(d->instruction, s->detail)) s->detail++;
-  require(d, take(d, s->detail));
+  s->mode = PTX_MOD_FINITE;
+  while (s->mode < PTX_MOD_SUBNORMAL && !ptx_has(d->instruction, s->mode)) s->mode++;
+  require(d, take(d, s->mode));
 }
 
 static uint32_t input_count(ptx_opcode opcode) {
@@ -186,7 +183,7 @@ void decode_floating(decoder *d) {
   else if (opcode == PTX_OP_TESTP)
     decode_test(d);
   else if (opcode == PTX_OP_COPYSIGN)
-    emit_plain(d, copy_sign, d->type, 2)->offset = sign_bits(d->type);
+    emit_plain(d, copy_sign, d->type, 2);
   else
     set_operation(d, emit_plain(d, real_each, d->type, input_count(opcode)), opcode);
 }

@@ -59,22 +59,22 @@ void frames_free(grid_run *run) {
 }
 
 static void allocate_on_stack(warp *w, const step *s) {
-  uint64_t largest = 0, base = round_up(w->frame->stack_top, s->detail);
-  EACH_THREAD(t, w->mask) largest = greater(largest, widen(s, row_at(w, s->in[0])[t]));
+  uint64_t largest = 0, base = round_up(w->frame->stack_top, s->alignment);
+  EACH_THREAD (t, w->mask) largest = greater(largest, widen(s, row_at(w, s->in[0])[t]));
   w->frame->stack_top = base + lesser(largest, GIB);
   frame_reserve_stack(w, s, w->frame->stack_top);
-  EACH_THREAD(t, w->mask) row_at(w, s->out[0])[t] = base;
+  EACH_THREAD (t, w->mask) row_at(w, s->out[0])[t] = base;
 }
 
 static void save_stack(warp *w, const step *s) {
-  EACH_THREAD(t, w->mask) row_at(w, s->out[0])[t] = w->frame->stack_top;
+  EACH_THREAD (t, w->mask) row_at(w, s->out[0])[t] = w->frame->stack_top;
 }
 
 // The top is the frame's, so it comes down only when all the frame's threads are done with it.
 static void restore_stack(warp *w, const step *s) {
   frame *own = w->frame;
   uint64_t top = own->stack_base + own->routine->stack_bytes;
-  EACH_THREAD(t, w->mask) top = greater(top, widen(s, row_at(w, s->in[0])[t]));
+  EACH_THREAD (t, w->mask) top = greater(top, widen(s, row_at(w, s->in[0])[t]));
   if (w->mask == own->threads) own->stack_top = lesser(own->stack_top, top);
 }
 
@@ -82,7 +82,7 @@ static void decode_alloca(decoder *d) {
   int64_t alignment = d->instruction->operand_count > 2 ? operand_at(d, 2)->value : 0;
   require(d, alignment >= 0 && alignment <= MAX_STACK_BYTES);
   row_id bytes = input(d, 1, d->type);
-  emit(d, allocate_on_stack, d->type, output(d), bytes, 0)->detail =
+  emit(d, allocate_on_stack, d->type, output(d), bytes, 0)->alignment =
       (uint32_t)greater((uint64_t)alignment, 16);
 }
 

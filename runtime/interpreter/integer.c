@@ -34,13 +34,13 @@ static inline uint64_t low_bits(uint64_t value, uint32_t count, bool is_signed) 
   return ((value & ((UINT64_C(1) << count) - 1)) ^ sign) - sign;
 }
 
-// dp4a has four products of bytes; dp2a has two of a half and a byte, from byte `detail` on.
+// dp4a has four products of bytes; dp2a has two of a half and a byte, from bit `shift` on.
 static inline uint64_t dot_product(const step *s, uint64_t a, uint64_t b) {
   uint32_t width = 32 / s->count;
   uint64_t sum = 0;
   for (uint32_t i = 0; i < s->count; i++)
     sum += low_bits(a >> i * width, width, s->sign) *
-           low_bits(b >> 8 * (i + s->detail), 8, s->source_type == PTX_S32);
+           low_bits(b >> (8 * i + s->shift), 8, s->source_type == PTX_S32);
   return sum;
 }
 
@@ -56,7 +56,7 @@ ROW_ACTION(multiply_add, (a * b) + c)
 ROW_ACTION(multiply_add_short, (uint64_t)(uint32_t)a *(uint32_t)b + c)
 ROW_ACTION(multiply_add_wide, widen(s, a) * widen(s, b) + c)
 ROW_ACTION(multiply_add_high, high_half(s, a, b) + c)
-ROW_ACTION(multiply_add_24, (low_bits(a, 24, s->sign) * low_bits(b, 24, s->sign) >> s->detail) + c)
+ROW_ACTION(multiply_add_24, (low_bits(a, 24, s->sign) * low_bits(b, 24, s->sign) >> s->shift) + c)
 ROW_ACTION(divide, quotient_of(s, widen(s, a), widen(s, b)))
 ROW_ACTION(divide_for_remainder, remainder_of(s, widen(s, a), widen(s, b)))
 ROW_ACTION(add_distance, c + (is_less(s, a, b) ? b - a : a - b))
@@ -65,9 +65,10 @@ ROW_ACTION(extend, widen(s, a))
 
 // The third input is the carry or the borrow that comes in; the second output, the one going out.
 static void add_with_carry(warp *w, const step *s) {
-  EACH_THREAD(t, w->mask) {
+  EACH_THREAD (t, w->mask) {
     uint128 a = row_at(w, s->in[0])[t] & s->mask, b = row_at(w, s->in[1])[t] & s->mask;
-    uint128 carry = row_at(w, s->in[2])[t] & 1, total = s->detail ? a - b - carry : a + b + carry;
+    uint128 carry = row_at(w, s->in[2])[t] & 1,
+            total = s->subtracts ? a - b - carry : a + b + carry;
     row_at(w, s->out[0])[t] = (uint64_t)total;
     row_at(w, s->out[1])[t] = total > s->mask;
   }
@@ -90,7 +91,7 @@ static void emit_sum(decoder *d, row_id a, row_id b, bool subtracts) {
     step *s = emit(d, add_with_carry, d->type, output(d), a, b);
     s->in[2] = carry;
     s->out[1] = carries_out ? CARRY_ROW : SINK_ROW;
-    s->detail = subtracts;
+    s->subtracts = subtracts;
   } else if (take(d, PTX_MOD_SAT)) {
     emit(d, subtracts ? subtract_saturating : add_saturating, d->type, output(d), a, b);
   } else {
@@ -116,7 +117,7 @@ static void decode_product(decoder *d, bool adds, bool of_24_bits) {
   row_id product = sums_apart ? temporary_row(d) : output(d);
   step *s = emit(d, take_multiplier(d, of_24_bits), d->type, product, a, b);
   s->in[2] = sums_apart ? zero : c;
-  s->detail = ptx_has(instruction, PTX_MOD_HI) ? 16 : 0;
+  s->shift = ptx_has(instruction, PTX_MOD_HI) ? 16 : 0;
   if (sums_apart) emit_sum(d, product, c, false);
 }
 
@@ -124,7 +125,7 @@ static void decode_dot_product(decoder *d, uint8_t products) {
   step *s = emit_plain(d, add_dot_product, d->type, 3);
   s->count = products;
   s->source_type = d->instruction->types[1];
-  s->detail = products == 2 && !take(d, PTX_MOD_LO) && take(d, PTX_MOD_HI) ? 2 : 0;
+  s->shift = products == 2 && !take(d, PTX_MOD_LO) && take(d, PTX_MOD_HI) ? 16 : 0;
 }
 
 static void decode_extreme(decoder *d, step_action *action) {

@@ -74,4 +74,4 @@ typedef struct {
   uint32_t max_threads; // from __launch_bounds__, else 1024
 } interpreter_needs;
 
-interpreter_needs interpreter_kernel_needs(const ptx_program *program, const ptx_function *kernel);
+interpreter_needs interpreter_kernel_needs(const ptx_function *kernel);

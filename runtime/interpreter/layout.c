@@ -79,8 +79,7 @@ uint32_t stack_offset(const routine *code, const ptx_variable *variable) {
   return code->offsets[stack_index(code->function, variable)];
 }
 
-interpreter_needs interpreter_kernel_needs(const ptx_program *program, const ptx_function *kernel) {
-  (void)program;
+interpreter_needs interpreter_kernel_needs(const ptx_function *kernel) {
   kernel_image image = {0};
   layout_shared(&image, kernel); // without memory, a variable may be counted twice
   table_clear(&image.shared_offsets, NULL);

@@ -50,7 +50,23 @@ struct step {
   row_id in[STEP_INPUTS], out[STEP_OUTPUTS];
   uint64_t mask, sign; // the bits of the type, and its sign bit if it is signed
   uint64_t offset;     // added to an address
-  uint32_t detail;     // the action's own
+  // What only some actions need. None uses two members of one union.
+  union {
+    uint32_t cache_slot; // an access: where in `by_step` its last range is kept
+    uint32_t target;     // a branch: the instruction
+    uint32_t outcomes;   // a comparison: those for which it holds
+    uint32_t alignment;  // alloca
+    ptx_opcode opcode;   // an action that serves several
+    ptx_modifier mode;   // likewise: a shuffle, a vote, a match or testp
+    ptx_special special;
+    bool subtracts, gives_shift, layered;
+  };
+  union {
+    uint32_t shift;      // in bits
+    uint32_t axis;       // of a special register
+    uint32_t channel;    // that tld4 gathers
+    uint32_t first_type; // which of a packed instruction's types is its first input's
+  };
   uint8_t bytes, count;
   bool flush, saturate, relu, polls;
   ptx_space space;
@@ -183,13 +199,18 @@ static inline uint64_t *row_at(const warp *w, row_id id) {
   return w->banks[id & 1][id >> 1];
 }
 
+// A row of a strand that is not running.
+static inline uint64_t *row_of_strand(const strand *s, row_id id) {
+  return id & 1 ? ((row *)s->frame->routine->constants.items)[id >> 1] : s->frame->rows[id >> 1];
+}
+
 // Stores the values of the threads that are running the instruction.
 static inline void row_commit(const warp *w, row_id id, const row values) {
   uint64_t *to = row_at(w, id);
   if (w->mask == w->alive)
     memcpy(to, values, sizeof(row));
   else
-    EACH_THREAD(t, w->mask) to[t] = values[t];
+    EACH_THREAD (t, w->mask) to[t] = values[t];
 }
 
 static inline void row_fill(row values, uint64_t value) {

@@ -52,8 +52,9 @@ static fragment moved_fragment(const ptx_instruction *instruction) {
 // The operands are d, a, b and c. For f16 factors only the types of d and c are written.
 static fragment product_fragment(const ptx_instruction *instruction, uint32_t operand) {
   static const int matrices[] = {C, A, B, C};
-  const ptx_type *types = instruction->types;
-  ptx_type type = types[2] ? types[operand] : matrices[operand] == C ? types[operand / 3] : PTX_F16;
+  const ptx_type *written = instruction->types;
+  const ptx_type with_halves[] = {written[0], PTX_F16, PTX_F16, written[1]};
+  ptx_type type = written[2] ? written[operand] : with_halves[operand];
   return fragment_of(instruction, operand, matrices[operand], type);
 }
 
@@ -97,16 +98,20 @@ static void move_matrix(warp *w, const step *s) {
   if (!stores) exchange(w, &f, elements, true);
 }
 
+static double number_of(ptx_type type, uint64_t bits) {
+  switch (type) {
+  case PTX_U8: return (uint8_t)bits;
+  case PTX_S8: return (int8_t)bits;
+  case PTX_S32: return (int32_t)bits;
+  case PTX_TF32: return single_of(bits & 0xffffe000);
+  default: return real_read(type, bits, false);
+  }
+}
+
 static void read_numbers(const warp *w, const fragment *f, double *numbers) {
   uint64_t elements[MAX_ELEMENTS] = {0};
   exchange(w, f, elements, false);
-  for (uint32_t i = 0; i < MAX_ELEMENTS; i++) switch (f->type) {
-    case PTX_U8: numbers[i] = (uint8_t)elements[i]; break;
-    case PTX_S8: numbers[i] = (int8_t)elements[i]; break;
-    case PTX_S32: numbers[i] = (int32_t)elements[i]; break;
-    case PTX_TF32: numbers[i] = single_of(elements[i] & 0xffffe000); break;
-    default: numbers[i] = real_read(f->type, elements[i], false);
-    }
+  for (uint32_t i = 0; i < MAX_ELEMENTS; i++) numbers[i] = number_of(f->type, elements[i]);
 }
 
 static void multiply_matrices(warp *w, const step *s) {

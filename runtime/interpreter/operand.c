@@ -176,6 +176,6 @@ step decode_address(decoder *d, uint32_t index, ptx_space space, ptx_type type, 
   bool on_stack =
       !function->is_kernel || (base.kind == PTX_VARIABLE && base.variable->role != PTX_PARAMETER);
   access.space = space == PTX_PARAM && on_stack ? PTX_LOCAL : space;
-  access.detail = (uint32_t)(d->routine->steps.count % RANGES_BY_STEP);
+  access.cache_slot = (uint32_t)(d->routine->steps.count % RANGES_BY_STEP);
   return access;
 }

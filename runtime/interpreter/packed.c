@@ -7,9 +7,9 @@ static int64_t element_of(uint64_t word, uint32_t shift, uint32_t bits, ptx_type
   return ((int64_t)(word >> shift & ((UINT64_C(1) << bits) - 1)) ^ sign) - sign;
 }
 
-// `detail` is the opcode; of a video instruction, the one for two halves.
+// A video instruction on four bytes has the opcode of its twin on two halves.
 static int64_t operate(const step *s, int64_t a, int64_t b) {
-  switch (s->detail) {
+  switch (s->opcode) {
   case PTX_OP_VSUB2: return a - b;
   case PTX_OP_VABSDIFF2: return a < b ? b - a : a - b;
   case PTX_OP_VAVRG2: return (a + b + (a + b >= 0)) >> 1;
@@ -23,7 +23,7 @@ static int64_t operate(const step *s, int64_t a, int64_t b) {
 }
 
 static uint64_t each_element(const step *s, uint64_t a, uint64_t b, uint64_t c) {
-  const ptx_type *types = s->origin->types + s->offset; // a's, then b's if it has its own
+  const ptx_type *types = s->origin->types + s->first_type; // a's, then b's if it has its own
   uint32_t bits = 32 / s->count;
   int64_t all = (INT64_C(1) << bits) - 1, least = s->sign ? -(all + 1) / 2 : 0;
   uint64_t merged = 0, sum = c;
@@ -45,9 +45,9 @@ void decode_packed(decoder *d) {
   bool video = opcode >= PTX_OP_VABSDIFF2, of_bytes = video && (opcode - PTX_OP_VABSDIFF2) % 2;
   require(d, video || opcode == PTX_OP_ADD || opcode == PTX_OP_MIN || opcode == PTX_OP_MAX);
   step *s = emit_plain(d, operate_on_elements, d->type, video ? 3 : 2);
-  s->detail = opcode - of_bytes;
+  s->opcode = opcode - of_bytes;
   s->count = of_bytes ? 4 : 2;
-  s->offset = d->instruction->types[2] != PTX_NO_TYPE;
+  s->first_type = d->instruction->types[2] != PTX_NO_TYPE;
   s->saturate = take(d, PTX_MOD_SAT);
   s->relu = take(d, PTX_MOD_RELU);
   take(d, PTX_MOD_ADD);

@@ -111,7 +111,7 @@ void real_each(warp *w, const step *s) {
   uint64_t *results = row_at(w, s->out[0]);
   int mode = host_rounding(s->rounding);
   if (mode != FE_TONEAREST) fesetround(mode);
-  EACH_THREAD(t, w->mask) {
+  EACH_THREAD (t, w->mask) {
     uint64_t result = s->scalar(s, a[t], b[t], c[t]);
     if (s->count == 2) result |= s->scalar(s, a[t] >> 16, b[t] >> 16, c[t] >> 16) << 16;
     results[t] = result;

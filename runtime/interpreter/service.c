@@ -152,6 +152,6 @@ void service_call(warp *w, const step *s, const ptx_function *function) {
   service *found = service_named(function->name);
   if (!found)
     machine_fault(w, s, first, INTERPRETER_UNSUPPORTED, "CPU devices lack %.80s", function->name);
-  EACH_THREAD(t, w->mask) serve((request){w, s, t, {0}}, found);
+  EACH_THREAD (t, w->mask) serve((request){w, s, t, {0}}, found);
   if (found == report_assertion) machine_fault(w, s, first, INTERPRETER_ASSERT, "assertion failed");
 }

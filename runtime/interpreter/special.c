@@ -10,7 +10,7 @@ static uint64_t nanoseconds(void) {
   return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-static uint64_t common_value(const warp *w, ptx_special special, uint64_t axis) {
+static uint64_t common_value(const warp *w, ptx_special special, uint32_t axis) {
   const grid_run *run = w->run;
   const interpreter_launch *launch = run->launch;
   uint64_t workspace = launch->cooperative ? (uintptr_t)run->grid_workspace : 0;
@@ -36,12 +36,12 @@ static uint64_t common_value(const warp *w, ptx_special special, uint64_t axis) 
 
 static void read_common(warp *w, const step *s) {
   row values;
-  row_fill(values, common_value(w, s->detail, s->offset));
+  row_fill(values, common_value(w, s->special, s->axis));
   row_commit(w, s->out[0], values);
 }
 
 static void read_thread_place(warp *w, const step *s) {
-  row_commit(w, s->out[0], w->run->thread_places[w->index][s->offset]);
+  row_commit(w, s->out[0], w->run->thread_places[w->index][s->axis]);
 }
 
 static uint32_t own_value(ptx_special special, uint32_t t) {
@@ -57,18 +57,17 @@ static uint32_t own_value(ptx_special special, uint32_t t) {
 }
 
 static void read_own(warp *w, const step *s) {
-  EACH_THREAD(t, w->mask) row_at(w, s->out[0])[t] = own_value(s->detail, t);
+  EACH_THREAD (t, w->mask) row_at(w, s->out[0])[t] = own_value(s->special, t);
+}
+
+static step_action *reader_of(ptx_special special) {
+  if (special == PTX_SPECIAL_TID) return read_thread_place;
+  bool is_mask = special >= PTX_SPECIAL_LANEMASK_EQ && special <= PTX_SPECIAL_LANEMASK_GE;
+  return is_mask || special == PTX_SPECIAL_LANEID ? read_own : read_common;
 }
 
 void emit_special(decoder *d, row_id out, const ptx_operand *special) {
-  ptx_special which = special->index;
-  bool own = which == PTX_SPECIAL_LANEID ||
-             (which >= PTX_SPECIAL_LANEMASK_EQ && which <= PTX_SPECIAL_LANEMASK_GE);
-  step *s = emit(d,
-                 which == PTX_SPECIAL_TID ? read_thread_place
-                 : own                    ? read_own
-                                          : read_common,
-                 PTX_U64, out, 0, 0);
-  s->detail = which;
-  s->offset = (uint64_t)special->value;
+  step *s = emit(d, reader_of(special->index), PTX_U64, out, 0, 0);
+  s->special = special->index;
+  s->axis = (uint32_t)special->value;
 }

@@ -10,7 +10,7 @@ enum { FILTER_LINEAR = 1, READ_NORMALIZED = 1 };
 
 enum { CHANNELS = 4, OUTSIDE = -1, WEIGHT_STEPS = 256 };
 
-// A step's inputs are the handle, `count` coordinates, and the layer if `detail` is set.
+// A step's inputs are the handle, `count` coordinates, and the layer if it is `layered`.
 typedef struct {
   warp *w;
   const step *s;
@@ -35,8 +35,8 @@ static int64_t clamped(int64_t index, int64_t extent) {
 }
 
 static int64_t addressed(const interpreter_texture *texture, int axis, int64_t index) {
-  int64_t extent = extent_of(texture, axis),
-          phase = (index % (2 * extent) + 2 * extent) % (2 * extent);
+  int64_t extent = extent_of(texture, axis);
+  int64_t phase = (index % (2 * extent) + 2 * extent) % (2 * extent);
   int mode = texture->address_mode[axis];
   if (mode == ADDRESS_BORDER) return index < 0 || index >= extent ? OUTSIDE : index;
   if (mode == ADDRESS_CLAMP || !texture->normalized_coordinates) return clamped(index, extent);
@@ -128,7 +128,7 @@ static void gather(const fetch *f, const neighbours *around, uint32_t results[CH
   for (int i = 0; i < CHANNELS; i++) {
     uint32_t channels[CHANNELS];
     read_corner(f, around, corners[i], channels);
-    results[i] = channels[f->s->offset];
+    results[i] = channels[f->s->channel];
   }
 }
 
@@ -138,7 +138,7 @@ static void sample(fetch *f, uint32_t results[CHANNELS]) {
   bool gathers = s->origin->opcode == PTX_OP_TLD4;
   bool blends =
       texture->filter_mode == FILTER_LINEAR && gives_floats(texture) && s->source_type != PTX_S32;
-  if (s->detail)
+  if (s->layered)
     f->layer = clamped((int32_t)row_at(f->w, s->in[1 + s->count])[f->t], extent_of(texture, 2));
   neighbours around[3] = {0};
   for (int axis = 0; axis < s->count; axis++)
@@ -155,7 +155,7 @@ static void read_texture(warp *w, const step *s) {
   const interpreter_world *world = &w->run->launch->world;
   interpreter_texture texture;
   uint64_t known = 0; // the handle of `texture`; none has 0
-  EACH_THREAD(t, w->mask) {
+  EACH_THREAD (t, w->mask) {
     uint64_t handle = row_at(w, s->in[0])[t];
     if (!handle || !world->texture ||
         (handle != known && !world->texture(world->context, handle, &texture)))
@@ -176,7 +176,7 @@ static uint8_t take_axes(decoder *d, bool *layered) {
   return 3;
 }
 
-static uint64_t take_channel(decoder *d) {
+static uint32_t take_channel(decoder *d) {
   return take(d, PTX_MOD_R)   ? 0
          : take(d, PTX_MOD_G) ? 1
          : take(d, PTX_MOD_B) ? 2
@@ -190,11 +190,11 @@ void decode_texture(decoder *d) {
   bool layered;
   step s = {.run = read_texture, .origin = d->instruction, .count = take_axes(d, &layered)};
   s.source_type = d->instruction->types[1];
-  s.detail = layered;
-  s.offset = take_channel(d);
+  s.layered = layered;
+  s.channel = take_channel(d);
   require(d, ptx_type_bytes(d->type) == 4 && d->type != PTX_F16X2 && where->kind == PTX_LIST &&
                  where->count == 2 && where->elements[1].kind == PTX_VECTOR &&
-                 where->elements[1].count >= s.count + s.detail);
+                 where->elements[1].count >= (uint32_t)s.count + layered);
   if (d->unsupported) return;
   const ptx_operand *coordinates = where->elements[1].elements;
   s.in[0] = source_row(d, &where->elements[0], PTX_U64);

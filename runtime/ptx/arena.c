@@ -3,7 +3,11 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#ifdef __SANITIZE_ADDRESS__
+enum { CHUNK_BYTES = 1 }; // each allocation has a chunk of its own, so that an overrun shows
+#else
 enum { CHUNK_BYTES = 32 * 1024 };
+#endif
 
 struct ptx_arena_chunk {
   struct ptx_arena_chunk *older;

@@ -1,4 +1,5 @@
 // Memory that is freed all at once. An arena that is all zero is empty and ready.
+// It never jumps or exits: a program's arena outlives the reader, and is used outside it.
 #pragma once
 #include <stddef.h>
 

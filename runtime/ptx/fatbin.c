@@ -1,5 +1,5 @@
 #include "runtime/ptx/fatbin.h"
-#include "runtime/ptx/reader.h"
+#include "runtime/ptx/ir.h"
 #include <lz4.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,6 +68,12 @@ size_t fatbin_module_count(const void *wrapper, ptx_error *error) {
 const void *fatbin_module(const void *wrapper, size_t index) {
   const wrapper_header *header = wrapper;
   return header->version == WHOLE ? header->container : header->prelinked[index];
+}
+
+size_t fatbin_container_bytes(const void *container) {
+  container_header header;
+  memcpy(&header, container, sizeof header);
+  return sizeof header + header.bytes;
 }
 
 static bool read_entry(const char *at, uint64_t room, entry *out) {

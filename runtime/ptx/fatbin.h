@@ -12,6 +12,7 @@ typedef struct {
 // How many modules a wrapper has, and the container of each. 0, with a reason, if it is unknown.
 size_t fatbin_module_count(const void *wrapper, ptx_error *error);
 const void *fatbin_module(const void *wrapper, size_t index);
+size_t fatbin_container_bytes(const void *container); // as its header states, with that header
 
 // Reads no further than the size that the container's header states.
 bool fatbin_extract(const void *container, int architecture, fatbin_ptx *out, ptx_error *error);

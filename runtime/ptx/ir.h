@@ -57,6 +57,8 @@ static inline size_t ptx_span_length(ptx_span span) {
   return (size_t)(span.end - span.begin);
 }
 
+enum { PTX_MAX_TEXT_BYTES = 1 << 29 }; // of one module
+
 // One compiled file.
 typedef struct {
   ptx_span text;

@@ -136,8 +136,13 @@ void function_end_parameters(ptx_reader *reader, ptx_role role) {
   }
   const ptx_variable **list = reader_keep(reader, reader->parameters.items, count * sizeof *list);
   ptx_function *function = &reader->function;
-  *(role == PTX_RESULT ? &function->results : &function->parameters) = list;
-  *(role == PTX_RESULT ? &function->result_count : &function->parameter_count) = count;
+  if (role == PTX_RESULT) {
+    function->results = list;
+    function->result_count = count;
+  } else {
+    function->parameters = list;
+    function->parameter_count = count;
+  }
   reader->parameters.count = 0;
 }
 

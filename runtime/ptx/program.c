@@ -107,7 +107,7 @@ static bool parse(ptx_program *program, ptx_symbol *symbol, ptx_error *error) {
 typedef struct {
   ptx_reader *reader;
   bool *seen; // by function
-  LIST_OF(const ptx_function *) found;
+  LIST(const ptx_function *) found;
 } walk;
 
 static void reach(walk *walk, const ptx_function *function, bool required) {
@@ -142,7 +142,8 @@ static void find_reachable(ptx_reader *reader, void *argument) {
     const ptx_function *function = ptx_function_at(program, i);
     if (!function->is_kernel) reach(&walk, function, false);
   }
-  kernel->reachable = reader_keep(reader, walk.found.items, walk.found.count * sizeof kernel);
+  kernel->reachable =
+      reader_keep(reader, walk.found.items, walk.found.count * sizeof *walk.found.items);
   kernel->reachable_count = walk.found.count;
 }
 

@@ -4,12 +4,12 @@
 // A builder that meets bad input, or runs out of memory, leaves through reader_fail. That leaks
 // nothing, as all memory is in arenas.
 #pragma once
+#include "runtime/base/list.h"
 #include "runtime/ptx/table.h"
 #include <setjmp.h>
 
 // Limits, all far above what nvcc emits.
 enum {
-  PTX_MAX_TEXT_BYTES = 1 << 29,
   PTX_MAX_SCOPE_DEPTH = 64,
   PTX_MAX_ALIGNMENT = 1 << 20,
   PTX_MAX_PARAMETER_BYTES = 1 << 20,
@@ -17,12 +17,7 @@ enum {
 };
 #define PTX_MAX_VARIABLE_BYTES (UINT64_C(1) << 40)
 
-// A growing array in an arena.
-#define LIST_OF(type)                                                                              \
-  struct {                                                                                         \
-    type *items; /* NOLINT(bugprone-macro-parentheses) */                                          \
-    size_t count, capacity;                                                                        \
-  }
+// Adds to a LIST whose items live in an arena.
 #define APPEND(reader, arena, list, item)                                                          \
   do {                                                                                             \
     (list).items = reader_grow(reader, arena, (list).items, &(list).capacity, (list).count + 1,    \
@@ -64,11 +59,11 @@ struct ptx_program {
   ptx_table files; // by module and the bytes of a number
   uint32_t module_count;
   int architecture;
-  LIST_OF(ptx_symbol *) functions;
-  LIST_OF(ptx_symbol *) declared_variables;
-  LIST_OF(const ptx_variable *) variables;
-  LIST_OF(ptx_reference) references;
-  LIST_OF(ptx_alias) aliases;
+  LIST(ptx_symbol *) functions;
+  LIST(ptx_symbol *) declared_variables;
+  LIST(const ptx_variable *) variables;
+  LIST(ptx_reference) references;
+  LIST(ptx_alias) aliases;
 };
 
 // What stands before the name in a declaration.
@@ -108,13 +103,13 @@ typedef struct {
 
   // The declaration being read.
   ptx_attributes attributes;
-  LIST_OF(uint8_t) initial;
-  LIST_OF(ptx_named_relocation) relocations;
+  LIST(uint8_t) initial;
+  LIST(ptx_named_relocation) relocations;
 
   // The function being read.
   ptx_function function;
   ptx_linkage linkage;
-  LIST_OF(const ptx_variable *) parameters;
+  LIST(const ptx_variable *) parameters;
 
   // The body being read.
   ptx_table names, positions;
@@ -122,11 +117,11 @@ typedef struct {
   struct ptx_name *last_label;
   const ptx_location *location;
   ptx_instruction instruction;
-  LIST_OF(ptx_operand) operands; // a stack: lists are made from its top
-  LIST_OF(ptx_instruction) instructions;
-  LIST_OF(ptx_register) registers;
-  LIST_OF(const ptx_variable *) variables;
-  LIST_OF(uint32_t) parent_scopes;
+  LIST(ptx_operand) operands; // a stack: lists are made from its top
+  LIST(ptx_instruction) instructions;
+  LIST(ptx_register) registers;
+  LIST(const ptx_variable *) variables;
+  LIST(uint32_t) parent_scopes;
 } ptx_reader;
 
 // reader.c

@@ -47,7 +47,7 @@ static void exercise(ptx_program *program, interpreter_module *module, const ptx
   ptx_error error;
   ptx_variant variant;
   if (ptx_make_variant(program, kernel, true, &variant, &error)) ptx_variant_free(&variant);
-  interpreter_kernel_needs(program, kernel);
+  interpreter_kernel_needs(kernel);
   kernel_image *image = image_of(module, kernel);
   for (size_t i = 0; image && i < kernel->reachable_count; i++)
     routine_of(module, image, kernel->reachable[i]);

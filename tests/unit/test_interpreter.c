@@ -242,7 +242,7 @@ TEST(needs_count_what_a_kernel_reaches) {
       ".func f() { .reg .b32 r; mov.u32 r, used; mov.u32 r, dynamic; }\n"
       ".entry k() .maxntid 16, 4, 1 { .shared .b8 own[3]; .local .b32 l[5]; .reg .b32 r;\n"
       "mov.u32 r, own; call f; }");
-  interpreter_needs needs = interpreter_kernel_needs(program, read_kernel(program, "k"));
+  interpreter_needs needs = interpreter_kernel_needs(read_kernel(program, "k"));
   CHECK(needs.static_shared_bytes == 16 && needs.local_bytes == 20 && needs.max_threads == 64);
   ptx_free(program);
 }
