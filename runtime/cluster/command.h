@@ -146,19 +146,3 @@ typedef struct {
   struct cudaResourceViewDesc view;
   bool has_view;
 } texture_request;
-
-// Commands or a payload, being put together. Each part starts at a multiple of 8 bytes.
-typedef LIST(uint8_t) packet;
-
-static inline size_t packet_padded(size_t size) {
-  return round_up(size, sizeof(uint64_t));
-}
-
-void packet_add(packet *p, const void *data, size_t size);
-
-// The part at `*at`, which moves on to the next.
-static inline const void *packet_take(const uint8_t **at, size_t size) {
-  const void *part = *at;
-  *at += packet_padded(size);
-  return part;
-}

@@ -75,6 +75,17 @@ static int hear_agent(int rank, const offer *first) {
   return joins ? o.count : 0;
 }
 
+// Hears the agents that share a host with `leader`, which is the first rank there.
+static int hear_host(int leader, bool *heard, const offer *first) {
+  int offered = 0;
+  for (int rank = leader; rank < job.world.size; rank++)
+    if (!heard[rank] && strcmp(job.ranks[rank].host, job.ranks[leader].host) == 0) {
+      offered += hear_agent(rank, first);
+      heard[rank] = true;
+    }
+  return offered;
+}
+
 static void gather_devices(const offer *first) {
   int size = job.world.size, offered = first->count;
   bool *heard = job_allocate((size_t)size * sizeof *heard);
@@ -82,12 +93,9 @@ static void gather_devices(const offer *first) {
     ask_begin(rank, (command){ASK_OPEN, .payload_bytes = sizeof *first}, first);
   devices.count = devices.all_multiprocessors = lenders.count = 0;
   add_devices(0, first);
+  heard[0] = true;
   for (int leader = 0; leader < size; leader++)
-    for (int rank = leader ? leader : 1; rank < size && (rank > leader || !heard[rank]); rank++)
-      if (!heard[rank] && strcmp(job.ranks[rank].host, job.ranks[leader].host) == 0) {
-        offered += hear_agent(rank, first);
-        heard[rank] = true;
-      }
+    if (leader == 0 || !heard[leader]) offered += hear_host(leader, heard, first);
   if (offered > devices.count && !reopening)
     notice("the ranks have %d devices, but a program can use only %d, so the rest stay idle",
            offered, MAX_DEVICES);

@@ -1,4 +1,5 @@
-// What the files of the back end share. It runs on rank 0, and they are named front_*.
+// The back end that the runtime sees on rank 0, in the files named front*. It numbers the devices
+// of all ranks as one set, and turns each call into commands for the ranks that it concerns.
 #pragma once
 #include "runtime/cluster/progress.h"
 

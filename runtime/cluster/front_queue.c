@@ -3,6 +3,7 @@
 
 #include "runtime/cluster/backlog.h"
 #include "runtime/cluster/job.h"
+#include "runtime/cluster/stamp.h"
 #include "runtime/cluster/timeline.h"
 
 typedef struct {
@@ -14,7 +15,7 @@ typedef struct {
   ancestry follows;
 } front_event;
 
-enum { COMMANDS_PER_LAP = 8192 };
+enum { COMMANDS_PER_ROUND = 8192 };
 
 static LIST(front_queue *) queues;
 
@@ -65,16 +66,16 @@ static bool has_reached(const void *m) {
 }
 
 // As CUDA's own queues do, this holds up a program that has run far ahead of its devices, whose
-// backlogs would otherwise grow without end. It waits for the lap before the one just issued.
-static cudaError_t end_lap(front_queue *q) {
-  milestone previous = {q->number, q->lap_end};
+// backlogs would otherwise grow without end. It waits for the round before the one just issued.
+static cudaError_t end_round(front_queue *q) {
+  milestone previous = {q->number, q->round_end};
   TRY(add_mark(q, 0));
-  TRY(watch_position(q, q->lap_end = q->position));
+  TRY(watch_position(q, q->round_end = q->position));
   return progress_until(has_reached, &previous);
 }
 
 cudaError_t front_issue(front_queue *q, command c, const void *payload) {
-  if (++q->issued % COMMANDS_PER_LAP == 0) TRY(end_lap(q));
+  if (++q->issued % COMMANDS_PER_ROUND == 0) TRY(end_round(q));
   c.queue = q->number;
   q->unmarked_work = true;
   return tell(q->rank, c, payload);
@@ -179,7 +180,7 @@ static cudaError_t event_new(int device, bool timed, device_event **out) {
 static void event_free(device_event *event) {
   LOCKED;
   front_event *e = front_event_of(event);
-  if (e->stamp) timeline_expect_stamp(e->stamp, NULL);
+  if (e->stamp) stamp_forget(e->stamp);
   LIST_FREE(e->follows);
   free(e);
 }
@@ -187,8 +188,8 @@ static void event_free(device_event *event) {
 // Whoever takes a time will ask for it, so it is sent for at once.
 static cudaError_t take_time(front_queue *q, front_event *e) {
   static uint64_t last_stamp;
-  if (e->stamp) timeline_expect_stamp(e->stamp, NULL);
-  timeline_expect_stamp(e->stamp = ++last_stamp, &e->seconds);
+  if (e->stamp) stamp_forget(e->stamp);
+  stamp_expect(e->stamp = ++last_stamp, &e->seconds);
   TRY(await_other_ranks(q));
   TRY(add_mark(q, e->stamp));
   q->stamped = q->position;

@@ -17,7 +17,8 @@ typedef struct {
   uint64_t position;      // of its last mark
   uint64_t stamped;       // the position of its last timed one
   LIST(uint64_t) watched; // the positions that rank 0 is to hear of
-  uint64_t issued, lap_end;
+  uint64_t issued;        // commands, in all
+  uint64_t round_end;     // the position that ended its last round of them
   bool unmarked_work;
   ancestry follows;
 } front_queue;

@@ -11,14 +11,12 @@ typedef struct {
   uint64_t version, prelinked_count;
 } heading;
 
-// A container's header is two words, of which the second counts the bytes after it.
-static size_t container_bytes(const void *container) {
-  const uint64_t *header = container;
-  return 2 * sizeof *header + header[1];
+static void add_container(packet *payload, const void *container) {
+  packet_add(payload, container, fatbin_container_bytes(container));
 }
 
 static const void *take_container(const uint8_t **at) {
-  return packet_take(at, container_bytes(*at));
+  return packet_take(at, fatbin_container_bytes(*at));
 }
 
 bool image_pack(const void *wrapper, packet *payload) {
@@ -28,9 +26,8 @@ bool image_pack(const void *wrapper, packet *payload) {
   if (!count) return false;
   heading h = {(uint64_t)whole->version, whole->version == FATBINC_LINK_VERSION ? count : 0};
   packet_add(payload, &h, sizeof h);
-  packet_add(payload, whole->data, container_bytes(whole->data));
-  for (size_t i = 0; i < h.prelinked_count; i++)
-    packet_add(payload, fatbin_module(wrapper, i), container_bytes(fatbin_module(wrapper, i)));
+  add_container(payload, whole->data);
+  for (size_t i = 0; i < h.prelinked_count; i++) add_container(payload, fatbin_module(wrapper, i));
   return true;
 }
 

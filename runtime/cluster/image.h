@@ -1,7 +1,8 @@
 // A fat binary as a payload. Agents get the program's code this way, and not from its constructors,
 // so they never run any of the program.
 #pragma once
-#include "runtime/cluster/command.h"
+#include "runtime/cluster/packet.h"
+#include "runtime/ptx/program.h"
 
 bool image_pack(const void *wrapper, packet *payload); // false if it is of an unknown form
 

@@ -38,6 +38,8 @@ typedef struct {
 } binary_interface;
 
 static binary_interface abi;
+// The load addresses of the shared objects that were there before MPI, and of those that it
+// brought.
 static LIST(uintptr_t) programs_objects, mpis_objects;
 
 static const char *const open_mpi_names[] = {"libmpi.so.40", "libmpi.so", NULL};
@@ -98,11 +100,13 @@ static bool identify(void *library, bool *may_take_mapped_memory) {
   void *world = dlsym(library, "ompi_mpi_comm_world"), *byte = dlsym(library, "ompi_mpi_byte");
   if (world && byte) {
     const char *number = strstr(version, "Open MPI v");
-    abi = (binary_interface){(handle)world, (handle)byte, -1, 0};
+    abi = (binary_interface){(handle)world, (handle)byte, .any_source = -1, .source_word = 0};
     *may_take_mapped_memory = number && strtol(number + strlen("Open MPI v"), NULL, 10) >= 5;
     return true;
   }
-  abi = (binary_interface){0x44000000, 0x4c00010d, -2, 2};
+  // The constants of MPICH's mpi.h.
+  abi = (binary_interface){
+      .world = 0x44000000, .byte = 0x4c00010d, .any_source = -2, .source_word = 2};
   *may_take_mapped_memory = true;
   return strstr(version, "MPICH") || strstr(version, "MVAPICH") || strstr(version, "Intel(R) MPI");
 }

@@ -1,6 +1,7 @@
 #include "runtime/cluster/mail.h"
 
 #include "runtime/cluster/job.h"
+#include "runtime/cluster/packet.h"
 
 #include <sched.h>
 #include <sys/queue.h>
@@ -23,15 +24,6 @@ typedef struct {
 static outbox *outboxes;
 static LIST(int) active; // the ranks whose outboxes hold anything
 static size_t unsent;
-
-void packet_add(packet *p, const void *data, size_t size) {
-  size_t padded = packet_padded(size);
-  if (!size) return;
-  while (p->capacity - p->count < padded) job_need(list_grow(&p->items, &p->capacity, 1));
-  memcpy(p->items + p->count, data, size);
-  memset(p->items + p->count + size, 0, padded - size);
-  p->count += padded;
-}
 
 static void send_batch(int to) {
   outbox *box = &outboxes[to];

@@ -33,7 +33,8 @@ static _Atomic int callers; // of the program's threads, those that hold the loc
 static _Thread_local bool holding;
 static question *questions; // by rank
 static double last_progress;
-static bool stopping, stopped, gathering;
+static bool stopping, stopped; // the job is ending; this rank has left MPI
+static bool gathering;         // a call of the program may yet add commands, so they are not sent
 static _Atomic bool exiting;
 
 static void hear_answer(int from, const command *c, const void *payload) {
@@ -60,7 +61,6 @@ static void handle(int from, const command *c, const void *payload) {
     timelines_report(serve_command(from, c, payload));
 }
 
-// Commands stay behind while a call of the program may yet add to them.
 static bool poll_once(void) {
   if (!stopping) local_prepare_for_mpi();
   if (!gathering) mail_flush();
@@ -79,11 +79,13 @@ static bool is_busy(void) {
 // Sleeping adds at most a small fraction to any wait. GPUs leave the processor free, so it is worth
 // spinning for them at first, whereas CPU devices need it.
 static double seconds_to_rest(void) {
-  const double fraction = 1.0 / 32, least = 20e-6;
-  bool on_gpus = local && !devices.strict, awaited = is_busy() || callers;
+  const double fraction = 1.0 / 32, least = 20e-6, most_when_idle = 4e-3;
+  bool on_gpus = local && !devices.strict;
+  double spin = on_gpus ? 5e-3 : least, most_when_awaited = on_gpus ? 1e-4 : 1e-3;
   double idle = clock_seconds() - last_progress;
-  if (idle < (on_gpus ? 5e-3 : least)) return 0;
-  return fmin(fmax(least, fraction * idle), !awaited ? 4e-3 : on_gpus ? 1e-4 : 1e-3);
+  if (idle < spin) return 0;
+  double most = is_busy() || callers ? most_when_awaited : most_when_idle;
+  return fmin(fmax(least, fraction * idle), most);
 }
 
 static void rest(double seconds) {
@@ -152,7 +154,11 @@ static void *poll_in_background(void *unused) {
       pthread_cond_wait(&work_arrived, &mutex);
       continue;
     }
-    double seconds = callers ? fmax(seconds_to_rest(), 1e-4) : poll_once() ? 0 : seconds_to_rest();
+    double seconds = 0;
+    if (callers)
+      seconds = fmax(seconds_to_rest(), 1e-4);
+    else if (!poll_once())
+      seconds = seconds_to_rest();
     leave_context();
     pthread_mutex_unlock(&mutex);
     rest(seconds);
@@ -193,6 +199,7 @@ void progress_start(void) {
   pthread_detach(thread);
 }
 
+// Nothing is left to send or receive.
 static bool has_stopped(const void *unused) {
   (void)unused;
   return stopping && backlogs_are_idle() && !mail_bytes_unsent();

@@ -4,6 +4,7 @@
 #include "runtime/cluster/image.h"
 #include "runtime/cluster/job.h"
 #include "runtime/cluster/local.h"
+#include "runtime/cluster/stamp.h"
 #include "runtime/cluster/timeline.h"
 
 #include <sys/mman.h>
@@ -101,7 +102,7 @@ cudaError_t serve_command(int from, const command *c, const void *payload) {
   case NEW_QUEUE: return timeline_new(c->queue, c->new_queue.device, c->new_queue.priority);
   case WATCH: timeline_watch(c->milestone, from); break;
   case REACHED: timeline_hear(c->milestone); break;
-  case STAMPED: timeline_hear_stamp(c->stamped.stamp, c->stamped.seconds); break;
+  case STAMPED: stamp_hear(c->stamped.stamp, c->stamped.seconds); break;
   case FAULTED: timelines_report(c->answer.status); break;
   case MAP: local_map(c->device, c->range.address, c->range.size); break;
   case UNMAP: local_unmap(c->device, c->range.address, c->range.size); break;

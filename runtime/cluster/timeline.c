@@ -1,10 +1,10 @@
 #include "runtime/cluster/timeline.h"
 
 #include "runtime/base/notice.h"
-#include "runtime/base/table.h"
 #include "runtime/cluster/job.h"
 #include "runtime/cluster/local.h"
 #include "runtime/cluster/mail.h"
+#include "runtime/cluster/stamp.h"
 
 #include <sys/queue.h>
 
@@ -31,16 +31,7 @@ typedef struct {
   LIST(watch) watches;
 } timeline;
 
-// Times are measured from one stamp to the next, since a float has too few digits for a long run.
-typedef struct {
-  LIST(device_event *) spare[2]; // by whether they are timed
-  device_event *last_stamp;
-  double seconds;
-} device_clock;
-
-static LIST(timeline *) timelines, own;
-static device_clock clocks[MAX_DEVICES];
-static table expected_stamps;
+static LIST(timeline *) timelines, own; // all, by queue; and those on this rank's devices
 static size_t awaited;
 static cudaError_t fault;
 static bool abandoned;
@@ -105,17 +96,8 @@ static void reach(timeline *t, uint64_t position) {
   t->watches.count = kept;
 }
 
-static void spare_event(int device, bool timed, device_event *event) {
-  if (event) job_need(LIST_ADD(clocks[device].spare[timed], event));
-}
-
 static cudaError_t record(timeline *t, mark *m) {
-  bool timed = m->stamp;
-  device_clock *clock = &clocks[t->device];
-  if (clock->spare[timed].count)
-    m->event = clock->spare[timed].items[--clock->spare[timed].count];
-  else
-    TRY(local->event_new(t->device, timed, &m->event));
+  TRY(stamp_take_event(t->device, m->stamp, &m->event));
   return local->record(t->handle, m->event);
 }
 
@@ -181,30 +163,13 @@ void timeline_hear(milestone m) {
   reach(timeline_of(m.queue), m.position);
 }
 
-void timeline_expect_stamp(uint64_t stamp, double *seconds) {
-  if (seconds)
-    job_need(table_put(&expected_stamps, stamp, seconds));
-  else
-    table_take(&expected_stamps, stamp);
-}
-
-void timeline_hear_stamp(uint64_t stamp, double seconds) {
-  double *wanted = table_take(&expected_stamps, stamp);
-  if (wanted) *wanted = seconds;
-}
-
-// Returns the event that is no longer needed.
-static device_event *read_stamp(device_clock *clock, const mark *m) {
-  float milliseconds = 0;
-  device_event *previous = clock->last_stamp;
-  if (previous) timelines_report(local->elapsed(previous, m->event, &milliseconds));
-  clock->last_stamp = m->event;
-  clock->seconds += 1e-3 * milliseconds;
+static void report_stamp(int device, const mark *m) {
+  double seconds;
+  timelines_report(stamp_read(device, m->event, &seconds));
   if (job.world.rank == 0)
-    timeline_hear_stamp(m->stamp, clock->seconds);
+    stamp_hear(m->stamp, seconds);
   else
-    tell_first_rank((command){.kind = STAMPED, .stamped = {m->stamp, clock->seconds}});
-  return previous;
+    tell_first_rank((command){.kind = STAMPED, .stamped = {m->stamp, seconds}});
 }
 
 static bool is_passed(const mark *m) {
@@ -218,8 +183,10 @@ static bool is_passed(const mark *m) {
 
 static void pass(timeline *t, mark *m) {
   TAILQ_REMOVE(&t->marks, m, link);
-  bool is_read = m->stamp && fault == cudaSuccess;
-  spare_event(t->device, m->stamp, is_read ? read_stamp(&clocks[t->device], m) : m->event);
+  if (m->stamp && fault == cudaSuccess)
+    report_stamp(t->device, m);
+  else
+    stamp_spare_event(t->device, m->stamp, m->event);
   if (m->action) m->action(m->data);
   awaited -= m->action != NULL;
   reach(t, m->position);
@@ -242,20 +209,9 @@ bool timelines_are_awaited(void) {
   return awaited;
 }
 
-static void close_clock(device_clock *clock) {
-  if (clock->last_stamp) local->event_free(clock->last_stamp);
-  for (int timed = 0; timed < 2; timed++) {
-    LIST_EACH (event, clock->spare[timed]) {
-      local->event_free(*event);
-    }
-    LIST_FREE(clock->spare[timed]);
-  }
-  *clock = (device_clock){0};
-}
-
 // Every queue has reached its last mark.
 void timelines_close(void) {
-  for (int device = 0; device < MAX_DEVICES; device++) close_clock(&clocks[device]);
+  stamps_close();
   LIST_EACH (t, timelines) {
     if ((*t)->handle) local->queue_free((*t)->handle);
     LIST_FREE((*t)->watches);
@@ -263,7 +219,6 @@ void timelines_close(void) {
   }
   LIST_FREE(timelines);
   LIST_FREE(own);
-  table_clear(&expected_stamps, NULL);
   awaited = 0;
   fault = cudaSuccess;
 }

@@ -26,10 +26,6 @@ bool timeline_has_reached(milestone m);
 void timeline_watch(milestone m, int rank);
 void timeline_hear(milestone m); // that another rank's queue has reached it
 
-// Rank 0 has a stamp's time left at `seconds`, until it asks again with NULL.
-void timeline_expect_stamp(uint64_t stamp, double *seconds);
-void timeline_hear_stamp(uint64_t stamp, double seconds);
-
 bool timelines_advance(void);     // false if nothing happened
 bool timelines_are_awaited(void); // by an action or by another rank
 
