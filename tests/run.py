@@ -16,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Callable, Iterator
 
+import sanitizers
 import support
 
 Test = tuple[str, Callable[[Path], object]]
@@ -65,7 +66,8 @@ def main(words: list[str]) -> int:
     tests = [test for test in [*python_tests(), *unit_tests()]
              if not words or any(word in test[0] for word in words)]
     jobs = int(os.environ.get("TEST_JOBS") or min(len(os.sched_getaffinity(0)), 16))
-    with ThreadPoolExecutor(jobs) as pool:
+    with tempfile.TemporaryDirectory(prefix="compilers-") as compilers, ThreadPoolExecutor(jobs) as pool:
+        sanitizers.prepare(compilers)
         results = list(pool.map(attempt, tests))
     if "skipped" in results:
         print(f"{results.count('skipped')} skipped")

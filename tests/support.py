@@ -6,6 +6,8 @@ import os
 import subprocess
 from pathlib import Path
 
+import sanitizers
+
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("BUILD", "build")
 TOOL = BUILD / "bin" / "cu2mgpu"
@@ -31,6 +33,8 @@ def run(command, cwd=None, env=None, status=0, timeout=600):
     done = subprocess.run([str(word) for word in command], cwd=cwd, env={**clean, **(env or {})},
                           stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace",
                           timeout=timeout, check=False)
+    report = sanitizers.report_in(done.stderr)
+    assert not report, f"{command} {env or ''}\n{report}"
     assert status in (None, done.returncode), (
         f"{command} {env or ''} exited with {done.returncode}\n{(done.stdout + done.stderr)[-3000:]}")
     return done

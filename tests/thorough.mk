@@ -1,9 +1,7 @@
 # Checks that take too long for `make test`. TESTS=WORD... narrows the sanitized ones.
 
-RUNTIME_TESTS := unit. cases. tricky. random_kernels. sabotage.
-THREADED_TESTS := host_threads streams_and_events tricky_order
-SANITIZED = $(MAKE) --no-print-directory test BUILD=$(BUILD)/$(1) CFLAGS='-O1 -g $(2)' \
-  TESTS='$(or $(TESTS),$(3))' NVCC_APPEND_FLAGS='$(addprefix -Xcompiler=,$(2))'
+THREADED_TESTS := threads] threads_ streams tricky_order cluster.features cluster.random \
+  cluster.program_may_end unit.cpu_device sabotage.a_kernel_that_faults
 
 .PHONY: test-schedules test-random test-asan test-tsan
 
@@ -13,10 +11,11 @@ test-schedules: test-programs
 test-random: test-programs
 	TEST_PROGRAMS=100 BUILD=$(BUILD) python3 tests/run.py random_kernels.
 
-# CUDA maps memory in the gap that ASan would protect.
-test-asan:
-	ASAN_OPTIONS=protect_shadow_gap=0 \
-	  $(call SANITIZED,asan,-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all,$(RUNTIME_TESTS))
+test-asan: SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+test-tsan: SANITIZE := -fsanitize=thread
+test-tsan: TESTS := $(THREADED_TESTS)
 
-test-tsan:
-	$(call SANITIZED,tsan,-fsanitize=thread,$(THREADED_TESTS))
+# Each has a build of its own. tests/sanitizers.py does the same for what the tests compile.
+test-asan test-tsan: test-%:
+	@$(MAKE) --no-print-directory test-programs BUILD=$(BUILD)/$* CFLAGS='-O1 -g $(SANITIZE)'
+	TEST_SANITIZE='$(SANITIZE)' BUILD=$(BUILD)/$* python3 tests/run.py $(TESTS)
