@@ -1,4 +1,8 @@
-// What a translated program includes. It brings in no other system header than CUDA's own.
+// What a translated program includes. It includes no header itself.
+//
+// Translated source may be kept, so the names that the translator writes stay as they are:
+// mgpu_part, MGPU_OFFSET_BLOCKS and MGPU_FOR_EACH_DEVICE. So do those that objects hold: the layout
+// of mgpu_part, mgpu_launch_site, and the marks in the PTX that end in _v1.
 #pragma once
 
 // A device's share of a grid. All zero means the whole grid. The runtime supplies it at each
@@ -34,13 +38,24 @@ __host__ __device__ inline void mgpu_note_launch(const char *mgpu_file, int mgpu
 }
 
 // Opens a kernel's body, and shadows blockIdx and gridDim with their values in the whole grid.
-// The assertion stops the compile if those names meant something of the program's own.
+// The compile stops wherever that could change the program's meaning:
+// - The assertion fails if those names meant something of the program's own.
+// - No lambda can capture a member of an anonymous union. One that captured these would keep this
+//   block's index, where the built-in gives that of the block that calls it.
 #define MGPU_OFFSET_BLOCKS(part)                                                                   \
   static_assert(::mgpu_is_built_in<decltype(blockIdx), decltype(gridDim)>::mgpu_value,             \
                 "blockIdx or gridDim is not CUDA's: translate with --keep-signatures");            \
   asm volatile("{ .reg .b32 mgpu_part_v1; }");                                                     \
-  __attribute__((unused)) const ::uint3 blockIdx = ::mgpu_block_index(part);                       \
-  __attribute__((unused)) const ::dim3 gridDim = ::mgpu_grid_size(part)
+  MGPU_SHADOW(::uint3, blockIdx, ::mgpu_block_index(part));                                        \
+  MGPU_SHADOW(::dim3, gridDim, ::mgpu_grid_size(part))
+
+// The members have one layout, so either may be read after the other is written.
+#define MGPU_SHADOW(type, name, value)                                                             \
+  union {                                                                                          \
+    ::uint3 mgpu_##name;                                                                           \
+    const type name = {};                                                                          \
+  };                                                                                               \
+  mgpu_##name = value
 
 template <class, class> struct mgpu_is_built_in { static const bool mgpu_value = false; };
 template <> struct mgpu_is_built_in<const uint3, const dim3> {
@@ -62,13 +77,13 @@ __device__ __forceinline__ uint3 mgpu_block_index(const mgpu_part &mgpu_) {
   return make_uint3(mgpu_x + mgpu_.first[0], mgpu_y + mgpu_.first[1], mgpu_z + mgpu_.first[2]);
 }
 
-__device__ __forceinline__ dim3 mgpu_grid_size(const mgpu_part &mgpu_) {
+__device__ __forceinline__ uint3 mgpu_grid_size(const mgpu_part &mgpu_) {
   unsigned mgpu_x, mgpu_y, mgpu_z;
   MGPU_READ(mgpu_x, "nctaid.x");
   MGPU_READ(mgpu_y, "nctaid.y");
   MGPU_READ(mgpu_z, "nctaid.z");
-  return dim3(mgpu_x + mgpu_.elsewhere[0], mgpu_y + mgpu_.elsewhere[1],
-              mgpu_z + mgpu_.elsewhere[2]);
+  return make_uint3(mgpu_x + mgpu_.elsewhere[0], mgpu_y + mgpu_.elsewhere[1],
+                    mgpu_z + mgpu_.elsewhere[2]);
 }
 
 #undef MGPU_READ
