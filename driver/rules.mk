@@ -39,9 +39,8 @@ $(addprefix $(BUILD)/,$(COPIED_FILES)):
 	sed 's/@VERSION@/$(VERSION)/; s/@RUNTIME_LIBS@/$(RUNTIME_LIBS)/' $< > $@
 
 # The runtime's table of CUDA's functions, as lines of `name class twin` for this toolkit, gives
-# the aliases, the names that the translator changes, and the linker's flags.
+# the linker's flags.
 FUNCTIONS := $(BUILD)/gen/driver/functions.txt
-ALIASED := $$2 != "HARMLESS" && $$2 != "INTERNAL" && $$1 ~ /^cuda/
 
 $(FUNCTIONS): runtime/api/functions.def
 	@mkdir -p $(@D)
@@ -49,13 +48,18 @@ $(FUNCTIONS): runtime/api/functions.def
 	  '-DFUNCTION(name, class, twin)=@ #name #class #twin'
 	sed -n 's/"//g; s/^ *@ //p' $@.i > $@
 
-$(BUILD)/gen/driver/aliased.inc: $(FUNCTIONS)
-	awk '$(ALIASED) { print "\"" $$1 "\"," }' $< > $@
+# Translated source outlives toolkits, so every name of every release has an alias, whatever its
+# class. Those that the translator renames are the wrapped ones.
+names_of_class = sed -En 's/^FUNCTION.cuda([[:alnum:]]+)\w*, ($(1)),.*/\1/p' $< | sort -u
 
-$(BUILD)/include/mgpu_calls.h: $(FUNCTIONS)
+$(BUILD)/gen/driver/aliased.inc: runtime/api/functions.def
 	@mkdir -p $(@D)
-	awk 'BEGIN { print "// Aliases, since the linker sends each of these calls to the runtime." } \
-	  $(ALIASED) { print "#define mgpu" substr($$1, 5), $$1 }' $< > $@
+	$(call names_of_class,HANDLED|GATHERS|TURNS_OFF) | sed 's/.*/"cuda&",/' > $@
+
+$(BUILD)/include/mgpu_calls.h: runtime/api/functions.def
+	@mkdir -p $(@D)
+	echo '// Aliases, since the linker sends each of these calls to the runtime.' > $@
+	$(call names_of_class,\w+) | sed 's/.*/#define mgpu& cuda&/' >> $@
 
 # The runtime has threads of its own, so a shared library that holds it must never be unloaded.
 $(BUILD)/lib/cu2mgpu/wrap.ld: $(FUNCTIONS) $(LIBRARY_WRAPS)

@@ -48,6 +48,12 @@ def test_table_has_every_function_of_the_header(folder):
         assert not declared - known, f"missing from {TABLE.name}: {sorted(declared - known)}"
 
 
+def test_functions_of_every_release_have_aliases(_folder):
+    names = set(re.findall(r"^FUNCTION\(cuda(\w+?)(?:_v\d)?,", TABLE.read_text(), re.M))
+    aliases = re.findall(r"^#define mgpu(\w+) cuda\1$", (support.BUILD / "include/mgpu_calls.h").read_text(), re.M)
+    assert {"ThreadExit", "GetDeviceProperties"} <= names == set(aliases)
+
+
 def test_archive_defines_the_wrappers_and_nothing_else(folder):
     wanted = {f"__wrap_{symbol}" for name, kind, twin in rows_for_this_toolkit(folder)
               if kind != "HARMLESS" for symbol in symbols_of(name, twin)}
@@ -198,6 +204,16 @@ def test_one_chosen_gpu_gets_every_call(folder):
     report = json.loads(Path(folder, "report.json").read_text())
     assert report["devices"] == 1
     assert [(row["launches"], row["split"]) for row in report["kernels"]] == [(2, 0)]
+
+
+def test_no_handle_is_given_for_a_rewritten_kernel(folder):
+    program = support.build(FOREIGN / "handles.cu", folder, "-cudart", "shared")
+    env = stand_in_gpus(folder)
+    refused = "rewritten: cudaErrorNotSupported, no handle\n"
+    for devices, plain in [("0", "cudaSuccess, a handle"), ("cpu:2", "cudaErrorNotSupported, no handle")]:
+        done = support.run([program], env={**env, "MGPU_DEVICES": devices})
+        assert done.stdout == 2 * refused + f"left alone: {plain}\n", done
+        assert len(re.findall(r"(cudaGetKernel|cudaGetFuncBySymbol) .* mark, .*--keep-signatures", done.stderr)) == 2
 
 
 @support.cases(

@@ -1,4 +1,5 @@
-// One call of the program into the runtime: the lock, and the calling thread's state.
+// One call of the program into the runtime: the lock, and the calling thread's state. A thread's
+// last error is only ever that of a call which the program made itself.
 #pragma once
 #include "runtime/api/exports.h"
 #include "runtime/base/status.h"

@@ -1,6 +1,7 @@
 // Stream capture, with CUDA's rules on what may be called meanwhile. A call that breaks one spoils
 // the capture, which then yields no graph.
 #pragma once
+#include "runtime/api/events.h"
 #include "runtime/api/streams.h"
 
 capture *capture_find(unsigned long long id);            // NULL once it has ended

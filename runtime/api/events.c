@@ -1,4 +1,5 @@
-// The program's events; see streams.h.
+#include "runtime/api/events.h"
+
 #include "runtime/api/capture.h"
 #include "runtime/api/wrap.h"
 
@@ -51,7 +52,10 @@ HANDLE(cudaEventCreateWithFlags, (cudaEvent_t *, handle), (unsigned, flags)) {
   e->handle = (cudaEvent_t)e;
   cudaError_t status = allocated((e->order = event_new(timed)));
   if (status == cudaSuccess) status = CUDA_IF_GPU(cudaEventCreateWithFlags, &e->handle, flags);
-  if (status == cudaSuccess) status = allocated(table_put(&events, (uintptr_t)e->handle, e));
+  if (status == cudaSuccess && !table_put(&events, (uintptr_t)e->handle, e)) {
+    (void)CUDA_IF_GPU(cudaEventDestroy, e->handle);
+    status = cudaErrorMemoryAllocation;
+  }
   if (status == cudaSuccess)
     *handle = e->handle;
   else

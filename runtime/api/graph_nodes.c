@@ -2,9 +2,9 @@
 #include "runtime/api/wrap.h"
 
 #include "runtime/api/copy.h"
+#include "runtime/api/events.h"
 #include "runtime/api/kernels.h"
 #include "runtime/api/memory.h"
-#include "runtime/api/streams.h"
 
 // Where work is to go: into a new node of a graph, or a node, or that node's clone in an
 // executable.
@@ -76,12 +76,12 @@ static cudaError_t check_type(const graph_node *node, enum cudaGraphNodeType typ
   return valid(node->work.type == type);
 }
 
-// For a node that CUDA is to make. Never claims the call.
+// Completes the arguments of a node that CUDA is to make. False, so that CUDA does make it.
 static bool supply_part(const struct cudaKernelNodeParams **launch) {
   static _Thread_local struct cudaKernelNodeParams completed;
   if (!*launch || (*launch)->extra) return false;
   completed = **launch;
-  completed.kernelParams = arguments_for_whole_grid(completed.func, completed.kernelParams);
+  completed.kernelParams = arguments_for_cuda(completed.func, completed.kernelParams);
   *launch = &completed;
   return false;
 }
@@ -119,6 +119,7 @@ static cudaError_t set_launch_attribute(graph_node *node, cudaLaunchAttributeID 
   const hints before = {(cudaLaunchAttribute *)request->attributes, request->attribute_count, 0};
   cudaError_t status = hints_copy(&attributes, &before);
   if (status == cudaSuccess) status = hints_set(&attributes, id, value);
+  if (status == cudaSuccess) status = valid(attributes.count <= MAX_ATTRIBUTES);
   request->attributes = attributes.items;
   request->attribute_count = (unsigned)attributes.count;
   if (status == cudaSuccess) status = node_set_work(node, &w);
@@ -304,7 +305,7 @@ static bool supply_part_if_kernel(struct cudaGraphNodeParams **any) {
   if (!*any || (*any)->type != cudaGraphNodeTypeKernel || (*any)->kernel.extra) return false;
   completed = **any;
   completed.kernel.kernelParams =
-      arguments_for_whole_grid(completed.kernel.func, completed.kernel.kernelParams);
+      arguments_for_cuda(completed.kernel.func, completed.kernel.kernelParams);
   *any = &completed;
   return false;
 }

@@ -1,5 +1,18 @@
 #include "runtime/api/hints.h"
 
+bool attribute_is_hint(cudaLaunchAttributeID id) {
+  switch (id) {
+  case cudaLaunchAttributeIgnore:
+  case cudaLaunchAttributeAccessPolicyWindow:
+  case cudaLaunchAttributeSynchronizationPolicy:
+  case cudaLaunchAttributeProgrammaticStreamSerialization:
+  case cudaLaunchAttributePriority:
+  case cudaLaunchAttributeMemSyncDomainMap:
+  case cudaLaunchAttributeMemSyncDomain: return true;
+  default: return false;
+  }
+}
+
 cudaError_t hints_set(hints *set, cudaLaunchAttributeID id, const cudaLaunchAttributeValue *value) {
   if (!value) return cudaErrorInvalidValue;
   LIST_EACH (hint, *set) {

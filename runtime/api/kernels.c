@@ -1,11 +1,11 @@
 #include "runtime/api/kernels.h"
 
-#include "runtime/api/streams.h"
+#include "runtime/api/events.h"
+#include "runtime/api/occupancy.h"
+#include "runtime/api/whole_grid.h"
 #include "runtime/api/wrap.h"
 #include "runtime/base/settings.h"
 #include "runtime/mgpu.h"
-
-enum { MAX_PARAMETERS = 1024, MAX_ATTRIBUTES = 32 };
 
 typedef struct {
   const char *file;
@@ -32,60 +32,21 @@ cudaError_t kernel_of(const void *symbol, kernel **out) {
   return CUDART_VERSION >= 13000 ? cudaErrorInvalidResourceHandle : cudaErrorInvalidDeviceFunction;
 }
 
-// A C++ name tells, even where there is no PTX.
-static bool is_named_with_part(const kernel *k) {
-  const char *found = strstr(kernel_name(k), "9mgpu_part");
-  return found && strcmp(found, "9mgpu_part") == 0;
-}
-
-static size_t count_parameters_in_cuda(const void *symbol) {
-  size_t count = 0, offset, size;
-  call_save_real_error();
-  while (CUDA(cudaFuncGetParamInfo, symbol, count, &offset, &size) == cudaSuccess) count++;
-  return count;
-}
-
-// 0 for a kernel with no part. Most of those need no reading of their PTX.
-static size_t count_parameters_with_part(kernel *k, const void *symbol) {
-  static table counted; // by kernel, for those with no PTX
-  ptx_signature signature;
-  const char *name = kernel_name(k);
-  if (strncmp(name, "_Z", 2) == 0 && !strstr(name, "mgpu_part")) return 0;
-  bool named = is_named_with_part(k);
-  if (kernel_signature(k, &signature)) return named || signature.has_part ? signature.count : 0;
-  if (!named) return 0;
-  size_t count = (uintptr_t)table_get(&counted, (uintptr_t)k);
-  if (!count && (count = count_parameters_in_cuda(symbol)))
-    table_put(&counted, (uintptr_t)k, (void *)count); // or else it is counted again
-  return count;
-}
-
-static void **with_zero_part(kernel *k, const void *symbol, void **arguments) {
-  static struct mgpu_part whole_grid;
-  static _Thread_local void *completed[MAX_PARAMETERS];
-  size_t count = count_parameters_with_part(k, symbol);
-  // Only nvcc's own code passes that many, and CUDA refuses a missing array.
-  if (!count || count > MAX_PARAMETERS || (count > 1 && !arguments)) return arguments;
-  for (size_t i = 0; i + 1 < count; i++) completed[i] = arguments[i];
-  completed[count - 1] = &whole_grid;
-  return completed;
-}
-
-void **arguments_for_whole_grid(const void *symbol, void **arguments) {
+void **arguments_for_cuda(const void *symbol, void **arguments) {
   kernel *k;
   call_lock();
-  if (kernel_of(symbol, &k) == cudaSuccess) arguments = with_zero_part(k, symbol, arguments);
+  if (kernel_of(symbol, &k) == cudaSuccess) arguments = whole_grid_arguments(k, symbol, arguments);
   call_unlock();
   return arguments;
 }
 
-// Never claims the launch.
+// Completes and counts a launch that goes straight to CUDA. False, so that it does go there.
 static bool prepare_direct(const void *symbol, void ***arguments) {
   kernel *k;
   launch_site site = take_site();
   call_lock();
   if (kernel_of(symbol, &k) == cudaSuccess) {
-    *arguments = with_zero_part(k, symbol, *arguments);
+    *arguments = whole_grid_arguments(k, symbol, *arguments);
     if (settings.report_table || settings.report_path)
       launch_count_direct(k, site.file, site.line, mode_reason());
   }
@@ -105,7 +66,7 @@ static cudaError_t pack(kernel *k, void **arguments, argument_buffer *buffer) {
   TRY(find_signature(k, &signature));
   TRY(valid(signature.bytes <= sizeof buffer->bytes));
   memset(buffer->bytes, 0, signature.bytes);
-  bool has_part = signature.has_part || is_named_with_part(k);
+  bool has_part = signature_ends_with_part(k, &signature);
   for (size_t i = 0; i + has_part < signature.count; i++) {
     TRY(valid(arguments && arguments[i]));
     ptx_parameter p = signature.parameters[i];
@@ -172,19 +133,6 @@ cudaError_t kernel_work_run_directly(cudaStream_t handle, const kernel_work *w) 
                                .numAttrs = r->attribute_count + 1};
   launch_count_direct(r->kernel, r->file, r->line, mode_reason());
   return CUDA(cudaLaunchKernelExC, &config, w->symbol, w->pointers);
-}
-
-bool attribute_is_hint(cudaLaunchAttributeID id) {
-  switch (id) {
-  case cudaLaunchAttributeIgnore:
-  case cudaLaunchAttributeAccessPolicyWindow:
-  case cudaLaunchAttributeSynchronizationPolicy:
-  case cudaLaunchAttributeProgrammaticStreamSerialization:
-  case cudaLaunchAttributePriority:
-  case cudaLaunchAttributeMemSyncDomainMap:
-  case cudaLaunchAttributeMemSyncDomain: return true;
-  default: return false;
-  }
 }
 
 // These may be recorded before the kernel ends, but need not be.
@@ -258,10 +206,26 @@ EXPORTED __typeof__(cudaLaunchKernel) __wrap___cudaLaunchKernel
 EXPORTED __typeof__(cudaLaunchKernel) __wrap___cudaLaunchKernel_ptsz
     __attribute__((alias("__wrap_cudaLaunchKernel_ptsz")));
 
+static cudaError_t allow_handle(const void *symbol, const char *call) {
+  kernel *k;
+  if (kernel_of(symbol, &k) == cudaSuccess) return whole_grid_allow_handle(k, symbol, call);
+  return devices.strict ? cudaErrorInvalidDeviceFunction : cudaSuccess; // CUDA will judge it
+}
+
+// These two clear the handle first, so that a program which ignores a refusal launches nothing.
 HANDLE_IF(true, cudaGetKernel, (cudaKernel_t *, handle), (const void *, symbol)) {
   TRY(valid(handle));
-  if (devices.strict && !kernel_find(symbol)) return cudaErrorInvalidDeviceFunction;
+  *handle = NULL;
+  TRY(allow_handle(symbol, "cudaGetKernel"));
   *handle = (cudaKernel_t)symbol;
   TRY(CUDA_IF_GPU(cudaGetKernel, handle, symbol));
   return allocated(table_put(&symbols, (uintptr_t)*handle, (void *)symbol));
+}
+
+HANDLE_IF(true, cudaGetFuncBySymbol, (cudaFunction_t *, handle), (const void *, symbol)) {
+  TRY(valid(handle));
+  *handle = NULL;
+  TRY(allow_handle(symbol, "cudaGetFuncBySymbol"));
+  if (!mode_is_direct()) return mode_turn_off("cudaGetFuncBySymbol"); // only the driver takes it
+  return CUDA(cudaGetFuncBySymbol, handle, symbol);
 }

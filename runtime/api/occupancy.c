@@ -1,8 +1,9 @@
-// A kernel's attributes, and how many of its blocks fit on a multiprocessor.
-#include "runtime/api/wrap.h"
+#include "runtime/api/occupancy.h"
 
 #include "runtime/api/kernels.h"
 #include "runtime/api/properties.h"
+#include "runtime/api/whole_grid.h"
+#include "runtime/api/wrap.h"
 #include "runtime/interpreter/interpreter.h"
 
 static cudaError_t attributes_on_cpu(const void *symbol, struct cudaFuncAttributes *out) {
@@ -80,7 +81,7 @@ HANDLE(cudaFuncGetParamInfo, (const void *, symbol), (size_t, index), (size_t *,
   ptx_signature signature;
   TRY(kernel_of(symbol, &k));
   if (!kernel_signature(k, &signature)) return cudaErrorNoKernelImageForDevice;
-  TRY(valid(offset && index < signature.count - signature.has_part));
+  TRY(valid(offset && index < signature.count - signature_ends_with_part(k, &signature)));
   *offset = signature.parameters[index].offset;
   if (size) *size = signature.parameters[index].size;
   return cudaSuccess;

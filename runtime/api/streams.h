@@ -1,5 +1,5 @@
-// The program's streams and events. On a GPU their handles are CUDA's own, so that they stay good
-// if splitting is turned off; until then CUDA's objects are idle.
+// The program's streams. On a GPU their handles are CUDA's own, so that they stay good if splitting
+// is turned off; until then CUDA's streams are idle.
 #pragma once
 #include "runtime/api/graph.h"
 
@@ -15,14 +15,6 @@ typedef struct {
   node_list frontier; // what its next captured work depends on
 } user_stream;
 
-typedef struct {
-  cudaEvent_t handle;
-  event *order;
-  bool recorded;
-  unsigned long long capture_id; // of the capture that last recorded it, or 0
-  node_list frontier;
-} user_event;
-
 cudaError_t user_stream_find(cudaStream_t handle, user_stream **out);
 // For a call that puts work in it or waits for it, which the legacy stream may not during a
 // capture.
@@ -30,9 +22,3 @@ cudaError_t user_stream_use(cudaStream_t handle, user_stream **out);
 cudaError_t user_stream_finish(cudaStream_t handle, wait_mode mode);
 bool user_stream_is_legacy(const user_stream *s);
 void user_streams_close(void);
-
-cudaError_t user_event_find(cudaEvent_t handle, user_event **out);
-cudaError_t user_event_record(user_event *e, stream *s);
-cudaError_t user_event_record_in(cudaEvent_t event_handle, cudaStream_t handle);
-cudaError_t events_hand_over(void); // records CUDA's events, as splitting is turned off
-void events_close(void);

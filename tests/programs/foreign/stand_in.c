@@ -41,6 +41,11 @@ cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void
   return cudaSuccess;
 }
 
+cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr) {
+  *functionPtr = (cudaFunction_t)symbolPtr;
+  return cudaSuccess;
+}
+
 cudaError_t cudaIpcOpenMemHandle(void **devPtr, cudaIpcMemHandle_t handle, unsigned flags) {
   *devPtr = NULL;
   printf("opened %d with flags %u\n", handle.reserved[CUDA_IPC_HANDLE_SIZE - 1], flags);
