@@ -1,6 +1,5 @@
 #include "codegen/translate.h"
 #include "codegen/calls.h"
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -46,7 +45,8 @@ static void make_edits(plan *state, translation *out, strings *preamble) {
     if ((*file)->is_anchored && *file != whole->main) continue;
     wrap_launches(&traits, *file, edits);
     if (has_alias) calls += rename_calls(&traits, has_alias, *file, edits);
-    out->has_edits |= state->is_copied[(*file)->index] = edits->count > 0;
+    state->is_copied[(*file)->index] = edits->count > 0;
+    out->has_edits |= edits->count > 0;
   }
   APPEND(whole->memory, *preamble,
          arena_format(whole->memory, "#include %s", state->options->runtime_header));
@@ -76,9 +76,7 @@ static void choose_copies(plan *state) {
 
 // `name` with its extension replaced, and with nothing that #include could not spell.
 static char *derived_name(arena *memory, const char *name, const char *ending) {
-  const char *dot = strrchr(name, '.');
-  int stem = (int)(dot ? (size_t)(dot - name) : strlen(name));
-  char *derived = arena_format(memory, "%.*s%s", stem, name, ending);
+  char *derived = with_extension(memory, name, ending);
   for (char *byte = derived; (byte = strpbrk(byte, "\"\\\r\n?"));) *byte = '_';
   return derived;
 }
@@ -112,10 +110,7 @@ static const char *path_to_copy(const plan *state, const source *from, const sou
 }
 
 static const char *absolute_path(arena *memory, const char *path) {
-  char *folder = realpath(arena_format(memory, "%s.", folder_of(memory, path)), NULL);
-  if (folder) path = arena_format(memory, "%s/%s", folder, base_name(path));
-  free(folder);
-  return path;
+  return path_in(memory, resolved(memory, folder_of(memory, path)), base_name(path));
 }
 
 static const char *redirect_includes(plan *state, const source *file, translation *out) {

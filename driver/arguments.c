@@ -66,7 +66,7 @@ static const option_group OPTIONS[] = {
      "-compress-mode --compress-mode -frandom-seed --frandom-seed -sanitize --sanitize"},
     // Those that would pass for a letter joined to its value, and the commonest.
     {OPTION_OTHER, false,
-     "-lineinfo --generate-line-info -objtemp --objdir-as-tempdir  -G --device-debug "
+     "-lineinfo --generate-line-info -objtemp --objdir-as-tempdir -G --device-debug "
      "-w --disable-warnings -v --verbose -MP --generate-dependency-targets -keep --keep "
      "-use_fast_math --use_fast_math -extended-lambda --extended-lambda -expt-extended-lambda "
      "--expt-extended-lambda -expt-relaxed-constexpr --expt-relaxed-constexpr"},
@@ -111,15 +111,14 @@ strings split_words(arena *memory, const char *line) {
   }
 }
 
+// Items are separated by commas that have no backslash before them.
 static void append_items(arena *memory, strings *items, const char *list) {
-  for (const char *start = list, *at = list; list; at++) {
-    if (*at == '\\' && at[1])
-      at++;
-    else if (*at == ',' || !*at) {
-      if (at > start) APPEND(memory, *items, arena_copy(memory, start, (size_t)(at - start)));
-      if (!*at) break;
-      start = at + 1;
-    }
+  while (list && *list) {
+    size_t length = 0;
+    while (list[length] && list[length] != ',')
+      length += list[length] == '\\' && list[length + 1] ? 2 : 1;
+    if (length) APPEND(memory, *items, arena_copy(memory, list, length));
+    list += length + (list[length] == ',');
   }
 }
 
@@ -158,6 +157,11 @@ static void read_words(reader *state, const strings *words, bool is_indirect) {
     APPEND(state->memory, state->read.all, read);
     if (read.kind == OPTION_FILE) read_options_files(state, read.value);
   }
+}
+
+size_t count_programs(const strings *command) {
+  bool is_cache = is_one_of(base_name(command->at[0]), "ccache sccache distcc");
+  return is_cache && command->count > 1 ? 2 : 1;
 }
 
 arguments read_arguments(arena *memory, const strings *words, bool with_environment) {
@@ -202,6 +206,10 @@ bool stops_at_objects(const arguments *given) {
   return last_option(given, OPTION_COMPILE) || last_option(given, OPTION_COMPILE_RELOCATABLE);
 }
 
+bool chooses_product(const argument *each) {
+  return is_between(each->kind, OPTION_COMPILE, OPTION_QUERY);
+}
+
 bool is_cuda_source(const arguments *given, const argument *each) {
   if (each->kind != OPTION_INPUT) return false;
   const char *language = value_of(given, OPTION_LANGUAGE, NULL);
@@ -210,8 +218,11 @@ bool is_cuda_source(const arguments *given, const argument *each) {
 
 bool check_inputs(const arguments *given, const char *command) {
   EACH(each, given->all) {
-    if (each->kind == OPTION_INPUT && access(each->value, R_OK))
+    if (each->kind != OPTION_INPUT || !access(each->value, R_OK)) continue;
+    if (each == given->all.at || each[-1].kind != OPTION_UNKNOWN)
       return report_error(false, "%s: %s", each->value, strerror(errno));
+    return report_error(false, "%s is not a file, nor is %s known to take a value", each->value,
+                        each[-1].words[0]);
   }
   return last_option(given, OPTION_INPUT) ||
          report_error(false, "%s needs a source file: see cu2mgpu --help", command);
@@ -220,4 +231,13 @@ bool check_inputs(const arguments *given, const char *command) {
 void pass_on(arena *memory, strings *command, const argument *each) {
   for (int i = 0; i < 2 && each->words[i] && !each->is_indirect; i++)
     APPEND(memory, *command, each->words[i]);
+}
+
+void pass_on_compile_options(arena *memory, strings *command, const arguments *given) {
+  EACH(each, given->all) {
+    bool makes_object = each->kind == OPTION_COMPILE || each->kind == OPTION_COMPILE_RELOCATABLE;
+    bool names_file = each->kind == OPTION_INPUT || each->kind == OPTION_OUTPUT;
+    if (makes_object || !(names_file || chooses_product(each))) pass_on(memory, command, each);
+  }
+  if (!stops_at_objects(given)) APPEND(memory, *command, "-c");
 }

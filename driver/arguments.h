@@ -26,7 +26,6 @@ typedef enum {
   OPTION_DEBUG,
   OPTION_ENTRIES,
   OPTION_RELOCATABLE,
-
   OPTION_SHARED,
   OPTION_DEPENDENCIES,
   OPTION_DEPENDENCY_FILE,
@@ -52,6 +51,9 @@ typedef struct {
   bool is_incomplete; // an options file or a value could not be read
 } arguments;
 
+// How many words of a command come before its arguments: the compiler, and a cache such as ccache.
+size_t count_programs(const strings *command);
+
 arguments read_arguments(arena *memory, const strings *words, bool with_environment);
 
 const argument *last_option(const arguments *given, option kind);
@@ -63,6 +65,7 @@ preprocessor_flags preprocessor_flags_of(arena *memory, const arguments *given);
 
 bool is_relocatable(const arguments *given);
 bool stops_at_objects(const arguments *given);
+bool chooses_product(const argument *each);
 bool is_cuda_source(const arguments *given, const argument *each);
 
 // Whether there are inputs, and all can be read. If not, says so for the command of that name.
@@ -70,6 +73,9 @@ bool check_inputs(const arguments *given, const char *command);
 
 // Appends the argument's words, unless nvcc will find them by itself.
 void pass_on(arena *memory, strings *command, const argument *each);
+
+// The same for all that a compile of one source to an object needs, except its source and -o.
+void pass_on_compile_options(arena *memory, strings *command, const arguments *given);
 
 // Splits the text of an options file at white space, honouring quotes and backslashes.
 strings split_words(arena *memory, const char *line);

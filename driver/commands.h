@@ -11,6 +11,3 @@ int make_command(const tool *self, const strings *words);      // make ARGS
 int compare_command(const tool *self, const strings *words);
 int explain_command(const tool *self, const strings *words);
 int doctor_command(const tool *self, const strings *words);
-
-// The index of the compiler in a command, which is 1 behind a cache such as ccache.
-size_t compiler_position(const strings *words);

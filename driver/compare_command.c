@@ -16,19 +16,26 @@ static const char *add_pattern(arena *memory, leniency *allowed, const char *pat
   return NULL;
 }
 
+static const char *read_amount(const char *value, double *amount) {
+  char *end;
+  *amount = strtod(value, &end);
+  return end > value && !*end && isfinite(*amount) && *amount >= 0 ? NULL : "a number, 0 or more";
+}
+
 // Returns NULL, or what the value should have been.
 static const char *set_option(arena *memory, comparison *wanted, const char *name,
                               const char *value) {
   if (!strcmp(name, "--ignore")) return add_pattern(memory, &wanted->allowed, value);
+  if (!strcmp(name, "--tolerance")) return read_amount(value, &wanted->allowed.relative);
+  if (!strcmp(name, "--absolute-tolerance")) return read_amount(value, &wanted->allowed.absolute);
+  if (!*value) return "a value";
   if (!strcmp(name, "--devices")) wanted->devices = value;
   if (!strcmp(name, "--file")) APPEND(memory, wanted->files, value);
-  if (!strcmp(name, "--stdin"))
-    return access(wanted->input = value, R_OK) ? "a readable file" : NULL;
-  if (!ends_with(name, "tolerance")) return NULL;
-  char *end;
-  double amount = strtod(value, &end);
-  *(strcmp(name, "--tolerance") ? &wanted->allowed.absolute : &wanted->allowed.relative) = amount;
-  return end > value && !*end && isfinite(amount) && amount >= 0 ? NULL : "a number, 0 or more";
+  if (strcmp(name, "--stdin") != 0) return NULL;
+  wanted->input = value;
+  // Each run reads it from the start, which a pipe would allow only the first.
+  bool is_repeatable = is_regular_file(value) || !strcmp(value, "/dev/null");
+  return is_repeatable && !access(value, R_OK) ? NULL : "a readable file";
 }
 
 static int read_words(arena *memory, const strings *words, comparison *wanted) {
@@ -36,7 +43,7 @@ static int read_words(arena *memory, const strings *words, comparison *wanted) {
     const char *word = words->at[i], *equals = strchr(word, '=');
     const char *name = arena_copy(memory, word, strcspn(word, "="));
     if (!strcmp(word, "--")) {
-      wanted->arguments = (strings){words->at + i + 1, words->count - i - 1, 0};
+      wanted->arguments = words_from(words, i + 1);
       break;
     }
     if (!is_one_of(name, OWN_OPTIONS)) {
@@ -55,7 +62,7 @@ static int read_words(arena *memory, const strings *words, comparison *wanted) {
 static int check_build(arena *memory, const strings *build) {
   arguments given = read_arguments(memory, build, true);
   EACH(each, given.all) {
-    if (each->kind == OPTION_OUTPUT || each->kind >= OPTION_DRY_RUN)
+    if (each->kind == OPTION_OUTPUT || each->kind == OPTION_DRY_RUN || chooses_product(each))
       return report_error(COMPARED_TROUBLE, "compare builds its own programs: leave out %s",
                           each->words[0]);
   }

@@ -17,13 +17,17 @@ typedef struct {
   strings subsets;
   const char *split;
   const char *original, *translated; // the programs
-  const char *reference;             // what the first is, in words
+  bool is_plain;                     // the first has no runtime
 } session;
 
-// On a terminal, one line that the next overwrites. NULL clears it.
+// On a terminal, one line that the next overwrites.
 static void show_progress(const char *doing, const char *what) {
   fflush(stdout);
-  if (isatty(STDERR_FILENO)) fprintf(stderr, "\r\033[K%s%s", doing ? doing : "", doing ? what : "");
+  if (isatty(STDERR_FILENO)) fprintf(stderr, "\r\033[K%s%s", doing, what);
+}
+
+static void clear_progress(void) {
+  show_progress("", "");
 }
 
 typedef enum { PLAIN, UNTRANSLATED, TRANSLATED } build_kind;
@@ -35,8 +39,7 @@ static bool build(const session *state, build_kind kind, const char *program, te
   if (kind == UNTRANSLATED) APPEND(memory, command, "--keep-signatures");
   APPEND(memory, command, "nvcc");
   append_all(memory, &command, &state->wanted->build);
-  APPEND(memory, command, "-o");
-  APPEND(memory, command, program);
+  append_all(memory, &command, WORDS("-o", program));
   messages->count = 0;
   return !run_capturing(state->self, &command, STDERR_FILENO, messages);
 }
@@ -46,23 +49,19 @@ static bool build_both(session *state) {
   text messages = {0};
   show_progress("building ", "the translation");
   bool is_built = build(state, TRANSLATED, state->translated, &messages);
-  show_progress(NULL, NULL);
+  clear_progress();
   fputs(messages.at, stderr);
   if (!is_built) return false;
   show_progress("building ", "the original");
-  bool is_plain =
-      !starts_with(state->subsets.at[0], "cpu:") && build(state, PLAIN, state->original, &messages);
-  state->reference = is_plain
-                         ? "as plain nvcc builds it, on one GPU"
-                         : arena_format(state->self->memory, "untranslated, with the runtime on %s",
-                                        state->subsets.at[0]);
-  is_built = is_plain || build(state, UNTRANSLATED, state->original, &messages);
-  show_progress(NULL, NULL);
+  state->is_plain = settings.kind != DEVICES_CPU && build(state, PLAIN, state->original, &messages);
+  is_built = state->is_plain || build(state, UNTRANSLATED, state->original, &messages);
+  clear_progress();
   if (!is_built) fputs(messages.at, stderr);
   return is_built;
 }
 
-static const char *ending(arena *memory, const trial *run) {
+// The exit status, and the end of what the program wrote to stderr.
+static const char *describe_exit(arena *memory, const trial *run) {
   size_t skipped =
       run->messages.count > SHOWN_MESSAGE_BYTES ? run->messages.count - SHOWN_MESSAGE_BYTES : 0;
   int length = (int)(run->messages.count - skipped) - ends_with(run->messages.at, "\n");
@@ -76,7 +75,7 @@ static const char *first_difference(const session *state, const trial *original,
   const comparison *wanted = state->wanted;
   if (original->status != run->status)
     return arena_format(memory, "the exit status:\n  original:   %s\n  translated: %s",
-                        ending(memory, original), ending(memory, run));
+                        describe_exit(memory, original), describe_exit(memory, run));
   const char *found =
       find_difference(memory, &wanted->allowed, "standard output", &original->output, &run->output);
   for (size_t i = 0; !found && i < wanted->files.count; i++) {
@@ -104,53 +103,72 @@ static void print_row(const session *state, const char *name, const char *result
   putchar('\n');
 }
 
-static const char *try_on(const session *state, const char *program, const char *devices,
-                          trial *out) {
+static void print_heading(const session *state) {
+  if (state->is_plain)
+    printf("The original: as plain nvcc builds it, on one GPU.");
+  else
+    printf("The original: untranslated, with the runtime on %s.", state->subsets.at[0]);
+  printf(" The translation: MGPU_SPLIT=%s.\n\n", state->split);
+  printf("%-*s  %-9s %11s %9s %15s %16s\n", name_width(state), "devices", "result", "time",
+         "speed-up", "launches split", "between devices");
+}
+
+static void print_unsplit(const char *devices, const trial *run) {
+  if (run->unsplit.count) printf("\nNot always split on %s:\n", devices);
+  EACH(kernel, run->unsplit) printf("  %s\n", *kernel);
+  if (!run->split && !run->status)
+    printf("\nNo launch was split on %s, so this does not test splitting.\n", devices);
+}
+
+static const char *try_on(const session *state, const trial_setup *setup, const char *program,
+                          const char *devices, trial *out) {
   show_progress("running on ", devices);
-  const char *error = run_trial(state->self, &state->setup, program, devices, out);
-  show_progress(NULL, NULL);
+  const char *error = run_trial(state->self, setup, program, devices, out);
+  clear_progress();
   return error;
 }
 
 static const char *run_original(const session *state, trial *out) {
   arena *memory = state->self->memory;
-  const char *error = try_on(state, state->original, state->subsets.at[0], out);
+  trial_setup setup = state->setup;
+  if (state->is_plain) setup.visible_gpus = first_gpu_alone(memory, &settings);
+  const char *error = try_on(state, &setup, state->original, state->subsets.at[0], out);
   for (size_t i = 0; !error && i < state->wanted->files.count; i++)
     if (!out->files[i].at)
       error = arena_format(memory, "the original did not write %s", state->wanted->files.at[i]);
   if (error) return error;
   if (out->status)
-    report_warning("the original's exit status is %s", ending(memory, out));
+    report_warning("the original's exit status is %s", describe_exit(memory, out));
   else if (!out->output.count && !state->wanted->files.count)
     report_warning("the original prints nothing: name the files that it writes with --file");
   return NULL;
 }
 
+static bool splits_every_launch(const trial *run) {
+  return run->split && run->split == run->launches;
+}
+
 static int run_all(const session *state) {
   trial original, run = {0};
-  bool falls_short = false;
-  const char *error = run_original(state, &original), *difference = NULL;
+  const char *error = run_original(state, &original), *difference = NULL, *devices = NULL;
   if (error) return report_error(COMPARED_TROUBLE, "%s", error);
-  printf("The original: %s. The translation: MGPU_SPLIT=%s.\n\n", state->reference, state->split);
-  printf("%-*s  %-9s %11s %9s %15s %16s\n", name_width(state), "devices", "result", "time",
-         "speed-up", "launches split", "between devices");
+  print_heading(state);
   print_row(state, "original", "", &original, &original);
-  EACH(devices, state->subsets) {
-    error = try_on(state, state->translated, *devices, &run);
+  bool is_flawless = true;
+  for (size_t i = 0; i < state->subsets.count; i++) {
+    devices = state->subsets.at[i];
+    error = try_on(state, &state->setup, state->translated, devices, &run);
     if (error) return report_error(COMPARED_TROUBLE, "%s", error);
     const char *found = first_difference(state, &original, &run);
-    falls_short |=
-        run.status || (devices > state->subsets.at && (!run.split || run.split < run.launches));
-    print_row(state, *devices, found ? "DIFFERENT" : "same", &run, &original);
+    is_flawless &= !run.status && (i == 0 || splits_every_launch(&run));
+    print_row(state, devices, found ? "DIFFERENT" : "same", &run, &original);
     if (found && !difference)
-      difference = arena_format(state->self->memory, "On %s, the first difference is in %s",
-                                *devices, found);
+      difference =
+          arena_format(state->self->memory, "On %s, the first difference is in %s", devices, found);
   }
-  if (run.unsplit.count)
-    printf("\nNot always split on %s:\n", state->subsets.at[state->subsets.count - 1]);
-  EACH(kernel, run.unsplit) printf("  %s\n", *kernel);
+  print_unsplit(devices, &run);
   if (difference) printf("\n%s\n", difference);
-  if (fflush(stdout) || (falls_short && state->wanted->is_strict)) return COMPARED_TROUBLE;
+  if (fflush(stdout) || (state->wanted->is_strict && !is_flawless)) return COMPARED_TROUBLE;
   return difference ? COMPARED_DIFFERENT : COMPARED_EQUAL;
 }
 
@@ -167,26 +185,22 @@ static int compare_in(const tool *self, const char *scratch, void *context) {
                            : report_error(COMPARED_TROUBLE, "the program did not build");
 }
 
-static const char *setting(const char *name) {
+static bool is_set(const char *name) {
   const char *value = getenv(name);
-  return value && *value ? value : NULL;
+  return value && *value;
 }
 
 int compare(const tool *self, const comparison *wanted) {
-  const char *devices = wanted->devices ? wanted->devices : setting("MGPU_DEVICES");
-  if (!devices) devices = default_devices(self->memory);
-  session state = {
-      .self = self, .wanted = wanted, .subsets = growing_subsets(self->memory, devices)};
-  if (!state.subsets.count)
-    return report_error(COMPARED_TROUBLE, "%s is '%s', not a list such as 0,1, lanes:N or cpu:N",
-                        wanted->devices ? "--devices" : "MGPU_DEVICES", devices);
+  arena *memory = self->memory;
+  if (wanted->devices) setenv("MGPU_DEVICES", wanted->devices, 1);
+  if (!is_set("MGPU_DEVICES")) setenv("MGPU_DEVICES", default_devices(memory), 1);
+  if (!settings_read()) return COMPARED_TROUBLE;
   // Where devices share a processor splitting may never pay, and then nothing would be checked.
-  state.split = setting("MGPU_SPLIT");
-  if (!state.split) state.split = are_separate_gpus(devices) ? "auto" : "always";
-  if (!is_one_of(state.split, "auto always never"))
-    return report_error(COMPARED_TROUBLE, "MGPU_SPLIT is '%s', not auto, always or never",
-                        state.split);
-  state.split = arena_format(self->memory, "%s", state.split);
-  setenv("MGPU_SPLIT", state.split, 1);
+  if (!is_set("MGPU_SPLIT"))
+    setenv("MGPU_SPLIT", are_separate_gpus(&settings) ? "auto" : "always", 1);
+  session state = {.self = self,
+                   .wanted = wanted,
+                   .subsets = growing_subsets(memory, &settings),
+                   .split = arena_format(memory, "%s", getenv("MGPU_SPLIT"))};
   return in_scratch_folder(self, compare_in, &state, COMPARED_TROUBLE);
 }

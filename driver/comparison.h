@@ -1,4 +1,5 @@
-// Builds a program with and without cu2mgpu, runs both, and prints how they compare.
+// Builds a program with and without cu2mgpu, runs both, and prints how they compare. The runs take
+// their settings from this process's environment, which it changes.
 #pragma once
 #include "driver/difference.h"
 #include "driver/tool.h"

@@ -6,18 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
-const char *with_extension(arena *memory, const char *path, const char *extension) {
-  const char *dot = strrchr(base_name(path), '.');
-  return arena_format(memory, "%.*s%s", (int)(dot ? (size_t)(dot - path) : strlen(path)), path,
-                      extension);
-}
-
 static strings command_for(arena *memory, const compile_job *job, const char *source) {
   strings command = {0};
   append_all(memory, &command, &job->command);
-  APPEND(memory, command, source);
-  APPEND(memory, command, "-o");
-  APPEND(memory, command, job->object);
+  append_all(memory, &command, WORDS(source, "-o", job->object));
   return command;
 }
 
@@ -82,6 +74,7 @@ static int compile_in(const tool *self, const compile_job *job) {
   int status = run(self, &command);
   if (status) return status;
   if (error) report_warning("compiled %s untranslated: %s", job->source, error);
+  // A translation that the user kept also gets its old symbols back.
   bool was_translated_before = !error && names_find(&whole.names, "mgpu_part");
   if (was_translated_before && job->kept != KEEP_ALL) mend_object(self, job);
   return 0;

@@ -13,6 +13,3 @@ typedef struct {
 
 // Returns nvcc's status. Its errors are always those of the user's own text.
 int compile(const tool *self, const compile_job *job);
-
-// `path` with its extension replaced.
-const char *with_extension(arena *memory, const char *path, const char *extension);

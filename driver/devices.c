@@ -1,5 +1,4 @@
 #include "driver/devices.h"
-#include "runtime/base/numbers.h"
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,47 +19,35 @@ const char *default_devices(arena *memory) {
   return list;
 }
 
-typedef struct {
-  long at[MAX_DEVICES];
-  const char *ends[MAX_DEVICES];
-  int count; // 0 if the list is malformed
-} number_list;
-
-static number_list read_numbers(const char *list, char separator) {
-  number_list read = {0};
-  while (read.count < MAX_DEVICES && *list >= '0' && *list <= '9') {
-    char *end;
-    read.at[read.count] = strtol(list, &end, 10);
-    read.ends[read.count++] = end;
-    if (!*end) return read;
-    if (*end != separator) break;
-    list = end + 1;
-  }
-  return (number_list){0};
+static const char *first_devices(arena *memory, const runtime_settings *set, int count) {
+  if (set->kind == DEVICES_CPU) return arena_format(memory, "cpu:%d", count);
+  if (set->kind == DEVICES_LANES) return arena_format(memory, "lanes:%d/%d", count, set->lanes);
+  const char *list = arena_format(memory, "%d", set->ordinals[0]);
+  for (int i = 1; i < count; i++) list = arena_format(memory, "%s,%d", list, set->ordinals[i]);
+  return list;
 }
 
-strings growing_subsets(arena *memory, const char *devices) {
-  bool is_cpu = starts_with(devices, "cpu:"), is_lanes = starts_with(devices, "lanes:");
-  number_list read =
-      is_cpu || is_lanes ? read_numbers(strchr(devices, ':') + 1, '/') : read_numbers(devices, ',');
+strings growing_subsets(arena *memory, const runtime_settings *set) {
   strings subsets = {0};
-  if (!read.count || (is_cpu && read.count > 1) || (is_lanes && read.count > 2)) return subsets;
-  long total = is_cpu || is_lanes ? read.at[0] : read.count, lanes = read.at[read.count - 1];
-  if (total > MAX_DEVICES || (is_lanes && total > lanes)) return subsets;
-  for (long count = 1; count < 2 * total; count *= 2) {
-    long used = count < total ? count : total;
-    APPEND(memory, subsets,
-           is_cpu     ? arena_format(memory, "cpu:%ld", used)
-           : is_lanes ? arena_format(memory, "lanes:%ld/%ld", used, lanes)
-                      : arena_copy(memory, devices, (size_t)(read.ends[used - 1] - devices)));
-  }
+  for (int count = 1; count < set->count; count *= 2)
+    APPEND(memory, subsets, first_devices(memory, set, count));
+  APPEND(memory, subsets, first_devices(memory, set, set->count));
   return subsets;
 }
 
-bool are_separate_gpus(const char *devices) {
-  number_list read = read_numbers(devices, ',');
-  for (int i = 0; i < read.count; i++)
+bool are_separate_gpus(const runtime_settings *set) {
+  if (set->kind != DEVICES_LISTED) return false;
+  for (int i = 0; i < set->count; i++)
     for (int j = 0; j < i; j++)
-      if (read.at[i] == read.at[j]) return false;
-  return read.count > 1;
+      if (set->ordinals[i] == set->ordinals[j]) return false;
+  return set->count > 1;
+}
+
+const char *first_gpu_alone(arena *memory, const runtime_settings *set) {
+  if (set->kind != DEVICES_LISTED || set->ordinals[0] == 0) return NULL;
+  const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+  if (!visible) return first_devices(memory, set, 1);
+  char *rest = arena_copy(memory, visible, strlen(visible)), *entry = strsep(&rest, ",");
+  for (int i = 0; entry && i < set->ordinals[0]; i++) entry = strsep(&rest, ",");
+  return entry ? entry : "";
 }

@@ -1,6 +1,7 @@
 // Chooses the devices on which a program is tried, as values of MGPU_DEVICES.
 #pragma once
 #include "driver/tool.h"
+#include "runtime/base/settings.h"
 
 // As many as the driver shows, and 0 if there is no driver.
 int count_gpus(void);
@@ -8,8 +9,12 @@ int count_gpus(void);
 // Every GPU if there are several, four contexts if there is one, and else four CPU devices.
 const char *default_devices(arena *memory);
 
-// 1, 2, 4 and so on of those devices, and then all. Empty if the setting is malformed.
-strings growing_subsets(arena *memory, const char *devices);
+// 1, 2, 4 and so on of the devices that are set, and then all.
+strings growing_subsets(arena *memory, const runtime_settings *set);
 
-// Whether these are several GPUs, none of them repeated.
-bool are_separate_gpus(const char *devices);
+// Whether those are several GPUs, none of them repeated.
+bool are_separate_gpus(const runtime_settings *set);
+
+// The CUDA_VISIBLE_DEVICES with which plain nvcc's program runs on the first of them. NULL if it
+// does so already.
+const char *first_gpu_alone(arena *memory, const runtime_settings *set);

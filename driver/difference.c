@@ -113,8 +113,9 @@ const char *find_difference(arena *memory, const leniency *allowed, const char *
     const char *first = one.line, *second = two.line;
     if (!first && !second) return NULL;
     if (!first || !second || !lines_agree(allowed, &first, &second))
-      return arena_format(memory, "%s, at line %zu:\n  original:   %s\n  translated: %s", name,
-                          one.number, excerpt(memory, one.line, first),
-                          excerpt(memory, two.line, second));
+      return arena_format(
+          memory, "%s, at line %zu:\n  original:   %s\n  translated: %s\n%s", name, one.number,
+          excerpt(memory, one.line, first), excerpt(memory, two.line, second),
+          "--ignore skips lines such as timings, and --tolerance allows for rounding.");
   }
 }

@@ -17,10 +17,9 @@ static void print_fact(const char *name, const char *value) {
 
 // The first line of `program --version` that has `word` in it, or NULL.
 static const char *version_of(const tool *self, const char *program, const char *word) {
-  const char *command[] = {program, "--version"};
   text output = {0};
   if (!find_program(self->memory, program) ||
-      run_capturing(self, &(strings){command, COUNT(command), 0}, STDOUT_FILENO, &output))
+      run_capturing(self, WORDS(program, "--version"), STDOUT_FILENO, &output))
     return NULL;
   for (char *line; (line = strsep(&output.at, "\n"));)
     if (strstr(line, word)) return line;
@@ -57,18 +56,18 @@ static const char *check_tools(const tool *self) {
 static int describe_gpus(const tool *self, const char *scratch, void *unused) {
   (void)unused;
   const char *program = arena_format(self->memory, "%s/describe_gpus", scratch);
-  const char *build[] = {"nvcc", tool_file(self, "share/cu2mgpu/describe_gpus.cu"), "-o", program};
-  int status = run(self, &(strings){build, COUNT(build), 0});
-  return status ? status : run(self, &(strings){&program, 1, 0});
+  const char *source = tool_file(self, "share/cu2mgpu/describe_gpus.cu");
+  int status = run(self, WORDS("nvcc", source, "-o", program));
+  return status ? status : run(self, WORDS(program));
 }
 
 static bool passes_self_check(const tool *self) {
-  const char *build[] = {tool_file(self, "share/cu2mgpu/self_check.cu"), "-arch=native"};
   const char *devices = getenv("MGPU_DEVICES");
   bool is_on_gpu = count_gpus() && !(devices && starts_with(devices, "cpu:"));
+  comparison wanted = {.input = "/dev/null", .is_strict = true};
+  APPEND(self->memory, wanted.build, tool_file(self, "share/cu2mgpu/self_check.cu"));
+  if (is_on_gpu) APPEND(self->memory, wanted.build, "-arch=native");
   setenv("MGPU_SPLIT", "always", 1);
-  comparison wanted = {
-      .build = {build, is_on_gpu ? 2 : 1, 0}, .input = "/dev/null", .is_strict = true};
   return compare(self, &wanted) == COMPARED_EQUAL;
 }
 

@@ -3,15 +3,12 @@
 #include "driver/commands.h"
 #include "driver/files.h"
 #include "driver/process.h"
+#include "driver/symbols.h"
 #include "driver/verdict.h"
 #include <glob.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
-
-char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
 
 typedef struct {
   const tool *self;
@@ -20,23 +17,12 @@ typedef struct {
   size_t kernels, splittable;
 } explanation;
 
-static const char *readable_name(arena *memory, const char *symbol) {
-  char *demangled =
-      starts_with(symbol, "_Z") ? __cxa_demangle(symbol, NULL, NULL, &(int){0}) : NULL;
-  const char *name = arena_format(memory, "%s", demangled ? demangled : symbol);
-  free(demangled);
-  const char *added = ends_with(name, ", mgpu_part)") ? ", mgpu_part)" : "mgpu_part)";
-  if (!ends_with(name, added)) return name;
-  return arena_format(memory, "%.*s)", (int)(strlen(name) - strlen(added)), name);
-}
-
 // Whether a file is cu2mgpu's, or lies under one of the toolkit's folders of headers.
 static bool is_library(const explanation *state, const char *path) {
   arena *memory = state->self->memory;
   if (is_same_file(path, tool_file(state->self, "include/mgpu.h"))) return true;
   for (const char *slash = path; (slash = strstr(slash, "/include/")); slash++)
-    if (!access(arena_format(memory, "%.*s/include/cuda_runtime_api.h", (int)(slash - path), path),
-                F_OK))
+    if (exists(arena_format(memory, "%.*s/include/cuda_runtime_api.h", (int)(slash - path), path)))
       return true;
   return false;
 }
@@ -57,14 +43,13 @@ static const ptx_location *start_of(const ptx_function *kernel) {
 
 static void print_note(const explanation *state, const ptx_location *at, const char *kind,
                        const char *message) {
-  if (!at)
-    printf("%s", state->source);
-  else
-    printf("%s:%u",
-           at->file +
-               (starts_with(at->file, state->working_folder) ? strlen(state->working_folder) : 0),
-           at->line);
-  printf(": %s: %s\n", kind, message);
+  if (!at) {
+    printf("%s: %s: %s\n", state->source, kind, message);
+    return;
+  }
+  bool is_near = starts_with(at->file, state->working_folder);
+  const char *path = is_near ? at->file + strlen(state->working_folder) : at->file;
+  printf("%s:%u: %s: %s\n", path, at->line, kind, message);
 }
 
 static void print_line(const ptx_location *at) {
@@ -132,20 +117,10 @@ static bool explain_source(explanation *state, const char *folder) {
   arena *memory = state->self->memory;
   strings command = own_command(state->self);
   APPEND(memory, command, "nvcc");
-  EACH(each, state->given.all) {
-    if (each->kind != OPTION_INPUT && each->kind != OPTION_OUTPUT && each->kind < OPTION_LINK)
-      pass_on(memory, &command, each);
-  }
-  const char *added[] = {state->source,
-                         "-lineinfo",
-                         "--keep",
-                         "--keep-dir",
-                         folder,
-                         "-o",
-                         arena_format(memory, "%s/object.o", folder),
-                         "-c"};
+  pass_on_compile_options(memory, &command, &state->given);
+  const char *object = path_in(memory, folder, "object.o");
   append_all(memory, &command,
-             &(strings){added, COUNT(added) - stops_at_objects(&state->given), 0});
+             WORDS(state->source, "-lineinfo", "--keep", "--keep-dir", folder, "-o", object));
   fflush(stdout);
   ptx_program *program =
       mkdir(folder, 0700) || run(state->self, &command) ? NULL : read_newest(state, folder);
@@ -168,9 +143,12 @@ static int explain_in(const tool *self, const char *scratch, void *context) {
       return STATUS_FAILED;
   }
   if (!state->source) return report_error(STATUS_USAGE, "explain needs a .cu file, or -x cu");
-  printf("%zu of %zu kernels can be split. A launch's arguments may still prevent it: run with "
-         "MGPU_REPORT=1.\n",
-         state->splittable, state->kernels);
+  if (state->kernels)
+    printf("%zu of %zu kernels can be split. A launch's arguments may still prevent it: run with "
+           "MGPU_REPORT=1.\n",
+           state->splittable, state->kernels);
+  else
+    puts("No kernel could be judged. A template is compiled only in a file that uses it.");
   return fflush(stdout) ? STATUS_FAILED : 0;
 }
 
@@ -181,8 +159,6 @@ int explain_command(const tool *self, const strings *words) {
   if (last_option(&state.given, OPTION_LTO))
     return report_error(STATUS_FAILED,
                         "no kernel can be split with link-time optimisation, which leaves no PTX");
-  char *folder = getcwd(NULL, 0);
-  state.working_folder = arena_format(self->memory, "%s/", folder ? folder : ".");
-  free(folder);
+  state.working_folder = path_in(self->memory, resolved(self->memory, "."), "");
   return in_scratch_folder(self, explain_in, &state, STATUS_FAILED);
 }

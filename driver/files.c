@@ -24,18 +24,18 @@ void add_translation(arena *memory, output_list *outputs, const translation *tra
 static bool write_and_close(int descriptor, const text *contents) {
   if (descriptor < 0) return false;
   size_t done = 0;
-  for (ssize_t wrote = 0; wrote >= 0 && done<contents->count; done += wrote> 0 ? wrote : 0)
-    wrote = write(descriptor, contents->at + done, contents->count - done);
+  while (done < contents->count) {
+    ssize_t wrote = write(descriptor, contents->at + done, contents->count - done);
+    if (wrote < 0) break;
+    done += (size_t)wrote;
+  }
   return !close(descriptor) && done == contents->count;
 }
 
 static bool stage(arena *memory, const output_file *output, staged_file *staged) {
-  struct stat status;
-  if (!stat(output->path, &status) && !S_ISREG(status.st_mode))
+  if (exists(output->path) && !is_regular_file(output->path))
     return write_and_close(open(output->path, O_WRONLY | O_CLOEXEC), &output->contents);
-  char *target = realpath(output->path, NULL); // a link is written through
-  staged->final = arena_format(memory, "%s", target ? target : output->path);
-  free(target);
+  staged->final = resolved(memory, output->path); // a link is written through
   char *temporary = arena_format(memory, "%s.cu2mgpu-XXXXXX", folder_of(memory, staged->final));
   int descriptor = mkostemp(temporary, O_CLOEXEC);
   if (descriptor < 0) return false;
@@ -49,6 +49,7 @@ static bool stage(arena *memory, const output_file *output, staged_file *staged)
 const char *write_files(arena *memory, const output_list *outputs) {
   size_t count = outputs->count, failed = count;
   staged_file *staged = arena_allocate(memory, count * sizeof *staged);
+  // The last goes first, so that a missing folder of its own is an error, and is not made.
   for (size_t i = count; i-- && failed == count;) {
     const char *folder = folder_of(memory, outputs->at[i].path);
     if (i + 1 < count && !mkdir(folder, 0777)) staged[i].made_folder = folder;

@@ -53,16 +53,22 @@ static void repeat_cuda_libraries(arena *memory, const strings *words, strings *
   }
 }
 
+// Each value of an option, whether it is joined to the name or is the next word.
+static void collect_values(arena *memory, const strings *words, const char *name, strings *values) {
+  for (size_t i = 0; i < words->count; i++) {
+    if (!starts_with(words->at[i], name)) continue;
+    const char *joined = words->at[i] + strlen(name);
+    if (*joined || i + 1 < words->count)
+      APPEND(memory, *values, *joined ? joined : words->at[i + 1]);
+  }
+}
+
 static bool any_uses_removed_calls(arena *memory, const strings *words) {
-  static const char *const options[] = {"-I", "-isystem", "-iquote", "-include"};
   preprocessor_flags flags = {0};
-  for (size_t i = 0; i + 1 < words->count; i++)
-    for (size_t j = 0; j < COUNT(options); j++) {
-      if (!starts_with(words->at[i], options[j])) continue;
-      const char *joined = words->at[i] + strlen(options[j]);
-      strings *list = j + 1 < COUNT(options) ? &flags.folders : &flags.preincludes;
-      APPEND(memory, *list, *joined ? joined : words->at[i + 1]);
-    }
+  collect_values(memory, words, "-iquote", &flags.folders);
+  collect_values(memory, words, "-I", &flags.folders);
+  collect_values(memory, words, "-isystem", &flags.folders);
+  collect_values(memory, words, "-include", &flags.preincludes);
   EACH(word, *words) {
     if (has_extension(*word, HOST_EXTENSIONS " .cu") && uses_removed_calls(*word, &flags))
       return true;
@@ -74,17 +80,17 @@ int host_command(const tool *self, const strings *words) {
   arena *memory = self->memory;
   strings seen = {0}, command = {0};
   expand(memory, words, &seen, &(int){0});
-  APPEND(memory, seen, ""); // so that every word has a next one
 
-  size_t leading = compiler_position(words) + 1;
-  append_all(memory, &command, &(strings){words->at, leading, 0});
+  strings programs = words_before(words, count_programs(words));
+  strings rest = words_from(words, programs.count);
+  append_all(memory, &command, &programs);
   if (any_uses_removed_calls(memory, &seen)) APPEND(memory, command, removed_calls_flag(self));
-  append_all(memory, &command, &(strings){words->at + leading, words->count - leading, 0});
+  append_all(memory, &command, &rest);
 
-  const char *name = base_name(words->at[leading - 1]);
+  const char *name = base_name(programs.at[programs.count - 1]);
   bool is_linker = is_one_of(name, "ld mold") || starts_with(name, "ld.") || ends_with(name, "-ld");
-  if (links_cudart(&seen) &&
-      !has_any(&seen, is_linker ? "-r" : "-c -S -E -M -MM -r -fsyntax-only")) {
+  bool is_final_link = !has_any(&seen, is_linker ? "-r" : "-c -S -E -M -MM -r -fsyntax-only");
+  if (is_final_link && links_cudart(&seen)) {
     strings flags = prefix_link_flags(self, is_linker ? BY_LINKER : BY_COMPILER,
                                       has_any(&seen, "-shared --shared"));
     append_all(memory, &command, &flags);

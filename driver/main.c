@@ -1,4 +1,5 @@
 // The cu2mgpu command: reads its own options, and chooses what to do with the rest.
+#include "driver/arguments.h"
 #include "driver/commands.h"
 #include "driver/flags.h"
 #include "driver/process.h"
@@ -47,6 +48,8 @@ static const char USAGE[] =
 // Set for the compilers that we run, which may run others that are themselves behind the prefix.
 static const char NESTED[] = "CU2MGPU_NESTED";
 
+typedef int command_function(const tool *self, const strings *words);
+
 static int print_usage(void) {
   return fputs(USAGE, stdout) < 0 || fflush(stdout);
 }
@@ -76,45 +79,50 @@ static int query_command(const tool *self, const strings *words) {
   return fflush(stdout) ? STATUS_FAILED : 0;
 }
 
-size_t compiler_position(const strings *words) {
-  return words->count > 1 && is_one_of(base_name(words->at[0]), "ccache sccache distcc");
+static bool take_option(tool *self, const char *word) {
+  if (!strcmp(word, "--keep-signatures")) return self->keeps_signatures = true;
+  if (!strcmp(word, "--verbose")) return self->is_verbose = true;
+  return false;
 }
 
-static bool take_option(tool *self, const char *word) {
-  bool *setting = !strcmp(word, "--keep-signatures") ? &self->keeps_signatures
-                  : !strcmp(word, "--verbose")       ? &self->is_verbose
-                                                     : NULL;
-  if (setting) *setting = true;
-  return setting != NULL;
+// Where no compiler is named, our options may stand anywhere before a `--`.
+static int run_own(command_function *command, tool *self, strings words) {
+  strings rest = {0};
+  bool is_ours = true;
+  EACH(word, words) {
+    is_ours &= strcmp(*word, "--") != 0;
+    if (is_ours && is_one_of(*word, "--help -h")) return print_usage();
+    if (!is_ours || !take_option(self, *word)) APPEND(self->memory, rest, *word);
+  }
+  return command(self, &rest);
+}
+
+static int run_as_prefix(const tool *self, const strings *words) {
+  const char *first = words->at[0];
+  if (!strchr(first, '/') && !starts_with(first, "nvcc") && !find_program(self->memory, first))
+    return report_error(STATUS_CANNOT_RUN,
+                        "cannot run %s: it is not on PATH, nor a command of cu2mgpu --help", first);
+  if (getenv(NESTED)) return hand_over(self, words);
+  if (is_one_of(base_name(first), "make gmake")) return make_command(self, words);
+  setenv(NESTED, "1", 1);
+  bool is_nvcc = starts_with(base_name(words->at[count_programs(words) - 1]), "nvcc");
+  return is_nvcc ? nvcc_command(self, words) : host_command(self, words);
 }
 
 static bool names_source(const tool *self, const char *word) {
   return *word == '-' || has_extension(word, ".cu .cuh .h .hpp " HOST_EXTENSIONS) ||
-         (is_same_file(word, word) && !find_program(self->memory, word));
+         (exists(word) && !find_program(self->memory, word));
 }
 
 static int dispatch(tool *self, const strings *words) {
   const char *first = words->at[0];
   if (is_one_of(first, QUERIES)) return query_command(self, words);
-  if (is_one_of(first, "compare explain doctor")) {
-    strings after = {words->at + 1, words->count - 1, 0};
-    if (after.count && is_one_of(after.at[0], "--help -h")) return print_usage();
-    return !strcmp(first, "compare")   ? compare_command(self, &after)
-           : !strcmp(first, "explain") ? explain_command(self, &after)
-                                       : doctor_command(self, &after);
-  }
-  if (names_source(self, first)) {
-    strings rest = {0};
-    EACH(word, *words) {
-      if (!take_option(self, *word)) APPEND(self->memory, rest, *word);
-    }
-    return translate_command(self, &rest);
-  }
-  if (getenv(NESTED)) return hand_over(self, words);
-  if (is_one_of(base_name(first), "make gmake")) return make_command(self, words);
-  setenv(NESTED, "1", 1);
-  bool is_nvcc = starts_with(base_name(words->at[compiler_position(words)]), "nvcc");
-  return is_nvcc ? nvcc_command(self, words) : host_command(self, words);
+  if (!strcmp(first, "help")) return print_usage();
+  if (!strcmp(first, "compare")) return run_own(compare_command, self, words_from(words, 1));
+  if (!strcmp(first, "explain")) return run_own(explain_command, self, words_from(words, 1));
+  if (!strcmp(first, "doctor")) return run_own(doctor_command, self, words_from(words, 1));
+  if (names_source(self, first)) return run_own(translate_command, self, *words);
+  return run_as_prefix(self, words);
 }
 
 int main(int count, char **given) {

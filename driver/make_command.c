@@ -1,7 +1,8 @@
 // cu2mgpu make ARGS: runs make with a shim first on PATH for each compiler that is installed.
 //
 // Builds find the toolkit from `which nvcc` and record what they find, in dependency files for
-// one. So the shims' folder mirrors the toolkit, and it is kept, in the user's cache.
+// one. So the shims' folder has links to the rest of the toolkit, and it is kept, in the user's
+// cache.
 #include "driver/commands.h"
 #include "driver/files.h"
 #include "driver/process.h"
@@ -16,22 +17,16 @@ static const char *const COMPILERS[] = {"nvcc",   "cc",      "c++",      "gcc", 
                                         "clang",  "clang++", "gfortran", "mpicc",  "mpicxx",
                                         "mpic++", "mpiCC",   "mpif90",   "mpifort"};
 
-static const char *resolved(arena *memory, const char *path) {
-  char *real = realpath(path, NULL);
-  if (real) path = arena_format(memory, "%s", real);
-  free(real);
-  return path;
-}
-
 static text shim_for(const tool *self, const char *compiler) {
   arena *memory = self->memory;
-  if (*compiler != '/') compiler = arena_format(memory, "%s/%s", resolved(memory, "."), compiler);
+  if (*compiler != '/') compiler = path_in(memory, resolved(memory, "."), compiler);
   strings command = own_command(self);
   APPEND(memory, command, compiler);
   text script = {0};
   text_append_string(memory, &script, "#!/bin/sh\nexec");
-  EACH(word, command)
-  text_append_string(memory, &script, arena_format(memory, " %s", shell_quoted(memory, *word)));
+  EACH(word, command) {
+    text_append_string(memory, &script, arena_format(memory, " %s", shell_quoted(memory, *word)));
+  }
   text_append_string(memory, &script, " \"$@\"\n");
   return script;
 }
@@ -66,7 +61,7 @@ static bool make_folders(char *path) {
 }
 
 // Links to the entries of `from` that `to` does not have.
-static void mirror(arena *memory, const char *from, const char *to) {
+static void link_entries(arena *memory, const char *from, const char *to) {
   DIR *folder = opendir(from);
   for (const struct dirent *entry; folder && (entry = readdir(folder));) {
     const char *link = arena_format(memory, "%s/%s", to, entry->d_name);
@@ -80,11 +75,10 @@ static const char *install_shims(arena *memory, const char *folder, output_list 
     return arena_format(memory, "cannot make %s: %s: set XDG_CACHE_HOME", folder, strerror(errno));
   EACH(shim, *shims) shim->path = arena_format(memory, "%s/bin/%s", folder, shim->path);
   const char *nvcc = find_program(memory, "nvcc");
-  if (nvcc)
-    mirror(
-        memory,
-        resolved(memory, arena_format(memory, "%s..", folder_of(memory, resolved(memory, nvcc)))),
-        folder);
+  if (nvcc) {
+    const char *bin = folder_of(memory, resolved(memory, nvcc));
+    link_entries(memory, resolved(memory, path_in(memory, bin, "..")), folder);
+  }
   return write_files(memory, shims);
 }
 

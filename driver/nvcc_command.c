@@ -42,7 +42,6 @@ static bool steers_preprocessor(arena *memory, const char *options) {
 
 static bool prevents_translation(const invocation *call, const argument *each) {
   arena *memory = call->self->memory;
-  struct stat status;
   switch (each->kind) {
   case OPTION_DRY_RUN: return true;
   case OPTION_STANDARD: return !strcmp(each->value, "c++03");
@@ -53,7 +52,7 @@ static bool prevents_translation(const invocation *call, const argument *each) {
   case OPTION_PREINCLUDE: return strpbrk(each->value, "$`\"\\") != NULL;
   case OPTION_INPUT:
     return is_cuda_source(&call->given, each) &&
-           (each->is_indirect || stat(each->value, &status) || !S_ISREG(status.st_mode));
+           (each->is_indirect || !is_regular_file(each->value));
   case OPTION_OUTPUT:
   case OPTION_LANGUAGE:
   case OPTION_LINK:
@@ -74,15 +73,18 @@ static bool can_translate(const invocation *call) {
   return call->makes_objects && call->first_source && !call->is_cached && !is_mistaken;
 }
 
+static bool is_source(const arguments *given, const argument *each) {
+  return is_cuda_source(given, each) ||
+         (each->kind == OPTION_INPUT && has_extension(each->value, HOST_EXTENSIONS));
+}
+
 static bool any_uses_removed_calls(const invocation *call) {
   arena *memory = call->self->memory;
   preprocessor_flags flags = preprocessor_flags_of(memory, &call->given);
   strings system_folders = values_of(memory, &call->given, OPTION_SYSTEM_INCLUDE);
   append_all(memory, &flags.folders, &system_folders);
   EACH(each, call->given.all) {
-    bool is_source = is_cuda_source(&call->given, each) ||
-                     (each->kind == OPTION_INPUT && has_extension(each->value, HOST_EXTENSIONS));
-    if (is_source && uses_removed_calls(each->value, &flags)) return true;
+    if (is_source(&call->given, each) && uses_removed_calls(each->value, &flags)) return true;
   }
   return false;
 }
@@ -92,12 +94,7 @@ static strings compile_command(const invocation *call) {
   arena *memory = call->self->memory;
   strings command = {0};
   append_all(memory, &command, &call->nvcc);
-  EACH(each, call->given.all) {
-    bool is_dropped =
-        each->kind == OPTION_INPUT || each->kind == OPTION_OUTPUT || each->kind >= OPTION_LINK;
-    if (!is_dropped) pass_on(memory, &command, each);
-  }
-  if (!call->only_compiles) APPEND(memory, command, "-c");
+  pass_on_compile_options(memory, &command, &call->given);
   append_all(memory, &command, &call->ptx.flags);
   return command;
 }
@@ -165,11 +162,12 @@ static int build_in(const tool *self, const char *scratch, void *context) {
 }
 
 static invocation read_invocation(const tool *self, const strings *words) {
-  size_t leading = compiler_position(words) + 1;
-  invocation call = {.self = self, .is_cached = leading > 1};
-  append_all(self->memory, &call.nvcc, &(strings){words->at, leading, 0});
-  call.given = read_arguments(self->memory,
-                              &(strings){words->at + leading, words->count - leading, 0}, true);
+  strings programs = words_before(words, count_programs(words));
+  strings rest = words_from(words, programs.count);
+  invocation call = {.self = self,
+                     .given = read_arguments(self->memory, &rest, true),
+                     .is_cached = programs.count > 1};
+  append_all(self->memory, &call.nvcc, &programs);
   const arguments *given = &call.given;
   call.makes_objects = !last_option(given, OPTION_OTHER_PRODUCT);
   call.only_compiles = stops_at_objects(given);
@@ -180,12 +178,25 @@ static invocation read_invocation(const tool *self, const strings *words) {
   return call;
 }
 
+// nvcc itself would do it without a word.
+static bool writes_over_source(const arguments *given) {
+  const char *output = value_of(given, OPTION_OUTPUT, "");
+  if (!is_regular_file(output)) return false; // as when a probe compiles /dev/null to itself
+  EACH(each, given->all) {
+    if (is_source(given, each) && is_same_file(output, each->value)) return true;
+  }
+  return false;
+}
+
 int nvcc_command(const tool *self, const strings *words) {
   invocation call = read_invocation(self, words);
   if (is_not_a_build(&call.given)) return hand_over(self, words);
-  const char *nvcc = words->at[compiler_position(words)];
+  const char *nvcc = words->at[count_programs(words) - 1];
   if (!find_program(self->memory, nvcc))
     return report_error(STATUS_CANNOT_RUN, "cannot run %s: put the CUDA toolkit on PATH", nvcc);
+  if (writes_over_source(&call.given))
+    return report_error(STATUS_FAILED, "will not write over the source %s",
+                        value_of(&call.given, OPTION_OUTPUT, ""));
   if (any_uses_removed_calls(&call)) APPEND(self->memory, call.nvcc, removed_calls_flag(self));
   if (call.first_source) APPEND(self->memory, call.nvcc, cub_flag(self));
   if (call.makes_objects && call.first_source) {

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -136,8 +135,7 @@ const char *find_program(arena *memory, const char *name) {
     int length = (int)strcspn(folders, ":");
     const char *path =
         arena_format(memory, "%.*s/%s", length ? length : 1, length ? folders : ".", name);
-    struct stat status;
-    if (!stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK)) return path;
+    if (is_regular_file(path) && !access(path, X_OK)) return path;
     folders += length + (folders[length] == ':');
   }
   return NULL;

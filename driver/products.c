@@ -1,38 +1,16 @@
 #include "driver/products.h"
 #include "driver/files.h"
 #include "driver/process.h"
-#include <stdlib.h>
+#include "driver/symbols.h"
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
-
-static const char MANGLED_PART[] = "9mgpu_part";
-
-static bool is_regular_file(const char *path) {
-  struct stat status;
-  return !stat(path, &status) && S_ISREG(status.st_mode);
-}
-
-// NULL unless this is a kernel whose last parameter is an mgpu_part.
-static const char *original_symbol(arena *memory, const char *symbol) {
-  if (!ends_with(symbol, MANGLED_PART)) return NULL;
-  char *readable = __cxa_demangle(symbol, NULL, NULL, &(int){0});
-  bool is_only = readable && ends_with(readable, "(mgpu_part)");
-  bool is_last = readable && ends_with(readable, ", mgpu_part)");
-  free(readable);
-  int kept = (int)(strlen(symbol) - strlen(MANGLED_PART));
-  return is_only || is_last ? arena_format(memory, "%.*s%s", kept, symbol, is_only ? "v" : "")
-                            : NULL;
-}
 
 bool restore_symbols(const tool *self, const char *object, const char *scratch_file) {
   arena *memory = self->memory;
   if (!is_regular_file(object)) return true;
   text symbols = {0}, renames = {0};
-  const char *list[] = {"nm", "-P", "-g", "--", object};
-  if (run_capturing(self, &(strings){list, COUNT(list), 0}, STDOUT_FILENO, &symbols)) return false;
+  if (run_capturing(self, WORDS("nm", "-P", "-g", "--", object), STDOUT_FILENO, &symbols))
+    return false;
   // A weak symbol stays apart. Another object may hold a copy of that template with the old
   // signature, and one address must not stand for both.
   for (char *line, *rest = symbols.at; (line = strsep(&rest, "\n"));) {
@@ -42,9 +20,8 @@ bool restore_symbols(const tool *self, const char *object, const char *scratch_f
       text_append_string(memory, &renames, arena_format(memory, "%s %s\n", symbol, original));
   }
   if (!renames.count) return true;
-  const char *rename[] = {"objcopy", "--redefine-syms", scratch_file, "--", object};
   return !write_file(memory, (output_file){scratch_file, renames, false}) &&
-         !run(self, &(strings){rename, COUNT(rename), 0});
+         !run(self, WORDS("objcopy", "--redefine-syms", scratch_file, "--", object));
 }
 
 // nvcc lists one file on a line, and already lists each original because of the copy's #line. So

@@ -43,6 +43,14 @@ void report_warning(const char *format, ...) {
   va_end(arguments);
 }
 
+strings words_before(const strings *words, size_t index) {
+  return (strings){words->at, index, 0};
+}
+
+strings words_from(const strings *words, size_t index) {
+  return (strings){words->at + index, words->count - index, 0};
+}
+
 void append_all(arena *memory, strings *to, const strings *added) {
   EACH(each, *added) APPEND(memory, *to, *each);
 }

@@ -1,7 +1,6 @@
 // What every command shares: its settings, its messages, and where cu2mgpu's own files are.
 #pragma once
-#include "lexer/arena.h"
-#include <stdbool.h>
+#include "parser/paths.h"
 
 enum { STATUS_FAILED = 1, STATUS_USAGE = 2, STATUS_CANNOT_RUN = 127 };
 
@@ -18,6 +17,14 @@ const char *tool_file(const tool *self, const char *relative);
 // One line on stderr. The first returns `status`.
 int report_error(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void report_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+// A list that lasts until the end of its block, and cannot grow.
+#define WORDS(...)                                                                                 \
+  (&(strings){(const char *[]){__VA_ARGS__}, COUNT(((const char *[]){__VA_ARGS__})), 0})
+
+// These borrow the list, and cannot grow either.
+strings words_before(const strings *words, size_t index);
+strings words_from(const strings *words, size_t index);
 
 void append_all(arena *memory, strings *to, const strings *added);
 bool starts_with(const char *string, const char *start);

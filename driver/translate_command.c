@@ -8,6 +8,12 @@
 #include <stdio.h>
 #include <string.h>
 
+// NULL for standard output.
+static const char *output_of(const arguments *given) {
+  const char *output = value_of(given, OPTION_OUTPUT, "-");
+  return is_one_of(output, "- /dev/stdout") ? NULL : output;
+}
+
 static int check_usage(const arguments *given) {
   size_t inputs = 0;
   EACH(each, given->all) {
@@ -19,8 +25,11 @@ static int check_usage(const arguments *given) {
   if (given->is_incomplete) return report_error(STATUS_FAILED, "cannot read an options file");
   if (inputs != 1)
     return report_error(STATUS_USAGE, "name one source file, not %zu: see cu2mgpu --help", inputs);
-  if (last_option(given, OPTION_DEPENDENCY_FILE) && !last_option(given, OPTION_OUTPUT))
-    return report_error(STATUS_USAGE, "-MF needs -o");
+  const char *output = output_of(given), *rules = value_of(given, OPTION_DEPENDENCY_FILE, NULL);
+  if (output && (!*output || ends_with(output, "/")))
+    return report_error(STATUS_USAGE, "-o needs the name of a file");
+  if (rules && (!output || !strcmp(rules, output)))
+    return report_error(STATUS_USAGE, "-MF needs -o, with the name of another file");
   return 0;
 }
 
@@ -52,7 +61,7 @@ static const char *write_outputs(const project *whole, const translation *transl
   }
   add_translation(memory, &outputs, translated);
   EACH(output, outputs) {
-    if (!is_same_file(output->path, output->path)) continue; // it does not exist yet
+    if (!exists(output->path)) continue;
     EACH(file, whole->files) {
       if (is_same_file(output->path, (*file)->path))
         return arena_format(memory, "will not write %s over the source %s", output->path,
@@ -77,12 +86,9 @@ int translate_command(const tool *self, const strings *words) {
   int status = check_usage(&given);
   if (status) return status;
 
-  const char *output = value_of(&given, OPTION_OUTPUT, "-");
-  if (!*output || ends_with(output, "/"))
-    return report_error(STATUS_USAGE, "-o needs the name of a file");
   strings aliased = aliased_functions(memory);
   // Whoever compiles the output will not give the kernels their old symbols back.
-  translation_options options = {.output = is_one_of(output, "- /dev/stdout") ? NULL : output,
+  translation_options options = {.output = output_of(&given),
                                  .runtime_header = "<mgpu.h>",
                                  .renamed = &aliased,
                                  .kept = self->keeps_signatures ? KEEP_ALL : KEEP_EXPORTED};

@@ -1,6 +1,5 @@
 #include "driver/trial.h"
 #include "driver/process.h"
-#include "parser/project.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,6 +56,32 @@ static const char *read_files(arena *memory, const strings *paths, const struct 
   return error;
 }
 
+static void set_variable(const char *name, const char *value) {
+  if (value)
+    setenv(name, value, 1);
+  else
+    unsetenv(name);
+}
+
+static int run_program(const tool *self, const trial_setup *setup, const char *const streams[3]) {
+  static const char name[] = "CUDA_VISIBLE_DEVICES";
+  const char *before = getenv(name);
+  if (before) before = arena_copy(self->memory, before, strlen(before));
+  if (setup->visible_gpus) set_variable(name, setup->visible_gpus);
+  int status = run_redirected(self, &setup->command, streams);
+  set_variable(name, before);
+  return status;
+}
+
+// The runtime ends a program, with no report, only for a setting that it names.
+static const char *refused_setting(arena *memory, const trial *run) {
+  static const char prefix[] = "cu2mgpu: ";
+  const char *line = strstr(run->messages.at, "cu2mgpu: MGPU_");
+  if (!line || !run->status || run->has_report) return NULL;
+  line += strlen(prefix);
+  return arena_copy(memory, line, strcspn(line, "\n"));
+}
+
 const char *run_trial(const tool *self, const trial_setup *setup, const char *program,
                       const char *devices, trial *out) {
   arena *memory = self->memory;
@@ -73,7 +98,7 @@ const char *run_trial(const tool *self, const trial_setup *setup, const char *pr
   setenv("MGPU_REPORT", report, 1);
 
   double start = now();
-  *out = (trial){.status = run_redirected(self, &setup->command, streams)};
+  *out = (trial){.status = run_program(self, setup, streams)};
   out->seconds = now() - start;
   if (is_interrupted()) return "interrupted";
 
@@ -83,5 +108,6 @@ const char *run_trial(const tool *self, const trial_setup *setup, const char *pr
       read_back(memory, streams[STDOUT_FILENO], "the program's output", &out->output);
   if (!error)
     error = read_back(memory, streams[STDERR_FILENO], "the program's messages", &out->messages);
+  if (!error) error = refused_setting(memory, out);
   return error ? error : read_files(memory, &setup->files, before, out);
 }

@@ -7,6 +7,7 @@ typedef struct {
   const char *input;
   strings files; // that it is expected to write
   const char *scratch;
+  const char *visible_gpus; // for CUDA_VISIBLE_DEVICES; NULL to leave it as it is
 } trial_setup;
 
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
   strings unsplit; // "kernel: reason"
 } trial;
 
-// `devices` is for MGPU_DEVICES. Returns NULL, or why the run could not be made or read.
+// `devices` is for MGPU_DEVICES. Returns NULL, or why the run could not be made or read, as when
+// the runtime refuses its settings.
 const char *run_trial(const tool *self, const trial_setup *setup, const char *program,
                       const char *devices, trial *out);

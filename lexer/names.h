@@ -3,7 +3,7 @@
 #include "lexer/arena.h"
 #include <stdint.h>
 
-// The names that the translator knows, in groups that the parser tests as ranges.
+// The names that the translator knows, in groups that are tested as ranges with is_between.
 // clang-format off
 #define KNOWN_NAMES(X)                                                                             \
   /* followed by a condition in parentheses */                                                     \

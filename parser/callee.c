@@ -59,8 +59,9 @@ static bool ends_condition(const source *file, uint32_t at) {
   return open && is_between(name_at(file, open - 1), NAME_IF, NAME_CONSTEXPR);
 }
 
-// postfix: name | ( expression ) | postfix ( ... ) | postfix [ ... ] | postfix joiner name | ::
-// name joiner:  :: | . | -> | ##
+// postfix: name | :: name | ( expression )
+//        | postfix ( ... ) | postfix [ ... ] | postfix joiner name
+// joiner:  :: | . | -> | ##
 static uint32_t first_of_postfix(const source *file, uint32_t at) {
   while (at) {
     int kind = kind_at(file, at);

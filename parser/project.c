@@ -1,9 +1,6 @@
 #include "parser/project.h"
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 typedef struct {
   project *out;
@@ -13,46 +10,6 @@ typedef struct {
   ARRAY(source *) by_identity;
   const char *error;
 } reader;
-
-const char *folder_of(arena *memory, const char *path) {
-  const char *slash = strrchr(path, '/');
-  return slash ? arena_copy(memory, path, (size_t)(slash + 1 - path)) : "";
-}
-
-const char *base_name(const char *path) {
-  const char *slash = strrchr(path, '/');
-  return slash ? slash + 1 : path;
-}
-
-bool is_same_file(const char *path, const char *other) {
-  struct stat one, two;
-  return !stat(*path ? path : ".", &one) && !stat(*other ? other : ".", &two) &&
-         one.st_dev == two.st_dev && one.st_ino == two.st_ino;
-}
-
-static const char *read_descriptor(arena *memory, int descriptor, text *contents) {
-  struct stat status;
-  if (fstat(descriptor, &status)) return strerror(errno);
-  for (size_t wanted = (size_t)status.st_size; wanted <= MOST_FILE_BYTES;
-       wanted = contents->count) {
-    RESERVE(memory, *contents, wanted + 4096);
-    char *end = contents->at + contents->count;
-    ssize_t got = read(descriptor, end, contents->capacity - contents->count - 2);
-    if (got < 0) return strerror(errno);
-    contents->count += (size_t)got;
-    end[got] = end[got + 1] = '\0';
-    if (!got) return NULL;
-  }
-  return arena_format(memory, "larger than %d MiB", MOST_FILE_BYTES >> 20);
-}
-
-const char *read_file(arena *memory, const char *path, text *contents) {
-  int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return strerror(errno);
-  const char *problem = read_descriptor(memory, descriptor, contents);
-  close(descriptor);
-  return problem;
-}
 
 static source *add_source(reader *state, const char *path, text contents) {
   project *out = state->out;
@@ -85,27 +42,17 @@ static source **slot_of(reader *state, const struct stat *status) {
   return &state->by_identity.at[identity];
 }
 
-static bool is_file(const char *path) {
-  struct stat status;
-  return !stat(path, &status) && S_ISREG(status.st_mode);
-}
-
-static const char *join(arena *memory, const char *folder, const char *name) {
-  bool has_slash = !*folder || folder[strlen(folder) - 1] == '/';
-  return arena_format(memory, "%s%s%s", folder, has_slash ? "" : "/", name);
-}
-
 static bool is_foreign_folder(arena *memory, const char *folder) {
   static const char *const signs[] = {"cuda_runtime_api.h", "cuda/std/version"};
   for (size_t i = 0; i < COUNT(signs); i++)
-    if (is_file(join(memory, folder, signs[i]))) return true;
+    if (is_regular_file(path_in(memory, folder, signs[i]))) return true;
   return is_same_file(folder, "/usr/include") || is_same_file(folder, "/usr/local/include");
 }
 
 static const char *search_folders(const reader *state, const char *name) {
   for (size_t i = 0; i < state->folders->count; i++) {
-    const char *path = join(state->out->memory, state->folders->at[i], name);
-    if (is_file(path)) return state->is_foreign[i] ? NULL : path;
+    const char *path = path_in(state->out->memory, state->folders->at[i], name);
+    if (is_regular_file(path)) return state->is_foreign[i] ? NULL : path;
   }
   return NULL;
 }
@@ -115,9 +62,9 @@ static const char *find_header(const reader *state, const source *file, include 
   const token *header = &file->tokens.at[wanted->header];
   const char *spelled = file->bytes + header->begin;
   const char *name = arena_copy(memory, spelled + 1, header->end - header->begin - 2);
-  if (*name == '/') return is_file(name) ? name : NULL;
-  const char *sibling = join(memory, folder_of(memory, file->path), name);
-  wanted->is_sibling = *spelled == '"' && is_file(sibling);
+  if (*name == '/') return is_regular_file(name) ? name : NULL;
+  const char *sibling = path_in(memory, folder_of(memory, file->path), name);
+  wanted->is_sibling = *spelled == '"' && is_regular_file(sibling);
   return wanted->is_sibling ? sibling : search_folders(state, name);
 }
 
@@ -158,7 +105,7 @@ static bool add_definitions(reader *state, const strings *definitions) {
     if (equals) *equals = ' ';
     text_append_string(memory, &contents, line);
   }
-  text_append(memory, &contents, "", 1);
+  text_append(memory, &contents, "", 1); // the lexer needs a second NUL
   contents.count--;
   return add_source(state, "<command line>", contents) != NULL;
 }
@@ -166,10 +113,12 @@ static bool add_definitions(reader *state, const strings *definitions) {
 // The compiler reads these where they lie, with all that they include.
 static bool add_preincludes(reader *state, const strings *names) {
   EACH(name, *names) {
-    const char *path = is_file(*name) ? *name : search_folders(state, *name);
+    const char *path = is_regular_file(*name) ? *name : search_folders(state, *name);
     if (path && !visit(state, path, NULL, 0, 0)) return false;
   }
-  EACH(file, state->out->files)(*file)->is_anchored = true;
+  EACH(file, state->out->files) {
+    (*file)->is_anchored = true;
+  }
   return true;
 }
 

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 
-from support import TOOL, cases, has_gpu, run
+from support import TOOL, Skip, cases, has_gpu, run
 from test_translator import write
 
 PROGRAM = """
@@ -39,12 +39,13 @@ def test_real_program(folder, extra, status):
     assert bool(re.search(shown, printed)) == bool(extra), printed
 
 
-def compare_scripts(folder, original, translated, *options, status=None, devices="cpu:2"):
+def compare_scripts(folder, original, translated, *options, status=None, devices="cpu:2", env=None):
     write(folder, {"bin/nvcc": FAKE_NVCC, "in": "given",
                    "app.sh": f'#!/bin/sh\nif [ "$MGPU_DEVICES" = cpu:2 ]; then {translated}; else {original}; fi'})
     (folder / "bin/nvcc").chmod(0o755)
     done = run([TOOL, "compare", "app.sh", *options], cwd=folder, status=status,
-               env={"PATH": f"{folder}/bin:{os.environ['PATH']}", "MGPU_DEVICES": devices, "TMPDIR": str(folder)})
+               env={"PATH": f"{folder}/bin:{os.environ['PATH']}", "MGPU_DEVICES": devices, "TMPDIR": str(folder),
+                    **(env or {})})
     assert not list(folder.glob("cu2mgpu-*"))
     return done
 
@@ -89,7 +90,13 @@ def test_output(folder, original, translated, options, is_equal):
     ("true", "true", "--tolerance -1", 2, "--tolerance needs a number"),
     ("true", "true", "--ignore (", 2, "--ignore needs an extended regular expression"),
     ("true", "true", "--file", 2, "--file needs a value"),
-    ("true", "true", "--devices cpu:0", 2, "--devices is 'cpu:0'"),
+    ("true", "true", "--devices cpu:0", 2, 'MGPU_DEVICES is "cpu:0", but must be'),
+    ("true", "echo 'cu2mgpu: MGPU_DEVICES names GPU 9' >&2; exit 1", "", 2, "error: MGPU_DEVICES names GPU 9"),
+    ("echo a", "echo a", "", 0, "No launch was split on cpu:2"),
+    ("true", "true", "--stdin .", 2, "--stdin needs a readable file"),
+    ("true", "true", "--tolerence 1e-3", 2, "nor is --tolerence known to take a value"),
+    ("true", "true", "--file f --help", 0, "Usage:"),
+    ('echo "$1"', "echo --help", "--keep-signatures -- --help", 0, "same"),
     ("true", "true", "-o app", 2, "leave out -o"),
     ("true", "true", "absent.cu", 2, "absent.cu: No such file"),
 )
@@ -104,6 +111,20 @@ def test_devices(folder, devices, subsets, split):
     printed = compare_scripts(folder, "echo a", "true", devices=devices, status=0).stdout
     assert re.findall(r"^(\S+) +same", printed, re.M) == subsets.split()
     assert f"MGPU_SPLIT={split}" in printed and "plain nvcc" in printed
+
+
+def test_a_malformed_setting_is_trouble(folder):
+    assert "MGPU_MEMORY" in compare_scripts(folder, "exit 1", "exit 1", status=2, env={"MGPU_MEMORY": "lots"}).stderr
+
+
+@cases(("0,1", "4,5,6", "4,5,6"), ("2,1", "4,5,6", "6"), ("2,1", None, "2"))
+def test_the_original_runs_on_the_first_gpu_named(folder, devices, visible, wanted):
+    script = 'echo "$CUDA_VISIBLE_DEVICES" >> seen'
+    env = {"CUDA_VISIBLE_DEVICES": visible} if visible else {}
+    if not visible and "CUDA_VISIBLE_DEVICES" in os.environ:
+        raise Skip("CUDA_VISIBLE_DEVICES is set")
+    compare_scripts(folder, script, "true", devices=devices, env=env, status=0)
+    assert (folder / "seen").read_text().splitlines() == [wanted, visible or "", visible or ""]
 
 
 def test_a_build_that_fails_is_trouble(folder):

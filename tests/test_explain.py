@@ -40,6 +40,11 @@ def test_follows_headers_and_flags(folder):
     assert sorted(path.name for path in folder.iterdir()) == ["a.cu", "b.cu", "my inc"]
 
 
+def test_a_source_with_no_kernel(folder):
+    write(folder, {"a.cu": "template <class T> __global__ void k(T *) {}"})
+    assert run([TOOL, "explain", "a.cu", "--keep-signatures"], cwd=folder).stdout.startswith("No kernel")
+
+
 @cases(("", 2, "needs a source file"), ("absent.cu", 1, "absent.cu: No such file"), ("bad.cu", 1, "on purpose"),
        ("bad.cu -dlto", 1, "leaves no PTX"))
 def test_refuses(folder, words, status, message):

@@ -139,6 +139,51 @@ def test_grid_of_an_unseen_header_is_not_shadowed(folder):
     assert not is_rewritten(folder / "app.o")
 
 
+@cases("[=] { return UNSEEN; }", "[&] { return UNSEEN; }", "LAMBDA { return blockIdx.x + gridDim.x; }")
+def test_no_lambda_captures_the_grid(folder, closure):
+    """The lambda is made by a launch of one block, and must answer for the block that calls it."""
+    write(folder, {"system/hidden.h": "#define UNSEEN (blockIdx.x + gridDim.x)\n#define LAMBDA [=]", "app.cu": """
+        #include <hidden.h>
+        template <class F> __device__ void keep_or_call(F f, int *p, char *kept) {
+          if (gridDim.x == 1) memcpy(kept, &f, sizeof f);
+          else p[blockIdx.x] = (*(F *)kept)();
+        }
+        __global__ void k(int *p, char *kept) { keep_or_call(%s, p, kept); }
+        """ % closure + MAIN % "char *kept; cudaMalloc(&kept, 64); k<<<1, 1>>>(p, kept); k<<<8, 1>>>(p, kept)"})
+    assert "untranslated" in run([TOOL, "nvcc", "-isystem", "system", "app.cu", "-o", "app"], cwd=folder).stderr
+    assert run_on("cpu:4", folder / "app")[0] == "15 0\n"
+
+
+@cases("app.cu -o app.cu", "-c app.cu -o ./app.cu")
+def test_never_writes_over_a_source(folder, words):
+    write(folder, {"app.cu": PROGRAM})
+    assert "over the source" in run([TOOL, "nvcc", *words.split()], cwd=folder, status=1).stderr
+    assert (folder / "app.cu").read_text() == PROGRAM
+
+
+def test_a_kept_translation_still_builds(folder):
+    """This text is what version 0.1.0 wrote. Users keep such files, so it must never be updated."""
+    write(folder, {"app.cu": """#include <mgpu.h>
+        #include <mgpu_calls.h>
+        #line 1 "kept.cu"
+        #define unused 0
+        extern "C" int printf(const char *, ...);
+        __global__ void k(int *p, mgpu_part mgpu_ = {}) { MGPU_OFFSET_BLOCKS(mgpu_); p[blockIdx.x] = blockIdx.x + gridDim.x; }
+        int main() {
+          int *p, last;
+          cudaDeviceProp device;
+          mgpuGetDeviceProperties(&device, 0);
+          mgpuMalloc(&p, 32);
+          MGPU_FOR_EACH_DEVICE(k<<<8, 1>>>(p));
+          mgpuThreadSynchronize();
+          mgpuMemcpy(&last, p + 7, 4, cudaMemcpyDeviceToHost);
+          printf("%d %d\\n", last, mgpuGetLastError());
+        }"""})
+    flags = run([TOOL, "--cflags", "--libs"]).stdout.split()
+    run(["nvcc", "app.cu", *flags, "-o", "app"], cwd=folder)
+    check_program(folder / "app")
+
+
 def test_links_with_a_caller_that_has_the_old_signature(folder):
     write(folder, {"kernels.cu": KERNEL + "__global__ void none() {}\n"
                                  'extern "C" __global__ void c(int *p) { p[blockIdx.x] *= gridDim.x; }',
@@ -161,7 +206,7 @@ def test_every_way_to_read_the_grid_agrees(folder):
         __global__ void global(int *p) { ADD(::blockIdx.x + ::gridDim.x); }
         __global__ void defaulted(int *p) { ADD(by_default()); }
         __global__ void member(int *p) { ADD(Member().i); }
-        __global__ void unseen(int *p) { ADD([&] { return UNSEEN; }()); }
+        __global__ void unseen(int *p) { ADD(UNSEEN); }
         __global__ void captureless(int *p) { ADD([] { return blockIdx.x + gridDim.x; }()); }
         __global__ void parameter(int *p, dim3 gridDim) { ADD(blockIdx.x + gridDim.x); }
         __global__ void inner(int *p) { int i = blockIdx.x; { dim3 blockIdx(8); p[i] += i + blockIdx.x; } }

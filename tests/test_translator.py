@@ -223,6 +223,8 @@ def test_prints_without_an_output_file(folder):
     ("app.cu -o folder.cu", 1, "cannot write folder.cu"),
     ("app.cu -o blocked.cu", 1, "cannot write blocked.headers/k.mgpu.h"),
     ("app.cu -o", 2, "-o needs a value"),
+    ("app.cu -o out.cu -MF out.cu", 2, "-MF needs -o, with the name of another file"),
+    ("app.cu -o - -MF rules", 2, "-MF needs -o"),
     ("app.cu app.cu", 2, "one source file"),
     ("--bogus", 2, "unknown option --bogus"),
     ("no-such-compiler app.cu", 127, "cannot run no-such-compiler"),
