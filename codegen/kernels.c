@@ -108,9 +108,18 @@ static bool place_default(declaration *overload, size_t count, kept_kernels kept
   return definitions > 0;
 }
 
+// Otherwise the braces in `k<<<...>>>(p, {1, 2})` could make the part of a shorter overload.
+static bool are_equally_long(const declaration *all, size_t count) {
+  size_t parameters = count_parameters(all->file, all->at);
+  for (size_t i = 1; i < count; i++)
+    if (count_parameters(all[i].file, all[i].at) != parameters) return false;
+  return true;
+}
+
 static bool plan_name(const trait_table *traits, kept_kernels kept, declaration *all,
                       size_t count) {
   if (traits->of_name[all->name] & (IS_MACRO | IS_USED_AS_VALUE)) return false;
+  if (!are_equally_long(all, count)) return false;
   for (size_t i = 0; i < count; i++)
     if (!can_rewrite(traits, kept, &all[i])) return false;
   for (size_t first = 0, end = 0; first < count; first = end) {

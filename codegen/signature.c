@@ -73,12 +73,30 @@ static uint64_t mix_parameters(uint64_t key, const trait_table *traits, const so
   return key;
 }
 
+static bool has_no_parameters(const source *file, const kernel *declared) {
+  uint32_t first = declared->parameters + 1;
+  return kind_at(file, first + (name_at(file, first) == NAME_VOID)) == ')';
+}
+
+size_t count_parameters(const source *file, const kernel *declared) {
+  if (has_no_parameters(file, declared)) return 0;
+  size_t count = 1;
+  int angles = 0;
+  bool in_default = false; // where < and > may compare
+  for (uint32_t at = declared->parameters + 1; at < partner_of(file, declared->parameters); at++) {
+    int kind = parent_of(file, at) == declared->parameters ? kind_at(file, at) : TOKEN_OTHER;
+    if (!in_default) angles += (kind == '<') - (kind == '>');
+    if (!angles && (kind == ',' || kind == '=')) in_default = kind == '=';
+    count += !angles && kind == ',';
+  }
+  return count;
+}
+
 uint64_t signature_key(const trait_table *traits, const source *file, const kernel *declared) {
   uint64_t key = mix(mix_namespaces(1, file, declared->name), '{');
   key = mix(mix_template_head(key, file, declared), '(');
   for (uint32_t at = declared->name; at < declared->parameters; at++)
     key = mix_token(key, file, at);
-  bool is_void = name_at(file, declared->parameters + 1) == NAME_VOID &&
-                 kind_at(file, declared->parameters + 2) == ')';
-  return is_void ? key : mix_parameters(key, traits, file, declared->parameters);
+  if (has_no_parameters(file, declared)) return key;
+  return mix_parameters(key, traits, file, declared->parameters);
 }

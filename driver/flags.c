@@ -86,12 +86,3 @@ bool uses_removed_calls(const char *path, const preprocessor_flags *flags) {
   arena_release(&memory);
   return is_used && !is_declared;
 }
-
-strings aliased_functions(arena *memory) {
-  static const char *const names[] = {
-#include "driver/aliased.inc"
-  };
-  strings all = {0};
-  for (size_t i = 0; i < COUNT(names); i++) APPEND(memory, all, names[i]);
-  return all;
-}

@@ -24,6 +24,3 @@ const char *cub_flag(const tool *self);
 
 // Whether a source or its headers use one of those calls, and have not defined it themselves.
 bool uses_removed_calls(const char *path, const preprocessor_flags *flags);
-
-// The functions of CUDA's runtime that <mgpu_calls.h> has an alias for.
-strings aliased_functions(arena *memory);

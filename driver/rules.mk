@@ -20,7 +20,8 @@ all: tool
 tool: $(addprefix $(BUILD)/,$(INSTALLED_FILES))
 
 $(TRANSLATOR_OBJECTS): | $(call generated_in,$(TRANSLATOR_FOLDERS))
-$(BUILD)/obj/driver/flags.c.o: $(addprefix $(BUILD)/gen/driver/,aliased.inc runtime_libs.h)
+$(BUILD)/obj/driver/flags.c.o: $(BUILD)/gen/driver/runtime_libs.h
+$(BUILD)/obj/driver/translate_command.c.o: $(BUILD)/gen/driver/aliased.inc
 
 $(BUILD)/gen/driver/runtime_libs.h: runtime/rules.mk
 	@mkdir -p $(@D)

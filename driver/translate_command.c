@@ -2,11 +2,20 @@
 #include "driver/arguments.h"
 #include "driver/commands.h"
 #include "driver/files.h"
-#include "driver/flags.h"
 #include "driver/process.h"
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+
+// The functions of CUDA's runtime that are renamed to their aliases in <mgpu_calls.h>.
+static strings aliased_functions(arena *memory) {
+  static const char *const names[] = {
+#include "driver/aliased.inc"
+  };
+  strings all = {0};
+  for (size_t i = 0; i < COUNT(names); i++) APPEND(memory, all, names[i]);
+  return all;
+}
 
 // NULL for standard output.
 static const char *output_of(const arguments *given) {
