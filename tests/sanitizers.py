@@ -19,6 +19,10 @@ OPTIONS = {
     "UBSAN_OPTIONS": "print_stacktrace=1",
 }
 
+# MPI is built without frame pointers, so only the slow unwinder finds it on a stack.
+MPI_SUPPRESSIONS = Path(__file__).resolve().with_name("mpi_leaks.supp")
+FOR_MPI = {"LSAN_OPTIONS": f"suppressions='{MPI_SUPPRESSIONS}':print_suppressions=0:fast_unwind_on_malloc=0"}
+
 
 def prepare(folder):
     """Sets this process's environment. nvcc, make and CMake all find their host compiler in PATH."""

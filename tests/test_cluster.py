@@ -10,11 +10,12 @@ import tempfile
 import threading
 from pathlib import Path
 
+import sanitizers
 from support import ROOT, Skip, build, cases, run
 
 LAUNCHERS = {"openmpi": ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe"], "mpich": ["mpirun.mpich"]}
 BOTH = cases(*LAUNCHERS)
-SETTINGS = {"MGPU_CLUSTER": "mpi", "MGPU_DEVICES": "cpu:1", "MGPU_SPLIT": "always"}
+SETTINGS = {"MGPU_CLUSTER": "mpi", "MGPU_DEVICES": "cpu:1", "MGPU_SPLIT": "always", **sanitizers.FOR_MPI}
 building = threading.Lock()
 
 
@@ -100,7 +101,8 @@ def test_program_may_end_with_work_unfinished(folder, mpi):
 
 @BOTH
 def test_a_forked_child_is_no_rank(folder, mpi):
-    done = launch(folder, mpi, (2, program(), "fork"))
+    # A child has none of the other threads, so a leak check there would report all that they held.
+    done = launch(folder, mpi, (2, program(), "fork"), env={"LSAN_OPTIONS": "detect_leaks=0"})
     assert (done.stdout, notices(done)) == ("fork\n", [])
 
 
@@ -152,12 +154,15 @@ def test_killing_an_agent_ends_the_job_and_names_it(folder, mpi, rank_variable):
             output, errors = job.communicate(timeout=50)
         finally:
             job.terminate()
+    assert not sanitizers.report_in(errors), errors
     assert job.returncode != 0 and "endless" not in output.split()
     assert "rank 2 " in errors and "rank 1 " not in errors, errors
 
 
 @BOTH
 def test_a_rank_without_memory_ends_the_job_and_is_named(folder, mpi):
+    if sanitizers.FLAGS:
+        raise Skip("a sanitizer's shadow memory does not fit under ulimit -d")
     limited = ("sh", "-c", 'ulimit -d 400000; exec "$@"', "sh")
     done = launch(folder, mpi, (1, program(), "large", 512), (1, *limited, program()), status=None)
     assert done.returncode != 0 and "large" not in done.stdout.split()
