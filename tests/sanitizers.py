@@ -20,8 +20,8 @@ OPTIONS = {
 }
 
 # MPI is built without frame pointers, so only the slow unwinder finds it on a stack.
-MPI_SUPPRESSIONS = Path(__file__).resolve().with_name("mpi_leaks.supp")
-FOR_MPI = {"LSAN_OPTIONS": f"suppressions='{MPI_SUPPRESSIONS}':print_suppressions=0:fast_unwind_on_malloc=0"}
+SUPPRESSIONS = Path(__file__).resolve().with_name("leaks.supp")
+FOR_MPI = {"LSAN_OPTIONS": f"suppressions='{SUPPRESSIONS}':print_suppressions=0:fast_unwind_on_malloc=0"}
 
 
 def prepare(folder):

@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import subprocess
+from concurrent.futures import Future
 from pathlib import Path
 
 import sanitizers
@@ -25,6 +26,22 @@ def cases(*rows):
         return function
 
     return mark
+
+
+def once(function):
+    """Like functools.cache, but threads share the work, and a failure is kept too."""
+    results = {}
+
+    def call(*arguments):
+        own = Future()
+        if results.setdefault(arguments, own) is own:
+            try:
+                own.set_result(function(*arguments))
+            except Exception as failure:
+                own.set_exception(failure)
+        return results[arguments].result()
+
+    return call
 
 
 def run(command, cwd=None, env=None, status=0, timeout=600):

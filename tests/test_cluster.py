@@ -1,33 +1,29 @@
 """MGPU_CLUSTER=mpi, on CPU devices, under Open MPI and under MPICH."""
 
-import functools
 import json
 import os
 import shutil
 import signal
 import subprocess
 import tempfile
-import threading
 from pathlib import Path
 
 import sanitizers
-from support import ROOT, Skip, build, cases, run
+from support import ROOT, Skip, build, cases, once, run
 
 LAUNCHERS = {"openmpi": ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe"], "mpich": ["mpirun.mpich"]}
 BOTH = cases(*LAUNCHERS)
 SETTINGS = {"MGPU_CLUSTER": "mpi", "MGPU_DEVICES": "cpu:1", "MGPU_SPLIT": "always", **sanitizers.FOR_MPI}
-building = threading.Lock()
 
 
-@functools.cache
+@once
 def built():
     folder = tempfile.TemporaryDirectory(prefix="cu2mgpu-cluster-")
     return build(ROOT / "tests/programs/cluster.cu", folder.name), folder
 
 
 def program():
-    with building:
-        return built()[0]
+    return built()[0]
 
 
 def launcher(mpi):

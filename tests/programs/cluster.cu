@@ -254,6 +254,7 @@ static void there_and_back(size_t mebibytes) {
   for (size_t i = 0; i < count; i += step) host[i] = 0;
   CHECK(cudaMemcpy(host, second_half, count * sizeof(size_t), cudaMemcpyDefault));
   for (size_t i = 0; i < count; i += step) REQUIRE(host[i] == i + 1);
+  free(host);
 }
 
 static void leave_work_behind() {
