@@ -216,9 +216,10 @@ static cudaError_t measure_capacities(void) {
   return cudaSuccess;
 }
 
-// Even separate GPUs meet in the host's memory.
-static int links_to_the_host(void) {
-  return devices_on(contexts[0].gpu) == devices.count ? 1 : 2;
+// Devices on one GPU take turns on its bus, and even separate GPUs meet in the host's memory.
+static int shared_links(bool one_gpu) {
+  if (settings.peer) return one_gpu ? 2 : 0;
+  return one_gpu ? 1 : 2;
 }
 
 static device_speeds estimate_speeds(void) {
@@ -234,7 +235,7 @@ static device_speeds estimate_speeds(void) {
       .memory_bytes_per_second = 0.9 * bus * share,
       .link_bytes_per_second = one_gpu && settings.peer ? bus / 4 : 20e9,
       .seconds_per_call = 4.5e-6,
-      .shared_links = settings.peer ? 0 : links_to_the_host(),
+      .shared_links = shared_links(one_gpu),
       .calls_per_copy = settings.peer ? 1.2 : 2.5,
       .seconds_to_start = devices.share_variables ? 0.002 : 0.15,
   };

@@ -1,5 +1,6 @@
 #include "runtime/launch/cost.h"
 
+#include "runtime/base/settings.h"
 #include "runtime/memory/batch.h"
 #include "runtime/memory/directory.h"
 
@@ -36,41 +37,39 @@ static double cost_of_shared_links(double bytes) {
   return speeds->shared_links ? bytes / speeds->link_bytes_per_second / speeds->shared_links : 0;
 }
 
-static uint64_t holders_where_missing(uint64_t holders, uint64_t missing, uint64_t device) {
-  return missing & device ? holders : 0;
-}
-
 // Each device's link carries one copy at a time in each direction.
-move_cost cost_of_mirroring_use(const plan_use *use) {
-  const allocation *a = use->allocation;
+static move_cost cost_of_route(const route *r) {
   move_cost cost = {0};
-  bytemap missing = {0}, sources = {0};
-  if (!is_mirrored(a) || use_is_in_place(use)) return cost;
-  if (!directory_missing(&missing, a, &use->wanted) ||
-      (missing.count && a->fills.count && !bytemap_subtract(&missing, &missing, &a->fills))) {
-    bytemap_free(&missing);
-    return (move_cost){2 * (double)a->size,
-                       2 * seconds_to_copy(rect_of((byte_range){0, a->size}), 0, devices.count - 1),
-                       2 * devices.count};
-  }
-  double sending[MAX_DEVICES] = {0};
-  uint64_t receivers = sets_union(&missing);
-  EACH_DEVICE (device, receivers) {
-    double receiving = 0;
-    bytemap_combine(&sources, &a->holders, &missing, holders_where_missing, set_of(device));
-    for (bytemap_cursor at = {.map = &sources}; bytemap_next(&at);) {
-      double seconds = seconds_to_copy(at.rect, device, lowest_of(at.value));
-      cost.bytes += (double)rect_bytes(at.rect);
-      cost.calls += rect_bytes(at.rect) > BATCH_LARGEST_COPY ? devices.speeds.calls_per_copy : 0;
-      cost.seconds =
-          fmax(cost.seconds, fmax(receiving += seconds, sending[lowest_of(at.value)] += seconds));
-    }
+  double sending[MAX_DEVICES] = {0}, receiving[MAX_DEVICES] = {0};
+  uint64_t receivers = 0;
+  LIST_EACH (l, r->legs) {
+    if (l->from == FROM_A_FILL) continue;
+    double seconds = seconds_to_copy(l->bytes, l->to, l->from);
+    receivers |= set_of(l->to);
+    cost.bytes += (double)rect_bytes(l->bytes);
+    cost.calls += rect_bytes(l->bytes) > BATCH_LARGEST_COPY ? devices.speeds.calls_per_copy : 0;
+    cost.seconds =
+        fmax(cost.seconds, fmax(receiving[l->to] += seconds, sending[l->from] += seconds));
   }
   cost.seconds = fmax(cost.seconds, cost_of_shared_links(cost.bytes));
   add_fixed_costs(&cost, receivers);
-  bytemap_free(&missing);
-  bytemap_free(&sources);
   return cost;
+}
+
+// Where there is no route, all of the allocation is gathered and sent out again.
+move_cost cost_of_mirroring_use(plan_use *use) {
+  const allocation *a = use->allocation;
+  if (!is_mirrored(a) || use_is_in_place(use)) return (move_cost){0};
+  if (route_find(&use->route, a, &use->wanted)) return cost_of_route(&use->route);
+  double seconds = seconds_to_copy(rect_of((byte_range){0, a->size}), 0, devices.count - 1);
+  return moves_scaled((move_cost){(double)a->size, seconds, devices.count}, 2);
+}
+
+move_cost cost_of_exchange(double bytes, int width) {
+  double moved = bytes * (width - 1) / width;
+  double seconds = moved / width / devices.speeds.link_bytes_per_second;
+  return (move_cost){moved, fmax(seconds, cost_of_shared_links(moved)),
+                     width * (width - 1) * devices.speeds.calls_per_copy};
 }
 
 move_cost cost_of_mirroring(const plan *p) {
@@ -97,10 +96,25 @@ move_cost cost_of_merging(const plan *p) {
   return cost;
 }
 
-double cost_of_launch(const plan *p, double work, move_cost moves) {
-  double host = ((double)p->parts.count + moves.calls) * devices.speeds.seconds_per_call;
-  double hand_over = has_several(p->devices) ? seconds_to_split : 0;
-  return hand_over + fmax(host, seconds_between_operations + work + moves.seconds);
+double cost_of_option(const option *o, double slowness, move_cost mirroring) {
+  move_cost moves = moves_added(mirroring, o->merging);
+  double host = (o->calls + moves.calls) * devices.speeds.seconds_per_call;
+  return (o->width > 1 ? seconds_to_split : 0) +
+         fmax(host, seconds_between_operations + slowness * o->work + moves.seconds);
+}
+
+// MGPU_SPLIT=always wants the fewest bytes moved, on as many devices as can be had.
+double option_score(const option *o, double slowness) {
+  double replicated = o->replicated_bytes / 4;
+  move_cost mirroring = moves_added(o->mirroring, o->exchange);
+  if (settings.split != SPLIT_AUTO) {
+    move_cost moves = moves_added(mirroring, o->merging);
+    return (moves.bytes + replicated + 64 * moves.calls + 1) *
+               pow((double)devices.count / o->width, 3) +
+           (o->fits ? 0 : 1e18);
+  }
+  mirroring.seconds += replicated / o->width / devices.speeds.link_bytes_per_second;
+  return cost_of_option(o, slowness, mirroring) + (o->fits ? 0 : 1e6);
 }
 
 int cost_best_width(double work, double least_share, double *seconds) {
@@ -146,15 +160,12 @@ double plan_replicated_bytes(const plan *p) {
 }
 
 bool plan_is_in_place(const plan *p) {
-  bytemap missing = {0};
-  bool in_place = true;
   LIST_EACH (use, p->uses) {
-    in_place = in_place &&
-               (use_is_in_place(use) || !is_mirrored(use->allocation) ||
-                (directory_missing(&missing, use->allocation, &use->wanted) && !missing.count));
+    if (!use_is_in_place(use) && is_mirrored(use->allocation) &&
+        (!route_find(&use->route, use->allocation, &use->wanted) || use->route.missing.count))
+      return false;
   }
-  bytemap_free(&missing);
-  return in_place;
+  return true;
 }
 
 int plan_best_device(const plan *p) {

@@ -13,11 +13,32 @@ typedef struct {
 
 // To mirror its data from where the directory says that it is now.
 move_cost cost_of_mirroring(const plan *p);
-move_cost cost_of_mirroring_use(const plan_use *use);
+move_cost cost_of_mirroring_use(plan_use *use);
+
 move_cost cost_of_merging(const plan *p);
 
+// For each of that many devices to send every other an equal share of its part of the bytes.
+move_cost cost_of_exchange(double bytes, int width);
+
+// What it would take to run a launch or a library call one way.
+typedef struct {
+  int width;   // how many devices it runs on
+  bool fits;   // in their memory
+  double work; // as cost_of_work has it
+  double calls;
+  move_cost mirroring;
+  move_cost exchange; // the mirroring between its stages, wherever its data lies
+  move_cost merging;
+  double replicated_bytes;
+  double preparation; // once: starting devices, compiling, readying a library
+} option;
+
 // The host queues the next launch while the devices run this one, so the slower of them counts.
-double cost_of_launch(const plan *p, double work, move_cost moves);
+double cost_of_option(const option *o, double slowness, move_cost mirroring);
+
+// Of two splits, the one with the lower score is better. It is what one costs now, and a share of
+// what it will go on costing if the data that several devices read changes.
+double option_score(const option *o, double slowness);
 
 // The number of devices, 2 or more, on which work that takes this long on one would end soonest,
 // and when that would be if no data had to move first. No part takes less than `least_share` of it.
@@ -39,4 +60,8 @@ int plan_best_device(const plan *p);
 
 static inline move_cost moves_added(move_cost a, move_cost b) {
   return (move_cost){a.bytes + b.bytes, a.seconds + b.seconds, a.calls + b.calls};
+}
+
+static inline move_cost moves_scaled(move_cost m, double factor) {
+  return (move_cost){factor * m.bytes, factor * m.seconds, factor * m.calls};
 }

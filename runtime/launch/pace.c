@@ -1,53 +1,43 @@
 #include "runtime/launch/pace.h"
 
-#include "runtime/base/settings.h"
-
 #include <math.h>
 
-enum {
-  SETTLED_AFTER = 8,
-  WEIGHED_EVERY = 16,
-  FIRST_TIMINGS = 4,
-  TIMED_EVERY = 512,
-  LONGEST_REST = 4096
-};
+enum { SETTLED_AFTER = 8, WEIGHED_EVERY = 16, LONGEST_REST = 4096, MOST_AVERAGED = 64 };
 
 // Shorter times than this are mostly the clock's and the launch's own.
 static const double shortest_time = 5e-6;
 static const double surely_its_own = 2e-3;
+static const double shortest_timed_move = 50e-6;
 
 // A change must promise this much, or noise would cause changes.
 static const double margin = 1.05;
 
 pace *pace_new(void) {
   pace *p = calloc(1, sizeof *p);
-  if (p) p->slowness = 1;
+  if (p) p->work.slowness = p->moves.slowness = p->patience = 1;
   return p;
 }
 
 void pace_free(pace *p) {
   if (!p) return;
-  stopwatch_free(&p->stopwatch);
+  for (allocation *a = allocation_from(0); a; a = allocation_after(a))
+    if (a->blame == &p->latest.blame) a->blame = NULL;
+  stopwatch_free(&p->work.stopwatch);
+  stopwatch_free(&p->moves.stopwatch);
   laps_free(&p->laps);
   free(p);
 }
 
-bool pace_is_due(const pace *p) {
-  uint64_t age = p->launches - p->way_since;
-  uint64_t interval = p->stopwatch.running ? WEIGHED_EVERY : greater(WEIGHED_EVERY, p->rest);
-  return age < SETTLED_AFTER || p->launches - p->weighed_at >= interval;
-}
-
-void pace_rest(pace *p, double weighing, double launch) {
-  bool hopeless = p->way == ON_ONE && p->regret == 0 && p->launches >= WEIGHED_EVERY;
-  p->rest = hopeless ? (uint64_t)fmin(LONGEST_REST, 200 * weighing / launch) : 0;
+static bool others_have_changed(const pace *p) {
+  return p->changes_seen != laps_changes();
 }
 
 static void restart(pace *p) {
   p->way_since = p->launches;
-  p->timings = 0;
-  laps_note_change();
+  p->work.timings = 0;
   p->regret = 0;
+  laps_note_change();
+  p->changes_seen++;
 }
 
 void pace_use_layout(pace *p, const layout *l) {
@@ -61,41 +51,73 @@ static void tune(pace *p, const double seconds[MAX_DEVICES]) {
       !layout_same(&p->timed_layout, &p->layout))
     return;
   p->timed.seconds = seconds;
-  p->timed.recurring = p->recurring[ON_SEVERAL];
+  p->timed.recurring = p->usual[ON_SEVERAL].mirroring;
   if (tuning_step(&p->tuning, &p->layout, &p->timed)) restart(p);
 }
 
-// A delay of the host's can only lengthen a time, so a short one counts only if it is repeated.
-static void learn_slowness(pace *p, double seconds) {
-  double seen = fmax(seconds - shortest_time, 0) / fmax(p->timed_estimate, 1e-9);
-  if (seconds < 2 * shortest_time && p->timed_estimate < shortest_time) seen = 1;
-  if (p->timed_way == ON_SEVERAL && p->timed_on_one) {
-    p->split_slowness = seen / p->slowness;
-    return;
-  }
+static void learn_work(pace *p) {
+  double each[MAX_DEVICES], seconds;
+  if (!stopwatch_read(&p->work.stopwatch, each, &seconds)) return;
+  double seen = fmax(seconds - shortest_time, 0) / fmax(p->work.estimate, 1e-9);
+  if (seconds < 2 * shortest_time && p->work.estimate < shortest_time) seen = 1;
+  if (p->timed_way == ON_SEVERAL && p->timed_on_one)
+    p->split_slowness = seen / p->work.slowness;
+  else
+    gauge_learn(&p->work, seen, seconds > surely_its_own);
   p->timed_on_one |= p->timed_way == ON_ONE;
-  double earlier = p->slowness_seen > 0 ? p->slowness_seen : 1;
-  p->slowness = fmax(seconds > surely_its_own ? seen : fmin(seen, earlier), 1e-9);
-  p->slowness_seen = fmax(seen, 1e-9);
+  tune(p, each);
 }
 
-void pace_read_stopwatch(pace *p) {
-  double seconds[MAX_DEVICES], slowest = 0;
-  if (!pace_is_due(p) || !stopwatch_read(&p->stopwatch, seconds)) return;
-  for (int device = 0; device < devices.count; device++) slowest = fmax(slowest, seconds[device]);
-  learn_slowness(p, slowest);
-  tune(p, seconds);
+static void learn_moves(pace *p) {
+  double each[MAX_DEVICES], seconds;
+  if (stopwatch_read(&p->moves.stopwatch, each, &seconds))
+    gauge_learn(&p->moves, fmax(1, seconds / p->moves.estimate), false);
 }
 
-stopwatch *pace_stopwatch(pace *p, const plan *chosen) {
+// A way's first launch is left out, since it alone moves all of the data.
+static void average_tolls(pace *p) {
+  toll *usual = &p->usual[p->way];
+  if (p->launches <= p->way_since + 1) return;
+  p->averaged += p->averaged < MOST_AVERAGED;
+  double weight = 1.0 / p->averaged;
+  usual->mirroring = moves_added(moves_scaled(usual->mirroring, 1 - weight),
+                                 moves_scaled(p->latest.mirroring, weight));
+  usual->blame += weight * (p->latest.blame - usual->blame);
+}
+
+static bool is_due(const pace *p) {
+  uint64_t interval = p->work.stopwatch.running ? WEIGHED_EVERY : greater(WEIGHED_EVERY, p->rest);
+  return p->launches - p->way_since < SETTLED_AFTER || p->launches - p->weighed_at >= interval ||
+         p->moves.stopwatch.running || others_have_changed(p);
+}
+
+// What was usual says nothing of a new way, or of this one once other work has changed its own.
+static bool is_fresh(const pace *p) {
+  return p->launches == 0 || p->launches == p->way_since + 1 || others_have_changed(p);
+}
+
+bool pace_begin(pace *p) {
+  average_tolls(p);
+  if (is_fresh(p)) p->usual[p->way].blame = p->latest.blame;
+  p->latest = (toll){0};
+  if (!is_due(p)) return false;
+  learn_moves(p);
+  learn_work(p);
+  return true;
+}
+
+void pace_rest(pace *p, double weighing) {
+  double launch = devices.speeds.seconds_per_call + p->work.slowness * p->work.estimate;
+  bool hopeless = p->way == ON_ONE && p->regret == 0 && p->launches >= WEIGHED_EVERY;
+  p->rest = hopeless ? (uint64_t)fmin(LONGEST_REST, 200 * weighing / launch) : 0;
+}
+
+static stopwatch *time_work(pace *p, const plan *chosen) {
   static uint64_t turn;
   bool follows_itself = p->last_turn == turn;
   p->last_turn = ++turn;
-  pace_read_stopwatch(p);
-  if (p->stopwatch.running || (p->timings >= FIRST_TIMINGS && p->launches % TIMED_EVERY))
-    return NULL;
-  p->timings++;
-  p->timed_estimate = cost_of_work(chosen);
+  stopwatch *w = gauge_stopwatch(&p->work, p->launches, cost_of_work(chosen));
+  if (!w) return NULL;
   p->timed_layout = p->layout;
   p->timed_way = has_several(chosen->devices) ? ON_SEVERAL : ON_ONE;
   p->timed = (measurement){.halo_share = plan_halo_share(chosen),
@@ -106,32 +128,44 @@ stopwatch *pace_stopwatch(pace *p, const plan *chosen) {
     p->timed.layers += each->count[p->layout.axis];
     p->timed.blocks += (uint64_t)each->count[0] * each->count[1] * each->count[2];
   }
-  return &p->stopwatch;
+  return w;
 }
 
-static move_cost blended(move_cost old, move_cost seen, double weight) {
-  return (move_cost){old.bytes + weight * (seen.bytes - old.bytes),
-                     old.seconds + weight * (seen.seconds - old.seconds),
-                     old.calls + weight * (seen.calls - old.calls)};
+// The first two launches of a split also open the routes that they take.
+static stopwatch *time_moves(pace *p, const plan *chosen) {
+  if (!has_several(chosen->devices) || chosen->has_edges || p->launches < p->way_since + 2 ||
+      p->latest.mirroring.seconds < shortest_timed_move)
+    return NULL;
+  double estimate = cost_of_mirroring(chosen).seconds;
+  if (estimate < fmax(shortest_timed_move, p->work.slowness * cost_of_work(chosen) / 8))
+    return NULL;
+  return gauge_stopwatch(&p->moves, p->launches, estimate);
 }
 
-static double seconds_for(const pace *p, way w, const option *o, move_cost mirroring) {
-  double slowness =
-      p->slowness * (w == ON_SEVERAL && p->split_slowness > 0 ? p->split_slowness : 1);
-  double seconds =
-      cost_of_launch(o->plan, slowness * o->work, moves_added(mirroring, cost_of_merging(o->plan)));
-  return w == ON_SEVERAL ? margin * seconds + p->blame_per_launch : seconds;
+timers pace_timers(pace *p, const plan *chosen, bool leads) {
+  if (!chosen) return (timers){.laps = &p->laps};
+  return (timers){.work = leads ? time_work(p, chosen) : NULL,
+                  .mirroring = time_moves(p, chosen),
+                  .laps = leads ? &p->laps : NULL};
 }
 
-void pace_pass_blame(pace *p, const plan *chosen) {
+void pace_take_toll(pace *p, const plan *chosen) {
+  bool split = has_several(chosen->devices);
   LIST_EACH (use, chosen->uses) {
     allocation *a = use->allocation;
-    if (has_several(chosen->devices)) {
-      if (p && use->owners.count && settings.split == SPLIT_AUTO) a->blame = &p->blame;
-    } else if (a->blame) {
-      *a->blame += cost_of_mirroring_use(use).seconds;
-      a->blame = NULL;
+    if (!use_is_in_place(use) && (p || (a->blame && !split))) {
+      move_cost cost = cost_of_mirroring_use(use);
+      if (p) p->latest.mirroring = moves_added(p->latest.mirroring, cost);
+      if (a->blame && !split) *a->blame += cost.seconds;
     }
+    if (p && split && use->owners.count) a->blame = &p->latest.blame;
+  }
+}
+
+void pace_take_toll_of_all(void) {
+  for (allocation *a = allocation_from(0); a; a = allocation_after(a)) {
+    if (a->blame) *a->blame += (double)a->size / devices.speeds.link_bytes_per_second;
+    a->blame = NULL;
   }
 }
 
@@ -139,26 +173,64 @@ void pace_settle(pace *p, way w) {
   if (w != p->way) restart(p);
   p->way = w;
   p->weighed_at = p->launches;
+  p->changes_seen = laps_changes();
   p->regret = 0;
 }
 
-void pace_weigh(pace *p, const option options[2]) {
-  way now = p->way, other = now == ON_ONE ? ON_SEVERAL : ON_ONE;
-  double launches = (double)greater(1, p->launches - p->weighed_at);
-  if (p->launches > p->way_since) {
-    double weight = p->launches == p->way_since + 1 ? 1 : 0.5;
-    p->recurring[now] = blended(p->recurring[now], options[now].mirroring, weight);
-    if (now == ON_SEVERAL)
-      p->blame_per_launch += weight * (p->blame / launches - p->blame_per_launch);
-  }
-  p->blame = 0;
-  p->weighed_at = p->launches;
+static move_cost present_mirroring(const option *o) {
+  return moves_added(o->mirroring, o->exchange);
+}
 
-  double staying = seconds_for(p, now, &options[now], options[now].mirroring);
+static double seconds_for(const pace *p, way w, const option *o, move_cost mirroring) {
+  double slowness = p->work.slowness;
+  mirroring.seconds *= p->moves.slowness;
+  if (w == ON_ONE) return cost_of_option(o, slowness, mirroring);
+  if (p->split_slowness > 0) slowness *= p->split_slowness;
+  return margin * cost_of_option(o, slowness, mirroring) +
+         p->moves.slowness * p->usual[ON_SEVERAL].blame;
+}
+
+// On one device it is hoped that all other work would follow, and nothing would move again.
+static move_cost mirroring_once_changed(const pace *p, way w, const option *o) {
+  move_cost usual = p->usual[ON_SEVERAL].mirroring;
+  if (w == ON_ONE) return (move_cost){0};
+  return usual.seconds > o->exchange.seconds ? usual : o->exchange;
+}
+
+// Once other work leaves the data spread, what an earlier split had to pay no longer holds.
+static void start_afresh(pace *p, const option options[2]) {
+  p->usual[p->way].mirroring = present_mirroring(&options[p->way]);
+  p->averaged = 0;
+  if (p->way == ON_ONE && others_have_changed(p) &&
+      options[ON_SEVERAL].mirroring.bytes < options[ON_ONE].mirroring.bytes / 8)
+    p->usual[ON_SEVERAL] = (toll){0};
+}
+
+static bool calls_for_a_change(pace *p, const option options[2]) {
+  way now = p->way, other = now == ON_ONE ? ON_SEVERAL : ON_ONE;
+  const option *alternative = &options[other];
+  double launches = is_fresh(p) ? 1 : (double)greater(1, p->launches - p->weighed_at);
+  if (is_fresh(p)) start_afresh(p, options);
+  p->weighed_at = p->launches;
+  p->changes_seen = laps_changes();
+
+  double staying = seconds_for(p, now, &options[now], p->usual[now].mirroring);
   double changing =
-      seconds_for(p, other, &options[other], options[other].mirroring) + options[other].preparation;
-  double once_changed = seconds_for(p, other, &options[other], p->recurring[other]);
+      seconds_for(p, other, alternative, present_mirroring(alternative)) + alternative->preparation;
+  double once_changed =
+      seconds_for(p, other, alternative, mirroring_once_changed(p, other, alternative));
   p->regret = fmax(0, p->regret + launches * (staying - once_changed));
-  if (changing < staying || (once_changed < staying && p->regret > changing - once_changed))
-    pace_settle(p, other);
+  return once_changed < staying &&
+         (changing < staying || p->regret > p->patience * (changing - once_changed));
+}
+
+bool pace_would_change(const pace *p, const option options[2]) {
+  pace trial = *p;
+  return calls_for_a_change(&trial, options);
+}
+
+void pace_weigh(pace *p, const option options[2]) {
+  if (!calls_for_a_change(p, options)) return;
+  if (p->way == ON_SEVERAL) p->patience *= 4;
+  pace_settle(p, p->way == ON_ONE ? ON_SEVERAL : ON_ONE);
 }

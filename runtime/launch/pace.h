@@ -1,41 +1,49 @@
-// Whether splitting pays for a kernel's launches of one size, learnt as they come.
+// Whether splitting pays for a kernel's launches of one size, or for library calls that are alike,
+// learnt as they come.
 //
 // One launch rarely repays the first move of its data, and a thousand do. So each way of running
 // keeps count of the time by which the other would have been faster, and gives way when that is
 // more than the move would cost. The time lost is then at most about twice the unavoidable.
 #pragma once
+#include "runtime/launch/gauge.h"
 #include "runtime/launch/laps.h"
-#include "runtime/launch/stopwatch.h"
+#include "runtime/launch/run.h"
 #include "runtime/launch/tuning.h"
 
 typedef enum { ON_ONE, ON_SEVERAL } way;
 
+// What a launch pays for its data, and makes others pay.
+typedef struct {
+  move_cost mirroring;
+  double blame; // the seconds that work on one device spent on gathering its results
+} toll;
+
 typedef struct {
   way way;
-  const char *why_not;    // while it is ON_ONE
-  layout layout;          // of the last split launch; a width of 0 before any
-  uint64_t launches;      // so far
-  uint64_t way_since;     // the launch at which it took this way
-  uint64_t weighed_at;    // the launch at which the ways were last compared
-  double regret;          // the time that the other way would have saved
-  move_cost recurring[2]; // the mirroring that each way was seen to need at every launch
-  double blame;           // what other work has lately paid to gather this kernel's results
-  double blame_per_launch;
-  double slowness;      // its measured time over its estimated time
-  double slowness_seen; // at the last measurement alone
-  double
-      split_slowness; // how much more so when it is split, since smaller parts are less efficient
-  bool timed_on_one;
-  uint64_t rest; // launches until the ways are compared again, if that is more than usual
+  const char *why_not; // while it is ON_ONE
+  int width;           // the devices that it would be split over
+  layout layout;       // of the last split launch; a width of 0 before any
+
+  uint64_t launches;     // so far
+  uint64_t way_since;    // the launch at which it took this way or layout
+  uint64_t weighed_at;   // the launch at which the ways were last compared
+  uint64_t changes_seen; // what laps_changes() was then
+  uint64_t rest;         // launches until they are compared again, if that is more than usual
+
+  toll latest;       // of the last launch
+  toll usual[2];     // by way: the mean over its recent launches
+  unsigned averaged; // how many launches of this way that mean is over
+  double regret;     // the time that the other way would have saved
+  double patience;   // the regret that a change takes, over its cost; grows as splits are given up
+
+  gauge work, moves;     // its time on one device, and its mirroring when it is split
+  bool timed_on_one;     // `work` does not rest on split launches alone
+  double split_slowness; // how much slower its parts are than `work` has it; 0 until it is known
   laps laps;
-  int width; // the devices that it would be split over
   tuning tuning;
 
-  stopwatch stopwatch;
-  uint64_t last_turn;    // among the launches of all kernels
-  uint64_t timings;      // since it took this way or layout
-  double timed_estimate; // this and the rest are for the launch on the stopwatch
-  way timed_way;
+  uint64_t last_turn; // among the launches of all kernels
+  way timed_way;      // this and the rest are for the launch that `work` is timing
   layout timed_layout;
   measurement timed;
 } pace;
@@ -43,35 +51,28 @@ typedef struct {
 pace *pace_new(void); // NULL for want of memory
 void pace_free(pace *p);
 
-// What it would take to run the next launch one way.
-typedef struct {
-  const plan *plan;
-  double work; // as cost_of_work has it
-  move_cost mirroring;
-  double preparation; // once: starting devices and compiling
-} option;
-
-// Whether the ways are due to be compared. They seldom are once the choice has settled.
-bool pace_is_due(const pace *p);
+// Call it first for each launch. It learns from earlier ones, which may change `layout`, and says
+// whether the ways are due to be compared. They seldom are once every choice has settled.
+bool pace_begin(pace *p);
 
 // Compares them, and updates `way`.
 void pace_weigh(pace *p, const option options[2]);
-
-// While splitting promises nothing, keeps the seconds spent comparing a small share of the
-// launches'.
-void pace_rest(pace *p, double weighing, double launch);
-
-// Split work whose results another has to gather learns what that costs. Call it for each plan that
-// is about to run; `p` may be NULL.
-void pace_pass_blame(pace *p, const plan *chosen);
+bool pace_would_change(const pace *p, const option options[2]);
 
 // Takes a way that needs no comparing.
 void pace_settle(pace *p, way w);
 
+// While splitting promises nothing, keeps the seconds spent comparing a small share of the
+// launches'.
+void pace_rest(pace *p, double weighing);
+
 void pace_use_layout(pace *p, const layout *l);
 
-// Learns from the last timed launch if that has ended, which may change `layout`.
-void pace_read_stopwatch(pace *p);
+// Call it for each plan that is about to run. `p` is NULL if no pace chose it.
+void pace_take_toll(pace *p, const plan *chosen);
 
-// The stopwatch if this launch is to be timed; otherwise NULL.
-stopwatch *pace_stopwatch(pace *p, const plan *chosen);
+// The same for work that may touch anything.
+void pace_take_toll_of_all(void);
+
+// What is to be timed of a plan that is about to run. Of a call's stages, only the first `leads`.
+timers pace_timers(pace *p, const plan *chosen, bool leads);

@@ -1,8 +1,6 @@
 #include "runtime/launch/parts.h"
 
 #include "runtime/launch/permits.h"
-#include "runtime/launch/run.h"
-#include "runtime/launch/stopwatch.h"
 #include "runtime/memory/texture.h"
 #include "runtime/memory/window.h"
 #include "runtime/mgpu.h"
@@ -113,11 +111,7 @@ static cudaError_t launch_part(void *data, const part *p, queue *q) {
       devices.strict ? permits_make(&permits, r->kernel, planned, p->device) : cudaSuccess;
   launch.permits = permits.items;
   launch.permit_count = permits.count;
-  if (!planned || p == planned->parts.items) laps_pass(c->choice->laps, q, !c->choice->why_not);
-  stopwatch *timing = p->is_edge ? NULL : c->choice->stopwatch;
-  stopwatch_start(timing, q);
   if (status == cudaSuccess) status = devices.backend->launch(q->handle, &launch);
-  stopwatch_stop(timing, q);
   permits_free(&permits);
   return status;
 }
@@ -128,7 +122,7 @@ cudaError_t parts_launch(stream *s, const launch_request *request, const launch_
   bool samples = choice->survey && choice->survey->textures.count;
   work w = {
       k->row->name, k->traits.prints, &c, load, samples ? prepare_textures : NULL, launch_part,
-      k->row};
+      k->row,       choice->timers};
   part whole = part_whole(request);
   return choice->survey ? run_plan(s, &choice->survey->plan, &w) : run_opaque(s, &whole, &w);
 }

@@ -1,14 +1,13 @@
 // Launches a kernel's parts, each with the offsets, pointers and handles of its device.
 #pragma once
-#include "runtime/launch/laps.h"
+#include "runtime/launch/run.h"
 #include "runtime/launch/survey.h"
 
 typedef struct {
   survey *survey; // NULL for a launch that may touch anything
   kernel_form form;
-  const char *why_not;         // it is not split; NULL if it is
-  struct stopwatch *stopwatch; // NULL unless this launch is to be timed
-  laps *laps;                  // NULL unless its laps are timed
+  const char *why_not; // it is not split; NULL if it is
+  timers timers;
 } launch_choice;
 
 cudaError_t parts_launch(stream *s, const launch_request *request, const launch_choice *choice);

@@ -219,6 +219,7 @@ bool plan_move(plan *p, int device) {
     use->by_device[device] = use->by_device[from];
     use->by_device[from] = (device_use){0};
     use->in_place_at = 0;
+    route_free(&use->route);
     done = done && sets_label(&use->wanted, &use->wanted, p->devices) &&
            sets_label(&use->users, &use->users, p->devices) &&
            sets_label(&use->owners, &use->owners, p->devices);
@@ -241,6 +242,7 @@ void plan_free(plan *p) {
     bytemap_free(&use->users);
     bytemap_free(&use->owners);
     bytemap_free(&use->asked);
+    route_free(&use->route);
   }
   LIST_FREE(p->uses);
   LIST_FREE(p->parts);

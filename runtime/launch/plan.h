@@ -4,6 +4,7 @@
 // Maps here give each byte a set of devices.
 #pragma once
 #include "runtime/memory/merge.h"
+#include "runtime/memory/route.h"
 
 // A device's share of a grid. A device may have several.
 typedef struct {
@@ -30,6 +31,7 @@ typedef struct {
   bytemap users;  // who must have memory behind it
   bytemap owners; // who holds each written byte afterwards
   device_use *by_device;
+  route route;          // by which it was last mirrored, or priced
   uint64_t in_place_at; // 1 + an arrangement of the allocation in which nothing has to move
 
   unsigned write_widths;

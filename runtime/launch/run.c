@@ -1,7 +1,6 @@
 #include "runtime/launch/run.h"
 
 #include "runtime/base/notice.h"
-#include "runtime/launch/laps.h"
 #include "runtime/launch/tally.h"
 #include "runtime/memory/audit.h"
 #include "runtime/memory/batch.h"
@@ -111,8 +110,11 @@ static cudaError_t note_hazards(operation *op, const plan *p) {
 static cudaError_t issue_part(const work *w, const part *p, queue *q, span_label label) {
   label.name = w->name;
   if (p->is_edge) label.seconds = NULL; // it runs beside the rest
+  stopwatch *watch = p->is_edge ? NULL : w->timers.work;
   span *timed = span_open(q, label);
+  stopwatch_start(watch, q);
   cudaError_t status = w->run(w->context, p, q);
+  stopwatch_stop(watch, q);
   span_close(timed);
   queue_issue(q);
   return status;
@@ -123,6 +125,8 @@ static cudaError_t issue_parts(operation *op, const plan *p, const work *w) {
   LIST_EACH (each, p->parts) {
     queue *q;
     TRY(queue_for(op, each, &q));
+    if (each == p->parts.items) laps_pass(w->timers.laps, q, has_several(p->devices));
+    stopwatch_stop(w->timers.mirroring, q);
     TRY(issue_part(w, each, q, label));
   }
   return cudaSuccess;
@@ -144,10 +148,10 @@ static cudaError_t run_parts(operation *op, const plan *p, const work *w) {
 // Work on one device leaves its data where the same work would want it.
 static cudaError_t mirror_use(operation *op, const plan *p, plan_use *use) {
   if (use_is_in_place(use)) {
-    directory_rewrite(use->allocation, &use->owners);
+    directory_write(use->allocation, &use->owners);
     return cudaSuccess;
   }
-  TRY(mirror(op, use->allocation, &use->wanted, &use->owners));
+  TRY(mirror_by(op, use->allocation, &use->wanted, &use->owners, &use->route));
   if (!has_several(p->devices) || !use->owners.count)
     use->in_place_at = 1 + use->allocation->arrangement;
   return cudaSuccess;
@@ -166,6 +170,18 @@ static cudaError_t mirror_all(operation *op, plan *p) {
   return status;
 }
 
+// The devices start together, or a wait for a slow one's results would count as mirroring.
+static cudaError_t start_timing_moves(operation *op, const plan *p, stopwatch *watch) {
+  queue *queues[MAX_DEVICES];
+  EACH_DEVICE (device, p->devices) TRY(operation_queue(op, device, &queues[device]));
+  EACH_DEVICE (device, p->devices) {
+    EACH_DEVICE (other, p->devices)
+      TRY(queue_await(queues[device], (ticket){queues[other], queues[other]->issued}));
+    stopwatch_start(watch, queues[device]);
+  }
+  return cudaSuccess;
+}
+
 static cudaError_t carry_out(operation *op, plan *p, const work *w, merge_scratch *scratch) {
   EACH_DEVICE (device, w->load ? p->devices : 0) {
     TRY(w->load(w->context, device));
@@ -176,6 +192,7 @@ static cudaError_t carry_out(operation *op, plan *p, const work *w, merge_scratc
     explain_no_room(w, device, memory_with_scratch(p, scratch, device));
   }
   TRY(status);
+  if (w->timers.mirroring) TRY(start_timing_moves(op, p, w->timers.mirroring));
   TRY(mirror_all(op, p));
   if (p->merges.count) TRY(merges_prepare(op, &p->merges, scratch));
   TRY(run_parts(op, p, w));
@@ -196,7 +213,7 @@ cudaError_t run_plan(stream *s, plan *p, const work *w) {
   operation op;
   merge_scratch scratch = {0};
   TRY(operation_begin(&op, s, w->visible || uses_host_memory(p)));
-  if (has_several(p->devices)) laps_note_split();
+  laps_note_run(has_several(p->devices));
   bool parallel = has_several(p->devices) && devices.backend->submit_in_parallel;
   if (parallel) devices.backend->submit_in_parallel(true);
   uint64_t moved = move_totals().between_devices;
@@ -215,6 +232,7 @@ static cudaError_t gather_and_run(operation *op, const part *whole, const work *
   TRY(status);
   TRY(operation_queue(op, 0, &q));
   TRY(textures_prepare_all(q));
+  laps_pass(w->timers.laps, q, false);
   TRY(issue_part(w, whole, q, tally_run(w->row, NULL)));
   ticket done = {q, q->issued};
   for (allocation *a = allocation_from(0); a; a = allocation_after(a))
@@ -225,6 +243,7 @@ static cudaError_t gather_and_run(operation *op, const part *whole, const work *
 cudaError_t run_opaque(stream *s, const part *whole, const work *w) {
   operation op;
   TRY(operation_begin(&op, s, true));
+  laps_note_run(false);
   uint64_t moved = move_totals().between_devices;
   cudaError_t status = operation_end(&op, gather_and_run(&op, whole, w));
   tally_bytes(w->row, moved);

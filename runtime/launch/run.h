@@ -1,7 +1,15 @@
 // The per-device loop: mirror for each device, run each part, merge.
 #pragma once
+#include "runtime/launch/laps.h"
 #include "runtime/launch/plan.h"
 #include "runtime/launch/report.h"
+#include "runtime/launch/stopwatch.h"
+
+// What is timed of one run. Any of them may be NULL.
+typedef struct {
+  stopwatch *work, *mirroring;
+  laps *laps;
+} timers;
 
 typedef struct {
   const char *name; // for messages and traces; lasts as long as the process
@@ -13,6 +21,7 @@ typedef struct {
   // Puts one part's work in its device's queue.
   cudaError_t (*run)(void *context, const part *p, queue *q);
   report_row *row; // optional: gains its time, its axis, its merges and its bytes
+  timers timers;
 } work;
 
 // If its data cannot fit, fails with a message and leaves all data intact.

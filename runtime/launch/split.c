@@ -1,7 +1,7 @@
 #include "runtime/launch/split.h"
 
 #include "runtime/base/settings.h"
-#include "runtime/launch/run.h"
+#include "runtime/launch/weigh.h"
 #include "runtime/memory/service.h"
 
 #include <math.h>
@@ -14,22 +14,14 @@ static kernel_form form_for(const kernel *k, const survey *s) {
   return k->signature.has_part && !k->traits.raw_block_index ? AS_COMPILED : WITH_OFFSETS;
 }
 
-double split_preparation(const kernel *k, const survey *s) {
+double split_seconds_to_compile(const kernel *k, const survey *s) {
   kernel_form form = form_for(k, s);
-  bool compiled = form == AS_COMPILED || (k->code[form] && k->code[form]->tried);
-  return (compiled ? 0 : seconds_to_compile) +
-         size_of(s->plan.devices & ~queues_devices()) * devices.speeds.seconds_to_start;
+  return form == AS_COMPILED || (k->code[form] && k->code[form]->tried) ? 0 : seconds_to_compile;
 }
 
-// What a layout costs now, and a share of what it will go on costing if its inputs change.
 static double score(const pending_launch *l, const plan *p) {
-  double width = size_of(p->devices), replicated = plan_replicated_bytes(p) / 4;
-  move_cost moves = moves_added(cost_of_mirroring(p), cost_of_merging(p));
-  moves.seconds += replicated / width / devices.speeds.link_bytes_per_second;
-  if (settings.split == SPLIT_AUTO)
-    return cost_of_launch(p, l->pace->slowness * cost_of_work(p), moves) + (plan_fits(p) ? 0 : 1e6);
-  return (moves.bytes + replicated + 64 * moves.calls + 1) * pow(devices.count / width, 3) +
-         (plan_fits(p) ? 0 : 1e18);
+  option o = option_of(p);
+  return option_score(&o, l->pace->work.slowness);
 }
 
 static cudaError_t try_layout(const pending_launch *l, const layout *cut, split *out) {
@@ -44,7 +36,7 @@ static cudaError_t try_layout(const pending_launch *l, const layout *cut, split 
 static cudaError_t deal_if_uneven(const pending_launch *l, split *found) {
   const uint32_t *grid = l->request->grid;
   const plan *p = &found->survey->plan;
-  double work = l->pace->slowness * cost_of_work(p);
+  double work = l->pace->work.slowness * cost_of_work(p);
   if (settings.split != SPLIT_AUTO || !found->survey->uneven || p->merges.count ||
       l->pace->tuning.failed[DEAL_IN_TURN] ||
       !can_deal_in_turn(&found->layout, grid[found->layout.axis],
@@ -105,6 +97,5 @@ cudaError_t split_choose(const pending_launch *l, const split *found, launch_cho
   if (why_not) return whole_choose(l, why_not, out);
   *out = (launch_choice){.survey = found->survey, .form = form};
   pace_use_layout(l->pace, &found->layout);
-  pace_pass_blame(l->pace, &found->survey->plan);
   return cudaSuccess;
 }

@@ -14,5 +14,5 @@ cudaError_t split_find(const pending_launch *l, int width, split *out);
 // Falls back on one device if the split turns out not to be possible.
 cudaError_t split_choose(const pending_launch *l, const split *found, launch_choice *out);
 
-// What must be done once before it can run: starting devices and compiling.
-double split_preparation(const kernel *k, const survey *s);
+// For the variant that it needs, if that has yet to be made.
+double split_seconds_to_compile(const kernel *k, const survey *s);

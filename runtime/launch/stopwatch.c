@@ -9,18 +9,20 @@ void stopwatch_stop(stopwatch *w, queue *q) {
   if (w && !queue_stamp(q, &w->stops[q->device])) w->running &= ~set_of(q->device);
 }
 
-bool stopwatch_read(stopwatch *w, double seconds[MAX_DEVICES]) {
+bool stopwatch_read(stopwatch *w, double seconds[MAX_DEVICES], double *longest) {
   if (!w->running) return false;
   EACH_DEVICE (device, w->running) {
     if (devices.backend->query(w->stops[device]) != cudaSuccess) return false;
   }
   memset(seconds, 0, MAX_DEVICES * sizeof *seconds);
   bool known = true;
+  *longest = 0;
   EACH_DEVICE (device, w->running) {
     float milliseconds = 0;
     known &=
         devices.backend->elapsed(w->starts[device], w->stops[device], &milliseconds) == cudaSuccess;
     seconds[device] = 1e-3 * milliseconds;
+    if (seconds[device] > *longest) *longest = seconds[device];
   }
   w->running = 0;
   return known;

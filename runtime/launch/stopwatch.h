@@ -2,7 +2,7 @@
 #pragma once
 #include "runtime/order/queue.h"
 
-typedef struct stopwatch {
+typedef struct {
   device_event *starts[MAX_DEVICES], *stops[MAX_DEVICES];
   uint64_t running; // the set of devices whose time has not been read yet
 } stopwatch;
@@ -13,6 +13,6 @@ void stopwatch_start(stopwatch *w, queue *q);
 void stopwatch_stop(stopwatch *w, queue *q);
 
 // True, once, when every device that ran has stopped. Other devices get 0.
-bool stopwatch_read(stopwatch *w, double seconds[MAX_DEVICES]);
+bool stopwatch_read(stopwatch *w, double seconds[MAX_DEVICES], double *longest);
 
 void stopwatch_free(stopwatch *w);

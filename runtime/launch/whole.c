@@ -12,14 +12,12 @@ static bool is_everything_on_device_0(void) {
 // Asking makes the host wait, so a launch on one device asks only if that may spare it a move.
 static bool is_worth_asking(const survey *s, bool may_split) {
   if (s->why_opaque) return may_split || !is_everything_on_device_0();
-  if (plan_is_in_place(&s->plan)) return false;
   uint64_t tolerated = settings.split == SPLIT_ALWAYS ? 16 * KIB : 4 * MIB, missing_bytes = 0;
-  bytemap missing = {0};
   LIST_EACH (use, s->plan.uses) {
-    if (is_mirrored(use->allocation) && directory_missing(&missing, use->allocation, &use->wanted))
-      missing_bytes += bytemap_bytes(&missing);
+    if (is_mirrored(use->allocation) && !use_is_in_place(use) &&
+        route_find(&use->route, use->allocation, &use->wanted))
+      missing_bytes += bytemap_bytes(&use->route.missing);
   }
-  bytemap_free(&missing);
   return missing_bytes > tolerated;
 }
 
@@ -44,22 +42,9 @@ cudaError_t whole_survey(const pending_launch *l, bool may_split, survey **out) 
   return place_whole(l, *out);
 }
 
-launch_choice whole_opaque(const char *why_not) {
-  for (allocation *a = allocation_from(0); a; a = allocation_after(a)) {
-    if (a->blame) *a->blame += (double)a->size / devices.speeds.link_bytes_per_second;
-    a->blame = NULL;
-  }
-  return (launch_choice){.why_not = why_not};
-}
-
 cudaError_t whole_choose(const pending_launch *l, const char *why_not, launch_choice *out) {
   survey *s;
   TRY(whole_survey(l, false, &s));
-  if (s->why_opaque || s->plan.refusal) {
-    *out = whole_opaque(why_not);
-    return cudaSuccess;
-  }
-  pace_pass_blame(l->pace, &s->plan);
-  *out = (launch_choice){.survey = s, .why_not = why_not};
+  *out = (launch_choice){.survey = s->why_opaque || s->plan.refusal ? NULL : s, .why_not = why_not};
   return cudaSuccess;
 }

@@ -14,4 +14,3 @@ typedef struct {
 cudaError_t whole_survey(const pending_launch *l, bool may_split, survey **out);
 
 cudaError_t whole_choose(const pending_launch *l, const char *why_not, launch_choice *out);
-launch_choice whole_opaque(const char *why_not);

@@ -35,7 +35,6 @@ typedef struct {
 } fft_job;
 
 static table plans;
-static LIST(user_plan *) spare_plans; // which keep their habits from being freed
 
 static struct { library_function *create, *destroy, *make, *set_stream; } real;
 
@@ -173,13 +172,13 @@ static cudaError_t create(library_call *call) {
   library_forward(call);
   if (call->status) return cudaSuccess;
   int64_t handle = *(int *)call->words[0];
-  user_plan *u = spare_plans.count ? spare_plans.items[--spare_plans.count] : calloc(1, sizeof *u);
+  user_plan *u = calloc(1, sizeof *u);
   if (!u || !table_put(&plans, (uint64_t)handle, u)) {
     free(u);
     real.destroy->invoke(&handle);
     return cudaErrorMemoryAllocation;
   }
-  *u = (user_plan){.handle = handle, .habit = u->habit};
+  u->handle = handle;
   if (f->parameter_count > 1) u->shape = fft_shape_of(call);
   return cudaSuccess;
 }
@@ -188,7 +187,7 @@ static cudaError_t destroy(library_call *call, user_plan *u) {
   table_take(&plans, (uint64_t)u->handle);
   await_transforms(u);
   drop_device_plans(u);
-  (void)LIST_ADD(spare_plans, u);
+  free(u);
   return library_forward(call);
 }
 

@@ -2,22 +2,17 @@
 
 #include "runtime/base/notice.h"
 #include "runtime/base/settings.h"
-#include "runtime/launch/run.h"
-#include "runtime/launch/whole.h"
+#include "runtime/launch/weigh.h"
 #include "runtime/memory/audit.h"
-#include "runtime/memory/links.h"
 
 #include <math.h>
 
 // The host's time for a library call, in launches.
 enum { LAUNCHES_IN_A_CALL = 2 };
 
-static const char would_not_pay[] = "splitting it would not pay";
-
 typedef struct {
   job *job;
   stage stage;
-  stopwatch *stopwatch;
 } stage_run;
 
 static cudaError_t run_part(void *context, const part *p, queue *q) {
@@ -29,10 +24,8 @@ static cudaError_t run_part(void *context, const part *p, queue *q) {
   memcpy(own.words, j->call->words, sizeof own.words);
   for (const operand *o = s->operands; o < s->operands + s->operand_count; o++)
     TRY(operand_address(o, own.share, p->device, &own.words[o->argument]));
-  stopwatch_start(r->stopwatch, q);
   TRY(library_enter(q, &own.stream));
   TRY(j->run(j, &own));
-  stopwatch_stop(r->stopwatch, q);
   if (j->call->status && j->parts_run)
     notice("a part of %s failed with status %d", j->call->function->name, j->call->status);
   j->parts_run++;
@@ -59,14 +52,13 @@ static void audit_results(const plan *p) {
   bytemap_free(&overwritten);
 }
 
-static cudaError_t run_stage(job *j, stream *s, stage which, plan *p, bool timed) {
-  pace *own = j->habit ? j->habit->pace : NULL;
-  stage_run r = {j, which, NULL};
-  // The first call of a way includes the loading of the library's kernels.
-  if (timed && own && settings.split == SPLIT_AUTO && own->launches > own->way_since)
-    r.stopwatch = pace_stopwatch(own, p);
+static cudaError_t run_stage(job *j, stream *s, stage which, plan *p, bool leads) {
+  stage_run r = {j, which};
   work w = work_for(&r);
-  pace_pass_blame(own, p);
+  if (settings.split == SPLIT_AUTO) pace_take_toll(j->paced, p);
+  // The first call of a way includes the loading of the library's kernels.
+  if (j->paced && j->paced->launches > j->paced->way_since)
+    w.timers = pace_timers(j->paced, p, leads);
   TRY(run_plan(s, p, &w));
   if (devices.strict) audit_results(p);
   return cudaSuccess;
@@ -97,7 +89,7 @@ static bool add_allocations(const library_call *call, uint32_t arguments, step *
 
 cudaError_t job_gather(job *j, stream *s, uint32_t arguments, const char *why_not) {
   step all = {0};
-  stage_run r = {j, {&all, NO_AXIS}, NULL};
+  stage_run r = {j, {&all, NO_AXIS}};
   plan *p;
   TRY(count(j, why_not));
   if (add_allocations(j->call, arguments, &all, &j->visible)) {
@@ -106,7 +98,7 @@ cudaError_t job_gather(job *j, stream *s, uint32_t arguments, const char *why_no
     return run_stage(j, s, r.stage, p, false);
   }
   all = (step){0};
-  whole_opaque(why_not); // for the blame
+  pace_take_toll_of_all();
   work w = work_for(&r);
   return run_opaque(s, &(part){.device = 0}, &w);
 }
@@ -118,14 +110,6 @@ static bool has_host_operands(const plan *p) {
   return false;
 }
 
-// Devices that share a bus, a GPU's or the host's, take turns on it.
-static move_cost cost_of_exchange(double bytes, double width) {
-  double moved = bytes * (width - 1) / width;
-  double at_once = !settings.peer ? 1 : devices.share_variables ? 2 : width;
-  return (move_cost){moved, moved / at_once / devices.speeds.link_bytes_per_second,
-                     width * (width - 1) * devices.speeds.calls_per_copy};
-}
-
 typedef struct {
   const char *why_not;
   int method;
@@ -133,18 +117,16 @@ typedef struct {
   double score;
 } candidate;
 
-// Merges recur at every call. Mirroring may not, and nor may the copying of what several devices
-// read, so each of those counts for a quarter.
-static double score(const job *j, const option *o) {
-  const plan *p = o->plan;
-  double width = size_of(p->devices), replicated = plan_replicated_bytes(p) / 4;
-  move_cost moves = {o->mirroring.bytes / 4, o->mirroring.seconds / 4, o->mirroring.calls / 4};
-  moves = moves_added(moves, cost_of_merging(p));
-  if (settings.split != SPLIT_AUTO)
-    return (moves.bytes + replicated + 64 * moves.calls + 1) * pow(library_devices() / width, 3) +
-           (plan_fits(p) ? 0 : 1e18);
-  moves.seconds += replicated / width / devices.speeds.link_bytes_per_second;
-  return cost_of_launch(p, j->habit->pace->slowness * o->work, moves) + (plan_fits(p) ? 0 : 1e6);
+static option option_of_call(const plan *p) {
+  option o = option_of(p);
+  o.calls *= LAUNCHES_IN_A_CALL;
+  return o;
+}
+
+// Merges recur at every call. Mirroring may not, so it counts for a quarter.
+static double score(const job *j, option o) {
+  o.mirroring = moves_scaled(o.mirroring, 0.25);
+  return option_score(&o, j->habit->pace->work.slowness);
 }
 
 static cudaError_t appraise(const job *j, int index, candidate *out) {
@@ -156,15 +138,16 @@ static cudaError_t appraise(const job *j, int index, candidate *out) {
     if (at->axis != NO_AXIS && step_width(at->step, at->axis) < 2) return cudaSuccess;
     TRY(step_plan(at->step, at->axis, &p));
     if ((out->why_not = p->refusal)) return cudaSuccess;
-    if (!o->plan) *o = (option){.plan = p, .mirroring = cost_of_mirroring(p)};
-    o->work += cost_of_work(p);
-    o->mirroring.calls += (LAUNCHES_IN_A_CALL - 1) * (double)p->parts.count;
+    if (at == m->stages) {
+      *o = option_of_call(p);
+    } else {
+      o->work += cost_of_work(p);
+      o->calls += LAUNCHES_IN_A_CALL * (double)p->parts.count;
+    }
   }
-  if (!o->plan) return cudaSuccess;
-  if (m->exchanged_bytes > 0)
-    o->mirroring =
-        moves_added(o->mirroring, cost_of_exchange(m->exchanged_bytes, size_of(o->plan->devices)));
-  out->score = score(j, o);
+  if (!o->width) return cudaSuccess;
+  if (m->exchanged_bytes > 0) o->exchange = cost_of_exchange(m->exchanged_bytes, o->width);
+  out->score = score(j, *o);
   return cudaSuccess;
 }
 
@@ -193,74 +176,41 @@ static cudaError_t place_whole(const job *j, plan **out) {
   return cudaErrorMemoryAllocation;
 }
 
-static cudaError_t weigh(const job *j, pace *own) {
-  plan *whole;
-  candidate found;
-  TRY(place_whole(j, &whole));
-  option options[2] = {{whole, cost_of_work(whole), cost_of_mirroring(whole), 0}};
-  double on_one = cost_of_launch(whole, own->slowness * options[0].work, options[0].mirroring);
-  double to_issue = library_devices() * LAUNCHES_IN_A_CALL * devices.speeds.seconds_per_call;
-  own->why_not =
-      has_host_operands(whole) ? "its operands are in managed or mapped memory" : would_not_pay;
-  if (own->why_not != would_not_pay || (plan_fits(whole) && on_one < to_issue)) {
-    pace_settle(own, ON_ONE);
-    return cudaSuccess;
-  }
-  TRY(find_split(j, &found));
-  if (!found.option.plan || !plan_fits(whole)) {
-    own->why_not = found.why_not;
-    pace_settle(own, found.why_not ? ON_ONE : ON_SEVERAL);
-    return cudaSuccess;
-  }
-  options[ON_SEVERAL] = found.option;
-  options[ON_SEVERAL].preparation =
-      j->preparation +
-      size_of(found.option.plan->devices & ~queues_devices()) * devices.speeds.seconds_to_start;
-  pace before = *own;
-  pace_weigh(own, options);
-  // The links are measured only once they seem worth using, since that starts a device.
-  if (own->way == ON_ONE || !links_measure()) return cudaSuccess;
-  *own = before;
+static cudaError_t look_at_whole(void *context, option *out, const char **why_not) {
+  plan *p;
   steps_tidy();
-  return weigh(j, own);
-}
-
-// Once other work leaves the data spread, what was learnt while it ran whole no longer holds.
-static cudaError_t follow_the_data(const job *j, pace *own) {
-  plan *whole;
-  candidate found;
-  TRY(place_whole(j, &whole));
-  move_cost gathering = plan_is_in_place(whole) ? (move_cost){0} : cost_of_mirroring(whole);
-  if (gathering.bytes == 0 || has_host_operands(whole)) return cudaSuccess;
-  TRY(find_split(j, &found));
-  const option *o = &found.option;
-  if (!o->plan || cost_of_mirroring(o->plan).bytes > gathering.bytes / 8) return cudaSuccess;
-  double work = own->slowness * cost_of_work(whole);
-  double split = cost_of_launch(o->plan, own->slowness * o->work,
-                                moves_added(o->mirroring, cost_of_merging(o->plan)));
-  // If it is slower even than running whole with its data in place, the other work should give way.
-  if (split > cost_of_launch(whole, work, (move_cost){0})) return cudaSuccess;
-  double gain = cost_of_launch(whole, work, gathering) - split;
-  j->habit->missed = fmax(0, j->habit->missed + gain);
-  if (j->habit->missed <= j->preparation) return cudaSuccess;
-  j->habit->missed = own->blame_per_launch = 0;
-  own->recurring[ON_SEVERAL] = o->mirroring;
-  pace_settle(own, ON_SEVERAL);
+  TRY(place_whole(context, &p));
+  *why_not = has_host_operands(p) ? "its operands are in managed or mapped memory" : NULL;
+  *out = option_of_call(p);
   return cudaSuccess;
 }
 
-static cudaError_t choose(const job *j, candidate *out) {
+// A call is split over all the devices or none.
+static cudaError_t look_at_split(void *context, int width, option *out, const char **why_not) {
+  const job *j = context;
+  candidate found;
+  (void)width;
+  TRY(find_split(j, &found));
+  *why_not = found.why_not;
+  *out = found.option;
+  out->preparation += j->preparation;
+  return cudaSuccess;
+}
+
+static cudaError_t choose(job *j, candidate *out) {
   pace *own = j->habit->pace;
   *out = (candidate){0};
   if (library_devices() == 1) out->why_not = "there is only one device";
   if (settings.split == SPLIT_NEVER) out->why_not = "MGPU_SPLIT is never";
   if (!out->why_not && settings.split == SPLIT_AUTO) {
-    pace_read_stopwatch(own);
-    if (pace_is_due(own) || allocations_in_use() > devices.capacity[0] / 2) TRY(weigh(j, own));
-    if (own->way == ON_ONE) TRY(follow_the_data(j, own));
+    j->paced = own;
+    TRY(weigh(&(alternatives){own, j, look_at_whole, look_at_split, 0, true}));
     if (own->way == ON_ONE) out->why_not = own->why_not;
   }
-  return out->why_not ? cudaSuccess : find_split(j, out);
+  if (out->why_not) return cudaSuccess;
+  TRY(find_split(j, out));
+  if (!out->why_not) weigh_note_width(out->option.width);
+  return cudaSuccess;
 }
 
 static cudaError_t run_chosen(job *j, stream *s, const candidate *chosen) {
@@ -291,8 +241,6 @@ cudaError_t job_run(job *j, stream *s) {
 }
 
 void habit_forget(habit *h) {
-  if (!h->pace) return;
-  stopwatch_free(&h->pace->stopwatch);
-  *h->pace = (pace){.slowness = 1};
-  *h = (habit){.pace = h->pace};
+  pace_free(h->pace);
+  *h = (habit){0};
 }

@@ -17,12 +17,10 @@ typedef struct {
   double exchanged_bytes; // of which each device sends every other a share between the stages
 } method;
 
-// What has been learnt of calls that are alike. A zeroed one is new. Allocations point into it, so
-// it is never freed.
+// What has been learnt of calls that are alike. A zeroed one is new.
 typedef struct {
   pace *pace;
   int method;
-  double missed; // by running whole on data that lay ready for a split
 } habit;
 
 typedef struct job job;
@@ -49,6 +47,7 @@ struct job {
   habit *habit;
   double preparation; // the seconds that it would take to ready the library for a first split
 
+  pace *paced;   // the habit's, if that chose how it runs
   int parts_run; // of its last stage
 };
 

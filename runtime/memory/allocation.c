@@ -200,6 +200,7 @@ cudaError_t allocation_new(uint64_t size, bool internal, allocation **out) {
   a->live = true;
   a->internal = internal;
   a->owner = NULL;
+  a->blame = NULL;
   in_use += internal ? 0 : rounded;
   *out = a;
   return cudaSuccess;

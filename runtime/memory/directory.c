@@ -89,35 +89,36 @@ bool directory_drop_holder(allocation *a, byte_range range, int device) {
   return done;
 }
 
-void directory_rewrite(allocation *a, const bytemap *owners) {
+void directory_write(allocation *a, const bytemap *owners) {
   if (!owners->count) return;
   a->version++;
   if (a->bounds) bounds_outdate(a, owners);
 }
 
-static void replace(allocation *a, bytemap *map, bytemap *newer) {
-  a->arrangement += !bytemap_same(map, newer);
-  bytemap_free(map);
-  *map = *newer;
+bool directory_state_copy(directory_state *out, const directory_state *state) {
+  return bytemap_copy(&out->holders, &state->holders) && bytemap_copy(&out->fills, &state->fills);
 }
 
-bool directory_write(allocation *a, const bytemap *owners) {
-  if (is_mirrored(a) && owners->count) {
-    bytemap fills = {0}, holders = {0};
-    if ((a->fills.count && !bytemap_subtract(&fills, &a->fills, owners)) ||
-        !sets_override(&holders, &a->holders, owners)) {
-      bytemap_free(&fills);
-      return false;
-    }
-    replace(a, &a->fills, &fills);
-    replace(a, &a->holders, &holders);
-  }
-  directory_rewrite(a, owners);
-  return true;
+void directory_state_free(directory_state *state) {
+  bytemap_free(&state->holders);
+  bytemap_free(&state->fills);
+}
+
+void directory_swap(allocation *a, directory_state *state) {
+  directory_state old = {a->holders, a->fills};
+  a->arrangement +=
+      !bytemap_same(&a->holders, &state->holders) || !bytemap_same(&a->fills, &state->fills);
+  a->holders = state->holders;
+  a->fills = state->fills;
+  *state = old;
 }
 
 bool directory_fill(allocation *a, const bytemap *fills, bytemap *owners) {
-  if (!is_mirrored(a)) return sets_label(owners, fills, set_of(0)) && directory_write(a, owners);
+  if (!is_mirrored(a)) {
+    if (!sets_label(owners, fills, set_of(0))) return false;
+    directory_write(a, owners);
+    return true;
+  }
   bytemap all_fills = {0};
   if (!bytemap_intersect(owners, &a->holders, fills) || !sets_lowest(owners, owners) ||
       !sets_override(&all_fills, &a->fills, fills) ||

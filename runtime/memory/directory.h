@@ -8,17 +8,25 @@
 bool directory_start(allocation *a); // window memory is zeros, and the rest is on device 0
 void directory_free(allocation *a);
 
+// An allocation's two maps, apart from it.
+typedef struct {
+  bytemap holders, fills;
+} directory_state;
+
+bool directory_state_copy(directory_state *out, const directory_state *state);
+void directory_state_free(directory_state *state);
+
+// Takes the maps, and leaves the old ones in their place.
+void directory_swap(allocation *a, directory_state *state);
+
 // The devices of `wanted` that do not hold each byte.
 bool directory_missing(bytemap *out, const allocation *a, const bytemap *wanted);
 
 bool directory_add_holders(allocation *a, const bytemap *holders);
 bool directory_drop_holder(allocation *a, byte_range range, int device);
 
-// The bytes have new values, which only their `owners` hold.
-bool directory_write(allocation *a, const bytemap *owners);
-
-// The same, for bytes that only their owners held already.
-void directory_rewrite(allocation *a, const bytemap *owners);
+// The bytes have new values, and only their `owners` hold them or are about to.
+void directory_write(allocation *a, const bytemap *owners);
 
 // The bytes of `fills` now have those values. Of their holders only the first stays one, as
 // `owners` says, and the caller must fill its replica.

@@ -7,76 +7,52 @@
 #include "runtime/memory/move.h"
 #include "runtime/memory/room.h"
 
-// Within this file, for a step that found the directory too intricate and changed nothing in it.
-#define TOO_INTRICATE cudaErrorTooManyPeers
-
-static cudaError_t realise_fills(operation *op, allocation *a, int device, const bytemap *fills) {
-  for (bytemap_cursor at = {.map = fills}; bytemap_next(&at);)
-    TRY(move_fill(op, (place){a, device, at.rect.offset, at.rect.pitch}, at.rect.width,
-                  at.rect.rows, (uint8_t)(at.value - 1)));
-  return cudaSuccess;
+static cudaError_t make_leg(operation *op, allocation *a, leg l) {
+  if (l.from != FROM_A_FILL) return move_between(op, a, l.to, l.from, l.bytes);
+  return move_fill(op, (place){a, l.to, l.bytes.offset, l.bytes.pitch}, l.bytes.width, l.bytes.rows,
+                   l.fill);
 }
 
-// Neighbours are likeliest to share a link, and it spreads the load.
-static int nearest_of(uint64_t holders, int device) {
-  int nearest = lowest_of(holders);
-  EACH_DEVICE (holder, holders)
-    if (abs(holder - device) < abs(nearest - device)) nearest = holder;
-  return nearest;
-}
-
-static cudaError_t fetch(operation *op, allocation *a, int device, const bytemap *holders) {
-  for (bytemap_cursor at = {.map = holders}; bytemap_next(&at);)
-    if (!(at.value & set_of(device)))
-      TRY(move_between(op, a, device, nearest_of(at.value, device), at.rect));
-  return cudaSuccess;
-}
-
-static uint64_t source_for(uint64_t holders, uint64_t missing, uint64_t device) {
-  return holders && missing & device ? set_of(nearest_of(holders, lowest_of(device))) : 0;
-}
-
-static uint64_t fill_for(uint64_t fill, uint64_t missing, uint64_t device) {
-  return missing & device ? fill : 0;
-}
-
-static cudaError_t bring(operation *op, allocation *a, int device, const bytemap *missing) {
-  bytemap sources = {0}, fills = {0};
-  bool known =
-      bytemap_combine(&sources, &a->holders, missing, source_for, set_of(device)) &&
-      (!a->fills.count || (bytemap_combine(&fills, &a->fills, missing, fill_for, set_of(device)) &&
-                           bytemap_subtract(&sources, &sources, &fills)));
-  cudaError_t status = known ? realise_fills(op, a, device, &fills) : TOO_INTRICATE;
-  if (status == cudaSuccess) status = fetch(op, a, device, &sources);
-  bytemap_free(&sources);
-  bytemap_free(&fills);
+static cudaError_t follow(operation *op, allocation *a, const route *r) {
+  directory_state after = {0};
+  cudaError_t status = allocated(directory_state_copy(&after, &r->after));
+  LIST_EACH (l, r->legs) {
+    if (status == cudaSuccess) status = make_leg(op, a, *l);
+  }
+  if (status == cudaSuccess) directory_swap(a, &after);
+  directory_state_free(&after);
   return status;
 }
 
-static cudaError_t bring_all(operation *op, allocation *a, const bytemap *wanted) {
-  bytemap missing = {0};
-  cudaError_t status = directory_missing(&missing, a, wanted) ? cudaSuccess : TOO_INTRICATE;
-  for (uint64_t left = sets_union(&missing); left && status == cudaSuccess; left &= left - 1)
-    status = bring(op, a, lowest_of(left), &missing);
-  if (status == cudaSuccess && missing.count && !directory_add_holders(a, &missing))
-    status = TOO_INTRICATE;
-  bytemap_free(&missing);
-  return status;
-}
-
-static cudaError_t try_mirror(operation *op, allocation *a, const bytemap *wanted,
-                              const bytemap *owners) {
-  if (is_mirrored(a) && wanted->count) TRY(bring_all(op, a, wanted));
-  return directory_write(a, owners) ? cudaSuccess : TOO_INTRICATE;
+// A directory that is too intricate to combine with the maps is first made plain.
+cudaError_t mirror_by(operation *op, allocation *a, const bytemap *wanted, const bytemap *owners,
+                      route *r) {
+  if (is_mirrored(a)) {
+    if (!route_find(r, a, wanted) || !route_find_end(r, owners)) {
+      TRY(batch_end(op, cudaSuccess));
+      TRY(mirror_gather(op, a, 0));
+      TRY(allocated(route_find(r, a, wanted) && route_find_end(r, owners)));
+    }
+    TRY(follow(op, a, r));
+  }
+  directory_write(a, owners);
+  return cudaSuccess;
 }
 
 cudaError_t mirror(operation *op, allocation *a, const bytemap *wanted, const bytemap *owners) {
-  cudaError_t status = try_mirror(op, a, wanted, owners);
-  if (status != TOO_INTRICATE) return status;
-  TRY(batch_end(op, cudaSuccess));
-  TRY(mirror_gather(op, a, 0));
-  status = try_mirror(op, a, wanted, owners);
-  return status == TOO_INTRICATE ? cudaErrorMemoryAllocation : status;
+  route once = {0};
+  cudaError_t status = mirror_by(op, a, wanted, owners, &once);
+  route_free(&once);
+  return status;
+}
+
+static cudaError_t bring_everything(operation *op, allocation *a, int device) {
+  for (bytemap_cursor at = {.map = &a->fills}; bytemap_next(&at);)
+    TRY(make_leg(op, a, (leg){device, FROM_A_FILL, (uint8_t)(at.value - 1), at.rect}));
+  for (bytemap_cursor at = {.map = &a->holders}; bytemap_next(&at);)
+    if (!(at.value & set_of(device)))
+      TRY(move_between(op, a, device, nearest_holder(at.value, device), at.rect));
+  return cudaSuccess;
 }
 
 // Combines no maps, so it works however intricate the directory is.
@@ -86,8 +62,7 @@ cudaError_t mirror_gather(operation *op, allocation *a, int device) {
   bytemap all = {0};
   TRY(allocated(bytemap_from_rect(&all, rect_of((byte_range){0, a->size}), set_of(device))));
   cudaError_t status = room_back(op, a, &all);
-  if (status == cudaSuccess) status = realise_fills(op, a, device, &a->fills);
-  if (status == cudaSuccess) status = fetch(op, a, device, &a->holders);
+  if (status == cudaSuccess) status = bring_everything(op, a, device);
   if (status == cudaSuccess) status = allocated(directory_give_all_to(a, device));
   if (status == cudaSuccess) audit_write(a, &all);
   bytemap_free(&all);

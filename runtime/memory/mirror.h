@@ -1,12 +1,16 @@
 // Brings devices the bytes that they are about to use, and records who will own those that they
 // are about to write. Maps give each byte a set of devices.
 #pragma once
-#include "runtime/memory/allocation.h"
+#include "runtime/memory/route.h"
 #include "runtime/order/stream.h"
 
 // The memory for `wanted` must be backed. Either map may be empty. A device that owns bytes which
 // it did not ask for must overwrite all of them.
 cudaError_t mirror(operation *op, allocation *a, const bytemap *wanted, const bytemap *owners);
+
+// The same, for maps that are mirrored again and again. The route is kept for them alone.
+cudaError_t mirror_by(operation *op, allocation *a, const bytemap *wanted, const bytemap *owners,
+                      route *r);
 
 // Backs, brings and gives all of an allocation to one device.
 cudaError_t mirror_gather(operation *op, allocation *a, int device);

@@ -102,17 +102,22 @@ TEST(what_no_rule_allows_is_refused) {
   CHECK(is_refused(ints, reader, true) && !is_refused(ints, reader, false));
 }
 
+static void launch_once(pace *p, const option options[2]) {
+  if (pace_begin(p)) pace_weigh(p, options);
+  p->latest.mirroring = options[p->way].mirroring;
+  p->launches++;
+}
+
 // The launch at which a kernel is split, if its data takes `move` seconds to spread.
-static int first_split(double work, double move, int launches) {
+static int first_split(double work, double move, uint64_t launches) {
   pretend_devices(4);
-  plan one = {.parts.count = 1}, several = {.parts.count = 4};
-  option options[2] = {{.plan = &one, .work = work}, {&several, work / 4, {.seconds = move}, 0}};
-  pace p = {.slowness = 1};
-  for (; p.launches < (uint64_t)launches; p.launches++) {
-    if (pace_is_due(&p)) pace_weigh(&p, options);
-    if (p.way == ON_SEVERAL) return (int)p.launches;
-  }
-  return -1;
+  option options[2] = {{.width = 1, .calls = 1, .work = work},
+                       {.width = 4, .calls = 4, .work = work / 4, .mirroring.seconds = move}};
+  pace *p = pace_new();
+  while (p->way == ON_ONE && p->launches < launches) launch_once(p, options);
+  int first = p->way == ON_SEVERAL ? (int)p->launches - 1 : -1;
+  pace_free(p);
+  return first;
 }
 
 TEST(a_kernel_is_split_once_the_missed_gain_passes_the_move) {
@@ -124,15 +129,16 @@ TEST(a_kernel_is_split_once_the_missed_gain_passes_the_move) {
 
 TEST(a_split_that_keeps_moving_data_is_given_up_for_good) {
   pretend_devices(4);
-  plan one = {.parts.count = 1}, several = {.parts.count = 4};
-  pace p = {.slowness = 1};
+  pace *p = pace_new();
   int split = 0;
-  for (; p.launches < 2000; p.launches++) {
-    option options[2] = {{&one, 1e-3, {.seconds = p.way == ON_ONE ? 0 : 5e-3}, 0},
-                         {&several, 0.25e-3, {.seconds = 3e-3}, 0}};
-    if (pace_is_due(&p)) pace_weigh(&p, options);
-    split += p.way == ON_SEVERAL;
+  while (p->launches < 2000) {
+    option options[2] = {
+        {.width = 1, .work = 1e-3, .mirroring.seconds = p->way == ON_ONE ? 0 : 5e-3},
+        {.width = 4, .work = 0.25e-3, .mirroring.seconds = 3e-3}};
+    launch_once(p, options);
+    split += p->way == ON_SEVERAL;
   }
+  pace_free(p);
   CHECK(split > 0 && split < 10);
 }
 
@@ -194,4 +200,28 @@ TEST(copies_that_share_a_link_take_turns) {
   CHECK_EQUAL(cost_of_mirroring(&p).seconds, 2);
   bytemap_free(&array.holders);
   plan_free(&p);
+}
+
+TEST(a_route_is_for_one_directory) {
+  bytemap wanted = {0}, owners = {0};
+  route r = {0};
+  CHECK(bytemap_set(&wanted, (byte_range){0, 200}, set_of(1)) &&
+        bytemap_set(&owners, (byte_range){0, 50}, set_of(1)) &&
+        bytemap_set(&array.holders, (byte_range){0, 100}, set_of(0) | set_of(3)) &&
+        bytemap_set(&array.fills, (byte_range){100, 4096}, 1 + 7));
+  CHECK(route_find(&r, &array, &wanted) && route_find_end(&r, &owners) && r.legs.count == 2);
+  CHECK(r.legs.items[0].from == FROM_A_FILL && r.legs.items[0].fill == 7);
+  CHECK(r.legs.items[1].from == 0 && r.legs.items[1].bytes.width == 100);
+  CHECK_EQUAL(bytemap_at(&r.after.holders, 10, NULL), set_of(1));
+  CHECK_EQUAL(bytemap_at(&r.after.holders, 60, NULL), set_of(0) | set_of(1) | set_of(3));
+  CHECK(route_find(&r, &array, &wanted) && r.has_end);
+
+  CHECK(bytemap_set(&array.fills, (byte_range){100, 4096}, 1 + 9));
+  CHECK(route_find(&r, &array, &wanted) && !r.has_end && r.legs.items[0].fill == 9);
+  CHECK(bytemap_set(&array.holders, (byte_range){0, 100}, set_of(2)));
+  CHECK(route_find(&r, &array, &wanted) && r.legs.items[1].from == 2);
+  route_free(&r);
+  directory_free(&array);
+  bytemap_free(&wanted);
+  bytemap_free(&owners);
 }
