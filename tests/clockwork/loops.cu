@@ -1,0 +1,105 @@
+// Loops with the shapes of real programs' loops. Only their launches matter, not their results.
+// Usage: loops SCENE SIZE STEPS. Prints the milliseconds that a step takes in the second half.
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
+#include <map>
+#include <string>
+#include <utility>
+
+constexpr int THREADS = 128;
+#define COLUMN int(blockIdx.x * THREADS + threadIdx.x)
+#define ROW int(blockIdx.y)
+
+__global__ void relax(const float *from, float *to, int n) {
+  if (ROW > 0 && ROW < n - 1 && COLUMN > 0 && COLUMN < n - 1)
+    to[ROW * n + COLUMN] = from[(ROW - 1) * n + COLUMN] + from[(ROW + 1) * n + COLUMN] +
+                           from[ROW * n + COLUMN - 1] + from[ROW * n + COLUMN + 1];
+}
+
+__global__ void wrap_sides(float *cells, int n) {
+  cells[COLUMN * n] = cells[COLUMN * n + n - 2];
+  cells[COLUMN * n + n - 1] = cells[COLUMN * n + 1];
+}
+
+__global__ void copy_row(float *cells, int n, int to, int from) {
+  cells[to * n + COLUMN] = cells[from * n + COLUMN];
+}
+
+__global__ void transpose(const float *from, float *to, int n) {
+  to[COLUMN * n + ROW] = from[ROW * n + COLUMN];
+}
+
+__global__ void scale(float *cells, int n) {
+  cells[ROW * n + COLUMN] *= 0.5f;
+}
+
+__global__ void mix_rows(float *cells, int n, int bit) {
+  int first = ((ROW >> bit) << (bit + 1)) + (ROW & ((1 << bit) - 1)), second = first + (1 << bit);
+  float a = cells[first * n + COLUMN], b = cells[second * n + COLUMN];
+  cells[first * n + COLUMN] = a + b;
+  cells[second * n + COLUMN] = a - b;
+}
+
+// The used result of its atomic keeps it on one device.
+__global__ void compact(const float *cells, float *kept, int *count, int n) {
+  if (cells[ROW * n + COLUMN] > 0) kept[unsigned(atomicAdd(count, 1)) % 1024] = 1;
+}
+
+static float milliseconds_a_step(const std::function<void()> &step, int steps) {
+  cudaEvent_t start, end;
+  float milliseconds = 0;
+  cudaEventCreate(&start);
+  cudaEventCreate(&end);
+  for (int i = 0; i < steps; i++) {
+    if (i == steps / 2) cudaEventRecord(start);
+    step();
+    if (i % 10 == 0) cudaDeviceSynchronize();
+  }
+  cudaEventRecord(end);
+  cudaEventSynchronize(end);
+  cudaEventElapsedTime(&milliseconds, start, end);
+  return milliseconds / float(steps - steps / 2);
+}
+
+int main(int, char **argv) {
+  const int n = atoi(argv[2]);
+  const dim3 grid(n / THREADS, n);
+  float *a, *b;
+  int *count;
+  cudaMalloc(&a, sizeof(float) * n * n);
+  cudaMalloc(&b, sizeof(float) * n * n);
+  cudaMalloc(&count, sizeof(int));
+  scale<<<grid, THREADS>>>(a, n);
+
+  const auto stencil = [&] {
+    relax<<<grid, THREADS>>>(a, b, n);
+    std::swap(a, b);
+  };
+  const auto transposes = [&] {
+    transpose<<<grid, THREADS>>>(a, b, n);
+    std::swap(a, b);
+  };
+  const auto boundaries = [&] {
+    wrap_sides<<<grid.x, THREADS>>>(a, n);
+    copy_row<<<grid.x, THREADS>>>(a, n, 0, 1);
+    copy_row<<<grid.x, THREADS>>>(a, n, n - 1, n - 2);
+    stencil();
+  };
+  const auto mixed = [&] {
+    scale<<<grid, THREADS>>>(a, n);
+    transposes();
+  };
+  const auto butterflies = [&] {
+    for (int bit = 0; 2 << bit <= n; bit++) mix_rows<<<dim3(grid.x, n / 2), THREADS>>>(a, n, bit);
+  };
+  const auto gathers = [&] {
+    scale<<<grid, THREADS>>>(a, n);
+    compact<<<grid, THREADS>>>(a, b, count, n);
+  };
+  const std::map<std::string, std::function<void()>> scenes = {
+      {"stencil", stencil}, {"transposes", transposes},   {"boundaries", boundaries},
+      {"mixed", mixed},     {"butterflies", butterflies}, {"gathers", gathers}};
+  printf("%f\n", milliseconds_a_step(scenes.at(argv[1]), atoi(argv[3])));
+  return cudaGetLastError();
+}

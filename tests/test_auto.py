@@ -1,0 +1,55 @@
+"""What MGPU_SPLIT=auto chooses, on the made-up machines of tests/clockwork/clockwork.c.
+
+Their clock is the model's own, so nothing here depends on how fast the test runs.
+"""
+
+import json
+import tempfile
+from pathlib import Path
+
+import support
+from test_libraries import once
+
+PRODUCTS = tempfile.TemporaryDirectory(prefix="cu2mgpu-auto-")
+MACHINES = {
+    "fast links": {},
+    "slow links": {"CLOCKWORK_LINK": "24e9"},
+    "one switch": {"CLOCKWORK_LINK": "24e9", "CLOCKWORK_SHARED": "1"},
+    "no peers": {"CLOCKWORK_LINK": "50e9", "CLOCKWORK_SHARED": "1", "MGPU_PEER": "0"},
+}
+SIZES = (256, 1024, 2048, 4096, 16384)
+
+
+@once
+def program():
+    return support.build(support.ROOT / "tests" / "clockwork" / "loops.cu", PRODUCTS.name,
+                         support.BUILD / "tests" / "clockwork.o")
+
+
+def step(scene, size, count, env):
+    done = support.run([program(), scene, size, 200], env={"MGPU_DEVICES": f"cpu:{count}", **env})
+    return float(done.stdout)
+
+
+def gain(scene, size, machine):
+    return step(scene, size, 1, {}) / step(scene, size, 8, MACHINES[machine])
+
+
+@support.cases("stencil", "boundaries", "transposes", "mixed", "butterflies", "gathers")
+def test_never_settles_on_a_slower_way(_folder, scene):
+    gains = {(size, machine): gain(scene, size, machine) for size in SIZES for machine in MACHINES}
+    assert min(gains.values()) > 1 / 1.02, gains
+
+
+@support.cases(*[(f"{scene}, {machine}", 6) for scene in ("stencil", "boundaries") for machine in MACHINES],
+               ("transposes, fast links", 5), ("mixed, fast links", 5), ("mixed, slow links", 1.8),
+               ("butterflies, fast links", 5))
+def test_splits_what_gains(_folder, which, least):
+    scene, machine = which.split(", ")
+    assert gain(scene, 4096, machine) > least
+
+
+def test_small_problem_uses_no_other_device(folder):
+    report = Path(folder, "report.json")
+    step("boundaries", 256, 8, {"MGPU_REPORT": str(report)})
+    assert not any(json.loads(report.read_text())["peak_device_bytes"][1:])
