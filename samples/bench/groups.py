@@ -11,6 +11,7 @@ from runner import Failure, Run, plain, translated
 
 GIB = 2**30
 PROBE = "probes/host_cost"
+REPEATS = 5  # processes on each side, where the host sets the pace
 WITH_AND_WITHOUT_PEER: list[tuple[str, dict[str, str]]] = [("", {}), (", no peer", {"MGPU_PEER": "0"})]
 # What the projection assumes of a link, in bytes a millisecond.
 LINKS = {"NVLink": 375e6, "PCIe 4": 24e6}
@@ -90,7 +91,7 @@ def libraries(results: Results, sample: str) -> None:
 
 
 def single(results: Results, sample: str) -> None:
-    problem = work.LARGE[sample]
+    problem = work.SINGLE[sample]
     print(sample, *problem, flush=True)
     original = results.get(plain(sample), problem)
     one = agreeing(results.get(translated(sample), problem, MGPU_DEVICES="0"), original)
@@ -133,17 +134,37 @@ def handwritten(results: Results, sample: str) -> None:
         show(f"translated{suffix}", f"{ours.time}{ratio:.3f}x as fast{at_least(ratio, target)}")
 
 
-def sweep(results: Results, sample: str) -> None:
+def sweep_times(results: Results, sample: str) -> list[list[float]]:
+    """For each size: on one device, on all, and on all without peers.
+
+    Small steps are bound by the host, and processes differ by more than the target allows. So the
+    three take turns, and each has the least of its processes' medians.
+    """
     arguments = [number for problem in work.SWEEP[sample] for number in problem]
+    sides = [(1, {}), *((results.count, settings) for _, settings in WITH_AND_WITHOUT_PEER)]
+    turns = [[results.get(translated(sample), arguments, again, MGPU_DEVICES=results.devices(count),
+                          MGPU_REPORT="", **settings) for count, settings in sides]
+             for again in range(REPEATS)]
+    return [[min(agreeing(run, turns[0][0]).times[index].median for run in side) for side in zip(*turns)]
+            for index in range(len(work.SWEEP[sample]))]
+
+
+def sweep(results: Results, sample: str) -> None:
     print(f"{sample}: {results.name(1)}; then the time of {results.name(results.count)} over that, "
           "with and without peer access", flush=True)
-    one = on(results, 1, sample, arguments)
-    others = [agreeing(on(results, results.count, sample, arguments, **settings), one)
-              for _, settings in WITH_AND_WITHOUT_PEER]
-    for index, (size, steps) in enumerate(work.SWEEP[sample]):
-        ratios = [run.times[index].median / one.times[index].median for run in others]
+    for (size, steps), (one, *others) in zip(work.SWEEP[sample], sweep_times(results, sample)):
+        ratios = [other / one for other in others]
         show(f"{size} {steps}",
-             f"{one.times[index]}{ratios[0]:.3f}x {ratios[1]:.3f}x{at_most(max(ratios), 1.05)}")
+             f"{one:10.4f} ms  {ratios[0]:.3f}x {ratios[1]:.3f}x{at_most(max(ratios), 1.05)}")
+
+
+def overlap(results: Results, probe: str) -> None:
+    print(probe, *work.OVERLAP, flush=True)
+    for label, run in [("plain nvcc, a whole GPU", results.get(plain(probe), work.OVERLAP)),
+                       *((results.name(count), checked(results, count, probe, work.OVERLAP))
+                         for count in (1, results.count))]:
+        serial, overlapped = (time.median for time in run.times)
+        show(label, f"{serial:10.2f} ms in one stream, {overlapped:.2f} in four: {serial / overlapped:.2f}x")
 
 
 def large(results: Results, sample: str, counts: Sequence[int] = ()) -> None:
@@ -161,13 +182,19 @@ def scaling(results: Results, sample: str) -> None:
     large(results, sample, [count for count in (2, 4, 8) if count < results.count])
 
 
+def bytes_a_step(results: Results, sample: str) -> float:
+    """The first move of the data is in both runs. Only the steps that were split count."""
+    size, steps = work.LARGE[sample]
+    few, more = (on(results, results.count, sample, (size, count)).report for count in (steps, 2 * steps))
+    split = [max(kernel["split"] for kernel in report["kernels"]) for report in (few, more)]
+    moved = more["bytes"]["between_devices"] - few["bytes"]["between_devices"]
+    return float(moved / max(1, split[1] - split[0]))
+
+
 def traffic(results: Results, sample: str) -> None:
-    (size, _), (tiny, halo) = work.LARGE[sample], work.TRAFFIC[sample]
-    count, few, more = results.count, 4, 10
-    print(sample, size, "on", results.name(count), "with MGPU_SPLIT=always", flush=True)
-    moved = [on(results, count, sample, (size, steps), MGPU_SPLIT="always").report["bytes"]
-             for steps in (few, more)]
-    each_step = (moved[1]["between_devices"] - moved[0]["between_devices"]) / (more - few)
+    count, (tiny, halo) = results.count, work.TRAFFIC[sample]
+    print(sample, work.LARGE[sample][0], "on", results.name(count), flush=True)
+    each_step = bytes_a_step(results, sample)
     ratio = each_step / (2 * (count - 1) * halo) if halo else 0
     show("between devices, a step", f"{each_step:,.0f} bytes"
          + (f", {ratio:.3f}x the halo rows{at_most(ratio, 1.1)}" if halo else ""))
@@ -185,10 +212,11 @@ def figures(run: Run) -> dict[str, float]:
 
 
 def launch_times(results: Results) -> tuple[float, float]:
-    """Plain and translated. Processes vary by more than the difference, so take the least of three."""
+    """Plain and translated. Processes vary by more than the difference, so take the least."""
     settings = {"MGPU_DEVICES": results.devices(results.count), "MGPU_REPORT": ""}
     pairs = [(results.get(plain(PROBE), ["repeat"], again),
-              results.get(translated(PROBE), ["repeat"], again, **settings)) for again in range(3)]
+              results.get(translated(PROBE), ["repeat"], again, **settings))
+             for again in range(REPEATS)]
     original, ours = (min(figures(run)["launch_us"] for run in runs) for runs in zip(*pairs))
     return original, ours
 
@@ -231,11 +259,12 @@ class Group:
 
 GROUPS = {
     "targets": Group(targets, work.TARGETS, "all devices against one"),
-    "single": Group(single, ["nbody", "jacobi"], "the translation against the original, on one GPU"),
+    "single": Group(single, work.SINGLE, "the translation against the original, on one GPU"),
     "handwritten": Group(handwritten, work.HANDWRITTEN, "the translation against hand-written code"),
     "libraries": Group(libraries, work.LIBRARIES, "cuBLAS, cuFFT and Thrust: all devices against one"),
     "capacity": Group(capacity, ["jacobi"], "more data than one device holds"),
     "host": Group(host, [PROBE], "what launches and allocations cost the host"),
+    "overlap": Group(overlap, ["probes/overlap"], "a program's own overlap of copies and kernels"),
     "traffic": Group(traffic, work.TRAFFIC, "bytes moved, and a projection to separate GPUs"),
     "sweep": Group(sweep, work.SWEEP, "small problems, which must not be slowed"),
     "large": Group(large, work.LARGE, "large problems, with and without peer access"),

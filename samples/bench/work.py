@@ -36,6 +36,12 @@ LIBRARIES: dict[str, list[tuple[Work, float, float]]] = {
     "libraries/thrust_sum": [((2**28, 300), 4, 0)],
 }
 
+SINGLE: dict[str, Work] = {
+    "nbody": LARGE["nbody"],
+    "jacobi": LARGE["jacobi"],
+    "libraries/thrust_sum": LIBRARIES["libraries/thrust_sum"][0][0],
+}
+
 HANDWRITTEN: dict[str, Work] = {
     "nbody": LARGE["nbody"],
     "jacobi": LARGE["jacobi"],
@@ -63,10 +69,11 @@ SWEEP: dict[str, list[Work]] = {
 # problem must send each way across a cut, if it is a stencil.
 TRAFFIC: dict[str, tuple[int, int]] = {
     "jacobi": (256, 4 * LARGE["jacobi"][0]),
-    "lattice_boltzmann": (128, 3 * 4 * LARGE["lattice_boltzmann"][0]),
+    "lattice_boltzmann": (1024, 3 * 4 * LARGE["lattice_boltzmann"][0]),
     "nbody": (2048, 0),
 }
 
 # Jacobi on two plates of 14 GiB each.
 CAPACITY: Work = (61312, 15)
+OVERLAP: Work = (2**22, 15)
 INTERPRETER: Work = (1024, 12)
