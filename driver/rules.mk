@@ -43,7 +43,7 @@ $(addprefix $(BUILD)/,$(COPIED_FILES)):
 # the linker's flags.
 FUNCTIONS := $(BUILD)/gen/driver/functions.txt
 
-$(FUNCTIONS): runtime/api/functions.def
+$(FUNCTIONS): runtime/api/functions.def driver/rules.mk
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_FLAGS) -E -P -x c -include cuda_runtime_api.h $< -o $@.i \
 	  '-DFUNCTION(name, class, twin)=@ #name #class #twin'
@@ -65,13 +65,14 @@ $(BUILD)/include/mgpu_calls.h: runtime/api/functions.def
 # The runtime has threads of its own, so a shared library that holds it must never be unloaded.
 $(BUILD)/lib/cu2mgpu/wrap.ld: $(FUNCTIONS) $(LIBRARY_WRAPS)
 	@mkdir -p $(@D)
-	awk 'BEGIN { print "-znodelete" } $$2 != "HARMLESS" { print "--wrap=" $$1 } \
+	awk 'BEGIN { print "-znodelete"; print "--undefined=mgpu_own_dlopen" } \
+	  $$2 != "HARMLESS" { print "--wrap=" $$1 } \
 	  $$2 != "HARMLESS" && $$3 != "NONE" { print "--wrap=" $$1 "_" tolower($$3) }' $< > $@
 	cat $(LIBRARY_WRAPS) >> $@
 
 # Also takes the runtime and CUDA's own from their archives, wherever those stand in the command.
 $(BUILD)/lib/cu2mgpu/link.ld: $(BUILD)/lib/cu2mgpu/wrap.ld
-	printf -- '--undefined=%s\n' mgpu_launch_site __wrap_dlopen cudaGetErrorString | cat - $< > $@
+	printf -- '--undefined=%s\n' mgpu_launch_site cudaGetErrorString | cat - $< > $@
 
 # For `-Xlinker @file`. A compiler expands the file itself, so each later flag needs its -Xlinker.
 $(BUILD)/lib/cu2mgpu/%.cc: $(BUILD)/lib/cu2mgpu/%.ld

@@ -158,15 +158,32 @@ static bool is_attached(const object *o) {
   return holds(o, (uintptr_t)&attached);
 }
 
+__attribute__((weak, visibility("default"))) int __asan_address_is_poisoned(const volatile void *);
+
+// In a program built with ASan, the gaps between constants must not be read, even by memmem.
+static size_t bytes_before_a_gap(const char *text, size_t size) {
+  size_t count = __asan_address_is_poisoned ? 0 : size;
+  while (count < size && !__asan_address_is_poisoned(text + count)) count++;
+  return count;
+}
+
+static bool text_names_the_driver(const char *text, size_t size) {
+  static const char name[] = "libcuda.so";
+  for (size_t at = 0, count; at < size; at += count + 1) {
+    count = bytes_before_a_gap(text + at, size - at);
+    if (memmem(text + at, count, name, sizeof name - 1) || library_is_named_in(text + at, count))
+      return true;
+  }
+  return false;
+}
+
 // A CUDA runtime that is linked statically leaves no symbol, but must name the driver to load it.
 static bool names_the_driver(const object *o) {
-  static const char name[] = "libcuda.so";
   for (int i = 0; i < o->dlpi_phnum; i++) {
     const ElfW(Phdr) *segment = &o->dlpi_phdr[i];
     const char *text = (const char *)(o->dlpi_addr + segment->p_vaddr);
     if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_W)) == PF_R &&
-        (memmem(text, segment->p_filesz, name, sizeof name - 1) ||
-         library_is_named_in(text, segment->p_filesz)))
+        text_names_the_driver(text, segment->p_filesz))
       return true;
   }
   return false;

@@ -5,8 +5,13 @@
 
 void *__real_dlopen(const char *name, int flags);
 
-// Hidden, since the loader searches the run path of whichever object calls it.
-void *__wrap_dlopen(const char *name, int flags) {
+// The loader searches the run path of whichever object calls dlopen, so each needs its own copy of
+// this member. Every link asks for this name, which is hidden, so no shared library can supply it.
+const char mgpu_own_dlopen = 0;
+
+// Not hidden: GNU ld also wraps a shared library's unversioned reference to dlopen, such as one
+// built with a sanitizer has, and then insists on a symbol that the library could see.
+__attribute__((visibility("protected"))) void *__wrap_dlopen(const char *name, int flags) {
   void *library = __real_dlopen(name, flags);
   if (library && mgpu_library_loaded) mgpu_library_loaded(name);
   return library;
