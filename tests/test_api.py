@@ -177,6 +177,14 @@ def test_foreign_shared_object_sees_current_data(folder):
         check(devices, built_once(folder, "loaded.cu"), ["add"], path)
 
 
+def test_driver_launch_sees_current_data(folder):
+    if not support.has_gpu():
+        raise support.Skip("no GPU")
+    program = support.build(FOREIGN / "driver_launch.cu", folder)
+    for devices in GPU_SETS:
+        check(devices, program, ["reverse"])
+
+
 def stand_in_gpus(folder):
     """The environment in which a program with a shared CUDA runtime finds three GPUs."""
     names = preprocess(folder, '#include "runtime/device/cuda.h"\n'
