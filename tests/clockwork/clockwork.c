@@ -124,7 +124,8 @@ cudaError_t __wrap_devices_open(void) {
                                    .memory_bytes_per_second = 500e9,
                                    .link_bytes_per_second = 20e9,
                                    .seconds_per_call = host_call,
-                                   .calls_per_copy = settings.peer ? 1.2 : 2.5};
+                                   .calls_per_copy = settings.peer ? 1.2 : 2.5,
+                                   .seconds_to_start = 0.002};
   backend = *devices.backend;
 #define REPLACE(name) backend.name = name
   REPLACE(queue_new), REPLACE(queue_free), REPLACE(copy), REPLACE(fill), REPLACE(launch);
