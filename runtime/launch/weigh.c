@@ -53,6 +53,13 @@ static cudaError_t settle(pace *p, const char *why_not) {
   return cudaSuccess;
 }
 
+// That starts a device, so it waits until a split would pay if the links were as fast as can be.
+static bool are_links_worth_measuring(const pace *p, const option options[2]) {
+  option hoped[2] = {options[ON_ONE], options[ON_SEVERAL]};
+  hoped[ON_SEVERAL].mirroring = hoped[ON_SEVERAL].exchange = (move_cost){0};
+  return !devices.speeds.measured && p->way == ON_ONE && pace_would_change(p, hoped);
+}
+
 static cudaError_t compare(const alternatives *a) {
   pace *p = a->pace;
   option options[2], *whole = &options[ON_ONE], *split = &options[ON_SEVERAL];
@@ -68,9 +75,7 @@ static cudaError_t compare(const alternatives *a) {
   split->work = fmax(split->work, whole->work * a->least_share);
   p->why_not = WOULD_NOT_PAY;
 
-  // The links are measured only once they seem worth using, since that starts a device.
-  if (p->way == ON_ONE && !devices.speeds.measured && pace_would_change(p, options) &&
-      links_measure())
+  if (are_links_worth_measuring(p, options) && links_measure())
     return compare(a);
   pace_weigh(p, options);
   return cudaSuccess;
