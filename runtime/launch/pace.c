@@ -12,6 +12,8 @@ static const double shortest_timed_move = 50e-6;
 // A change must promise this much, or noise would cause changes.
 static const double margin = 1.05;
 
+static double all_mirroring; // the seconds of every plan so far
+
 pace *pace_new(void) {
   pace *p = calloc(1, sizeof *p);
   if (p) p->work.slowness = p->moves.slowness = p->patience = 1;
@@ -52,6 +54,7 @@ static void tune(pace *p, const double seconds[MAX_DEVICES]) {
     return;
   p->timed.seconds = seconds;
   p->timed.recurring = p->usual[ON_SEVERAL].mirroring;
+  p->timed.all_mirroring = p->usual[ON_SEVERAL].all_mirroring;
   if (tuning_step(&p->tuning, &p->layout, &p->timed)) restart(p);
 }
 
@@ -83,10 +86,11 @@ static void average_tolls(pace *p) {
   usual->mirroring = moves_added(moves_scaled(usual->mirroring, 1 - weight),
                                  moves_scaled(p->latest.mirroring, weight));
   usual->blame += weight * (p->latest.blame - usual->blame);
+  usual->all_mirroring += weight * (all_mirroring - p->mirrored_before - usual->all_mirroring);
 }
 
 static bool is_due(const pace *p) {
-  uint64_t interval = p->work.stopwatch.running ? WEIGHED_EVERY : greater(WEIGHED_EVERY, p->rest);
+  uint64_t interval = p->work.stopwatch.running ? lesser(WEIGHED_EVERY, p->rest) : p->rest;
   return p->launches - p->way_since < SETTLED_AFTER || p->launches - p->weighed_at >= interval ||
          p->moves.stopwatch.running || others_have_changed(p);
 }
@@ -100,6 +104,7 @@ bool pace_begin(pace *p) {
   average_tolls(p);
   if (is_fresh(p)) p->usual[p->way].blame = p->latest.blame;
   p->latest = (toll){0};
+  p->mirrored_before = all_mirroring;
   if (!is_due(p)) return false;
   learn_moves(p);
   learn_work(p);
@@ -109,7 +114,7 @@ bool pace_begin(pace *p) {
 void pace_rest(pace *p, double weighing) {
   double launch = devices.speeds.seconds_per_call + p->work.slowness * p->work.estimate;
   bool hopeless = p->way == ON_ONE && p->regret == 0 && p->launches >= WEIGHED_EVERY;
-  p->rest = hopeless ? (uint64_t)fmin(LONGEST_REST, 200 * weighing / launch) : 0;
+  p->rest = (uint64_t)fmin(hopeless ? LONGEST_REST : WEIGHED_EVERY, 200 * weighing / launch);
 }
 
 static stopwatch *time_work(pace *p, const plan *chosen) {
@@ -153,8 +158,9 @@ void pace_take_toll(pace *p, const plan *chosen) {
   bool split = has_several(chosen->devices);
   LIST_EACH (use, chosen->uses) {
     allocation *a = use->allocation;
-    if (!use_is_in_place(use) && (p || (a->blame && !split))) {
+    if (!use_is_in_place(use)) {
       move_cost cost = cost_of_mirroring_use(use);
+      all_mirroring += cost.seconds;
       if (p) p->latest.mirroring = moves_added(p->latest.mirroring, cost);
       if (a->blame && !split) *a->blame += cost.seconds;
     }

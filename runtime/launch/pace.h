@@ -15,7 +15,8 @@ typedef enum { ON_ONE, ON_SEVERAL } way;
 // What a launch pays for its data, and makes others pay.
 typedef struct {
   move_cost mirroring;
-  double blame; // the seconds that work on one device spent on gathering its results
+  double blame;         // the seconds that work on one device spent on gathering its results
+  double all_mirroring; // the seconds that all work spent on mirroring, until the next launch
 } toll;
 
 typedef struct {
@@ -28,13 +29,14 @@ typedef struct {
   uint64_t way_since;    // the launch at which it took this way or layout
   uint64_t weighed_at;   // the launch at which the ways were last compared
   uint64_t changes_seen; // what laps_changes() was then
-  uint64_t rest;         // launches until they are compared again, if that is more than usual
+  uint64_t rest;         // launches until they are compared again
 
-  toll latest;       // of the last launch
-  toll usual[2];     // by way: the mean over its recent launches
-  unsigned averaged; // how many launches of this way that mean is over
-  double regret;     // the time that the other way would have saved
-  double patience;   // the regret that a change takes, over its cost; grows as splits are given up
+  toll latest;            // of the last launch
+  double mirrored_before; // by all work, when the last launch began
+  toll usual[2];          // by way: the mean over its recent launches
+  unsigned averaged;      // how many launches of this way that mean is over
+  double regret;          // the time that the other way would have saved
+  double patience; // the regret that a change takes, over its cost; grows as splits are given up
 
   gauge work, moves;     // its time on one device, and its mirroring when it is split
   bool timed_on_one;     // `work` does not rest on split launches alone
@@ -62,8 +64,7 @@ bool pace_would_change(const pace *p, const option options[2]);
 // Takes a way that needs no comparing.
 void pace_settle(pace *p, way w);
 
-// While splitting promises nothing, keeps the seconds spent comparing a small share of the
-// launches'.
+// Keeps the seconds spent comparing a small share of the launches'.
 void pace_rest(pace *p, double weighing);
 
 void pace_use_layout(pace *p, const layout *l);

@@ -1,7 +1,7 @@
 // Improves the layout of a kernel's split launches by their measured times. Pure.
 //
-// Each change is a trial, which is taken back unless the next measurement is better. One that was
-// taken back is not made again.
+// Each change is a trial, which is taken back unless the next measurement shows a fair part of the
+// gain that it promised. One that was taken back is not made again.
 #pragma once
 #include "runtime/launch/cost.h"
 #include "runtime/launch/layout.h"
@@ -11,13 +11,15 @@ typedef enum { NO_CHANGE, DEAL_IN_TURN, SHIFT_SHARES, EDGES_FIRST, CHANGES } lay
 typedef struct {
   layout_change on_trial;
   layout before;
-  double seconds_before;
+  double seconds_to_beat;
+  uint64_t laggard; // the device that lagged at the last measurement, as a set
   bool failed[CHANGES];
 } tuning;
 
 typedef struct {
   const double *seconds; // that each device computed for
   move_cost recurring;   // the mirroring that every launch needs
+  double all_mirroring;  // the seconds of that and all other work's, from one launch to the next
   double halo_share;     // as plan_halo_share has it
   uint64_t layers;       // of blocks along the layout's axis
   uint64_t blocks;

@@ -155,6 +155,21 @@ TEST(uneven_work_is_dealt_in_turn_and_a_slow_device_gets_less) {
   CHECK(!tuning_step(&t, &l, &m) && l.weights[0] == 3 * l.weights[1]);
 }
 
+TEST(a_shift_needs_a_steady_laggard_and_must_not_cost_other_work_more) {
+  pretend_devices(2);
+  double seconds[MAX_DEVICES] = {2e-3, 3e-3};
+  measurement m = {.seconds = seconds, .layers = 1024, .blocks = 1024, .may_shift = true};
+  layout l = layout_even(1, 2);
+  tuning t = {0};
+  CHECK(!tuning_step(&t, &l, &m));
+  seconds[0] = 4.5e-3;
+  CHECK(!tuning_step(&t, &l, &m));
+  CHECK(tuning_step(&t, &l, &m) && l.weights[0] < l.weights[1]);
+  seconds[0] = seconds[1] = 3.6e-3;
+  m.all_mirroring = 1e-3;
+  CHECK(tuning_step(&t, &l, &m) && l.weights[0] == l.weights[1]);
+}
+
 TEST(costly_halos_make_edges_go_first) {
   pretend_devices(2);
   double seconds[MAX_DEVICES] = {1e-3, 1e-3};
