@@ -34,10 +34,11 @@ void advise(char *text, size_t size, const report_rows *rows, int device_count,
   LIST_EACH (each, *rows) {
     const report_row *row = *each;
     if (device_count == 1 || total == 0) return;
-    double unsplit = report_seconds(row, false), by_splitting = unsplit - unsplit / device_count;
-    double by_locality = link_bytes_per_second > 0
-                             ? (double)row->bytes_between / link_bytes_per_second / device_count
-                             : 0;
+    double moving =
+        link_bytes_per_second > 0 ? (double)row->bytes_between / link_bytes_per_second : 0;
+    double unsplit = report_seconds(row, false), by_locality = moving / device_count;
+    // A kernel that is never split gathers its data, over one link.
+    double by_splitting = unsplit - unsplit / device_count + (row->split ? 0 : moving);
     if (by_splitting > best) advise_splitting(text, size, row, unsplit / total);
     best = by_splitting > best ? by_splitting : best;
     if (row->split && by_locality > best) {

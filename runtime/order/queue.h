@@ -26,7 +26,7 @@ struct queue {
   int device, priority, number;
   device_queue *handle;
   uint64_t issued, finished; // the host has seen those up to `finished` end
-  bool taken;
+  bool taken, traced;
   queue_event marks[QUEUE_MARKS]; // the latest events, in a ring
   unsigned next_mark;
   ticket_set awaited;

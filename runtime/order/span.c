@@ -35,7 +35,7 @@ static void set_origin(int device) {
     devices.backend->record(idle->handle, event);
     devices.backend->finish(event);
     origins[device].event = event;
-    origins[device].seconds = clock_seconds();
+    trace_start(origins[device].seconds = clock_seconds());
   }
   queue_give_back(idle);
 }
@@ -104,7 +104,11 @@ static span *take_span(int device) {
 span *span_open(queue *q, span_label label) {
   if (settings.profiled) trace_push_range(label.name, q->device);
   if (!label.seconds && !spans_are_traced()) return NULL;
-  if (spans_are_traced()) set_origin(q->device);
+  if (spans_are_traced() && !q->traced) {
+    set_origin(q->device);
+    trace_name_queue(q);
+    q->traced = true;
+  }
   span *s = take_span(q->device);
   if (!s) return NULL;
   *s = (span){NULL, q, label, s->start, s->end};

@@ -20,32 +20,48 @@ static const char ending[] = "\n]\n";
 
 static FILE *file;
 static bool tried;
-static double first_start;
+static double origin;
+static bool is_empty = true;
 static uint64_t named_devices;
 
-static bool open_file(double start) {
+static bool open_file(void) {
   if (tried) return file;
   tried = true;
-  first_start = start;
   if ((file = fopen(settings.trace_path, "w")))
-    fputs("[{\"ph\": \"M\", \"name\": \"cu2mgpu\", \"pid\": 0}", file);
+    fputc('[', file);
   else
     notice("cannot write MGPU_TRACE's file %s: %s", settings.trace_path, strerror(errno));
   return file;
 }
 
-void trace_add(const queue *q, const char *name, uint64_t bytes, double start, double seconds) {
-  if (!open_file(start - 1)) return; // spans are not added in the order that they start
-  if (!(named_devices & set_of(q->device)))
-    fprintf(file,
-            ",\n{\"ph\": \"M\", \"name\": \"process_name\", \"pid\": %d, \"args\": {\"name\": "
-            "\"device %d\"}}",
-            q->device + 1, q->device);
+// Perfetto shows a device as a process, and a queue as a thread. Their numbers must not meet.
+static void begin_event(const queue *q, char phase) {
+  fprintf(file, "%s\n{\"ph\": \"%c\", \"pid\": %d, \"tid\": %d, \"name\": ", is_empty ? "" : ",",
+          phase, q->device + 1, MAX_DEVICES + 1 + q->number);
+  is_empty = false;
+}
+
+void trace_start(double seconds) {
+  if (origin == 0) origin = seconds;
+}
+
+void trace_name_queue(const queue *q) {
+  if (!open_file()) return;
+  begin_event(q, 'M');
+  fprintf(file, "\"thread_name\", \"args\": {\"name\": \"%squeue\"}}",
+          q->priority == QUEUE_URGENT ? "urgent " : "");
+  if (named_devices & set_of(q->device)) return;
   named_devices |= set_of(q->device);
-  fputs(",\n{\"ph\": \"X\", \"name\": ", file);
+  begin_event(q, 'M');
+  fprintf(file, "\"process_name\", \"args\": {\"name\": \"device %d\"}}", q->device);
+}
+
+void trace_add(const queue *q, const char *name, uint64_t bytes, double start, double seconds) {
+  if (!open_file()) return;
+  begin_event(q, 'X');
   json_string(file, name);
-  fprintf(file, ", \"pid\": %d, \"tid\": %d, \"ts\": ", q->device + 1, MAX_DEVICES + 1 + q->number);
-  json_number(file, 1e6 * (start - first_start));
+  fputs(", \"ts\": ", file);
+  json_number(file, 1e6 * (start - origin));
   fputs(", \"dur\": ", file);
   json_number(file, 1e6 * seconds);
   if (bytes) fprintf(file, ", \"args\": {\"bytes\": %" PRIu64 "}", bytes);
@@ -53,7 +69,7 @@ void trace_add(const queue *q, const char *name, uint64_t bytes, double start, d
 }
 
 void trace_flush(void) {
-  if (!settings.trace_path || !open_file(0)) return;
+  if (!settings.trace_path || !open_file()) return;
   if (fputs(ending, file) < 0 || fflush(file) != 0)
     notice("cannot write MGPU_TRACE's file %s: %s", settings.trace_path, strerror(errno));
   fseek(file, -(long)strlen(ending), SEEK_CUR);

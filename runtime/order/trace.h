@@ -2,7 +2,9 @@
 #pragma once
 #include "runtime/order/queue.h"
 
-// A device is a process there, and each of its queues a thread. Times are the host's.
+// Times are the host's, and count from the first that is given here.
+void trace_start(double seconds);
+void trace_name_queue(const queue *q); // once, before its first span
 void trace_add(const queue *q, const char *name, uint64_t bytes, double start, double seconds);
 void trace_flush(void); // leaves a complete file, to which more may still be added
 
