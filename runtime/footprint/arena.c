@@ -2,15 +2,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ALIGNMENT = 16, FIRST_CHUNK = 32 << 10, LARGEST_KEPT = 256 << 10 };
+enum { FIRST_CHUNK = 32 << 10, LARGEST_KEPT = 256 << 10 };
 
 struct arena_chunk {
   struct arena_chunk *older;
   size_t size;
-  _Alignas(ALIGNMENT) char bytes[];
+  _Alignas(ARENA_ALIGNMENT) char bytes[];
 };
 
-static void add_chunk(arena *memory, size_t at_least) {
+void arena_add_chunk(arena *memory, size_t at_least) {
   size_t size = memory->chunks ? 2 * memory->chunks->size : FIRST_CHUNK;
   if (size < at_least) size = at_least;
   struct arena_chunk *chunk = malloc(sizeof *chunk + size);
@@ -20,15 +20,6 @@ static void add_chunk(arena *memory, size_t at_least) {
   memory->chunks = chunk;
   memory->next = chunk->bytes;
   memory->left = size;
-}
-
-void *arena_take(arena *memory, size_t bytes) {
-  bytes = (bytes + ALIGNMENT - 1) & -(size_t)ALIGNMENT;
-  if (bytes >= memory->left) add_chunk(memory, bytes);
-  void *taken = memory->next;
-  memory->next += bytes;
-  memory->left -= bytes;
-  return taken;
 }
 
 void *arena_zeroed(arena *memory, size_t count, size_t size) {

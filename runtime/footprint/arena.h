@@ -4,7 +4,7 @@
 #include <setjmp.h>
 #include <stddef.h>
 
-enum { ARENA_EXHAUSTED = 1 };
+enum { ARENA_EXHAUSTED = 1, ARENA_ALIGNMENT = 16 };
 
 // A zeroed one is empty.
 typedef struct {
@@ -14,18 +14,32 @@ typedef struct {
   jmp_buf escape;
 } arena;
 
-void *arena_take(arena *memory, size_t bytes);
+void arena_add_chunk(arena *memory, size_t at_least);
+
+static inline void *arena_take(arena *memory, size_t bytes) {
+  bytes = (bytes + ARENA_ALIGNMENT - 1) & -(size_t)ARENA_ALIGNMENT;
+  if (bytes >= memory->left) arena_add_chunk(memory, bytes);
+  void *taken = memory->next;
+  memory->next += bytes;
+  memory->left -= bytes;
+  return taken;
+}
+
 void *arena_zeroed(arena *memory, size_t count, size_t size);
 void arena_rewind(arena *memory); // frees what was taken, but keeps a chunk for next time
 void arena_free(arena *memory);
 
 #define ARENA_NEW(memory, type, count) ((type *)arena_zeroed(memory, count, sizeof(type)))
 
-// Appends to a LIST of runtime/base/list.h whose items live in the arena.
+// These append to a LIST of runtime/base/list.h whose items live in the arena. The first gives the
+// address of the new item, which is yet to be set.
+#define ARENA_APPEND(memory, list) (ARENA_MAKE_ROOM(memory, list), &(list).items[(list).count++])
 #define ARENA_ADD(memory, list, ...)                                                               \
+  (ARENA_MAKE_ROOM(memory, list), (void)((list).items[(list).count++] = (__VA_ARGS__)))
+
+#define ARENA_MAKE_ROOM(memory, list)                                                              \
   ((list).count == (list).capacity                                                                 \
        ? arena_grow(memory, &(list).items, &(list).capacity, sizeof *(list).items)                 \
-       : (void)0,                                                                                  \
-   (void)((list).items[(list).count++] = (__VA_ARGS__)))
+       : (void)0)
 
 void arena_grow(arena *memory, void *items_address, size_t *capacity, size_t item_size);

@@ -35,17 +35,6 @@ static void *doubled(void *items, const void *room, size_t *capacity, size_t ite
   return larger;
 }
 
-void span_list_start(span_list *list) {
-  list->items = list->room;
-  list->count = 0;
-  list->capacity = INLINE_ITEMS;
-  list->failed = false;
-}
-
-void span_list_free(span_list *list) {
-  if (list->items != list->room) free(list->items);
-}
-
 static void push_span(span_list *list, span item) {
   if (list->count == list->capacity) {
     span *larger = doubled(list->items, list->room, &list->capacity, sizeof item);
@@ -63,15 +52,6 @@ void span_list_add(span_list *list, uint64_t end, uint64_t value) {
     last->end = end;
   else
     push_span(list, (span){end, value});
-}
-
-void builder_start(builder *map, size_t limit) {
-  map->bands = map->room;
-  map->count = map->newest_pattern = 0;
-  map->capacity = INLINE_ITEMS;
-  map->limit = lesser(limit, UINT32_MAX);
-  map->failed = false;
-  span_list_start(&map->spans);
 }
 
 // A new last band for the caller to fill in, or NULL.
@@ -222,10 +202,10 @@ bool builder_finish(builder *map, bytemap *out) {
   bool built = bands || (!map->failed && !map->count);
   if (bands) {
     memcpy(bands, map->bands, band_bytes);
-    memcpy(bands + map->count, map->spans.items, span_bytes);
+    if (span_bytes) memcpy(bands + map->count, map->spans.items, span_bytes);
   }
   if (built) {
-    free(out->bands);
+    bytemap_free(out);
     *out = (bytemap){bands, map->count};
   }
   if (map->bands != map->room) free(map->bands);

@@ -92,13 +92,30 @@ uint64_t pattern_bytes_before(const pattern *repeating, uint64_t offset);
 // The pattern whose period is the list. It points into the list, and may shorten it.
 pattern pattern_of_list(span_list *list);
 
-void span_list_start(span_list *list);
-void span_list_free(span_list *list);
+static inline void span_list_start(span_list *list) {
+  list->items = list->room;
+  list->count = 0;
+  list->capacity = INLINE_ITEMS;
+  list->failed = false;
+}
+
+static inline void span_list_free(span_list *list) {
+  if (list->items != list->room) free(list->items);
+}
+
 // Gives `value` to the bytes from the list's end up to `end`, if there are any.
 void span_list_add(span_list *list, uint64_t end, uint64_t value);
 
+static inline void builder_start(builder *map, size_t limit) {
+  map->bands = map->room;
+  map->count = map->newest_pattern = 0;
+  map->capacity = INLINE_ITEMS;
+  map->limit = lesser(limit, UINT32_MAX);
+  map->failed = false;
+  span_list_start(&map->spans);
+}
+
 // Ranges are added in rising order. Finishing frees the builder, and replaces `out` on success.
-void builder_start(builder *map, size_t limit);
 void builder_add_run(builder *map, byte_range range, uint64_t value);
 void builder_add(builder *map, byte_range range, const pattern *source);
 bool builder_finish(builder *map, bytemap *out);

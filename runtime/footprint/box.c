@@ -2,6 +2,7 @@
 // expanded: an unrolled loop's four interleaved boxes would otherwise be millions of runs.
 #include "runtime/footprint/box.h"
 #include "runtime/footprint/band.h"
+#include "runtime/footprint/sort.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,6 +40,20 @@ static byte_range hull_within(const box *shape, uint64_t limit) {
 static void remove_dimension(box *shape, int dimension) {
   shape->dimensions--;
   for (int i = dimension; i < shape->dimensions; i++) shape->along[i] = shape->along[i + 1];
+}
+
+// Whether it has bytes, and all are in [0, limit).
+static bool lies_within(const box *shape, uint64_t limit) {
+  uint64_t end, reach;
+  if (shape->start < 0 || !shape->width ||
+      __builtin_add_overflow((uint64_t)shape->start, shape->width, &end))
+    return false;
+  for (int i = 0; i < shape->dimensions; i++)
+    if (!shape->along[i].count ||
+        __builtin_mul_overflow(shape->along[i].stride, shape->along[i].count - 1, &reach) ||
+        __builtin_add_overflow(end, reach, &end))
+      return false;
+  return end <= limit;
 }
 
 // Drops the steps that lie wholly outside [0, limit). False if nothing is left.
@@ -110,8 +125,12 @@ static int order_of(wide a, wide b) {
 }
 
 static int compare_dimensions(const box *a, const box *b) {
-  if (a->dimensions != b->dimensions) return a->dimensions - b->dimensions;
-  return memcmp(a->along, b->along, (size_t)a->dimensions * sizeof a->along[0]);
+  int order = a->dimensions - b->dimensions;
+  for (int i = 0; !order && i < a->dimensions; i++) {
+    order = order_of(a->along[i].stride, b->along[i].stride);
+    if (!order) order = order_of(a->along[i].count, b->along[i].count);
+  }
+  return order;
 }
 
 static int compare_boxes(const void *left, const void *right) {
@@ -151,7 +170,7 @@ static size_t join_progression(box *shape, const box *next, size_t count) {
 // Leaves the boxes sorted, with the plain ones first and apart. Returns how many remain.
 static size_t coalesce(box *boxes, size_t count) {
   for (size_t before = SIZE_MAX; count > 1 && count < before;) {
-    qsort(boxes, count, sizeof *boxes, compare_boxes);
+    sort(boxes, count, sizeof *boxes, compare_boxes);
     before = count;
     count = 0;
     for (size_t i = 0; i < before; i++) {
@@ -207,7 +226,7 @@ static box without_dimension(box shape, int dimension) {
 }
 
 static void widen_until_cheap(box *shape) {
-  while (rectangles_in(shape) > MAX_RECTANGLES) {
+  while (shape->dimensions > 1 && rectangles_in(shape) > MAX_RECTANGLES) {
     box best = without_dimension(*shape, 0);
     for (int i = 1; i < shape->dimensions; i++) {
       box other = without_dimension(*shape, i);
@@ -267,6 +286,11 @@ static void add_bands(builder *map, box shape, int rows, uint64_t limit) {
 
 // A box whose dimensions interleave is cut in halves until they do not.
 static bool expand(bytemap *out, const box *shape, uint64_t limit) {
+  if (shape->dimensions == 1 && lies_within(shape, limit)) {
+    byte_rect rows = {(uint64_t)shape->start, shape->width, shape->along[0].stride,
+                      shape->along[0].count};
+    return bytemap_from_rect(out, rows, 1);
+  }
   int cut = first_interleaved(shape);
   if (cut == shape->dimensions) {
     builder map;
@@ -293,8 +317,10 @@ static bool expand(bytemap *out, const box *shape, uint64_t limit) {
 
 static bool add_strided(bytemap *set, box shape, uint64_t limit) {
   byte_range hull = hull_within(&shape, limit), around;
-  if (bytemap_at(set, hull.begin, &around) == 1 && around.end >= hull.end) return true;
+  if (set->count && bytemap_at(set, hull.begin, &around) == 1 && around.end >= hull.end)
+    return true;
   widen_until_cheap(&shape);
+  if (!set->count) return expand(set, &shape, limit) || bytemap_set(set, hull, 1);
   bytemap bytes = {0};
   bool exact = expand(&bytes, &shape, limit) && bytemap_unite(set, set, &bytes);
   bytemap_free(&bytes);
@@ -303,7 +329,7 @@ static bool add_strided(bytemap *set, box shape, uint64_t limit) {
 
 // The boxes are sorted and apart.
 static bool add_plain(bytemap *set, const box *boxes, size_t count, uint64_t limit) {
-  if (set->count) {
+  if (set->count || !count) {
     for (size_t i = 0; i < count; i++)
       if (!bytemap_set(set, hull_within(&boxes[i], limit), 1)) return false;
     return true;
@@ -319,8 +345,9 @@ static bool add_with_room(bytemap *set, const box *boxes, size_t count, uint64_t
   for (size_t i = 0; i < count; i++) {
     box *shape = &kept[kept_count];
     *shape = boxes[i];
-    if (!clip(shape, limit)) continue;
-    if (shape->start > -SAFE_OFFSET && end_of(shape) < SAFE_OFFSET) {
+    bool is_inside = lies_within(shape, lesser(limit, SAFE_OFFSET - 1));
+    if (!is_inside && !clip(shape, limit)) continue;
+    if (is_inside || (shape->start > -SAFE_OFFSET && end_of(shape) < SAFE_OFFSET)) {
       simplify(shape);
       kept_count++;
     } else if (!bytemap_set(set, hull_within(shape, limit), 1)) {

@@ -25,3 +25,4 @@ bool boxes_add(bytemap *set, const box *boxes, size_t count, uint64_t limit);
 // most a third as long as either neighbour, and very short ones beside very short runs. The result
 // has value 1, and the hull and the alignment of edges stay. It fails only for want of memory.
 bool fill_gaps(bytemap *out, const bytemap *set);
+bool may_have_gaps(const bytemap *set); // false for one run or none

@@ -19,18 +19,23 @@ static bool worth_filling(uint64_t gap, uint64_t left, uint64_t right) {
   return gap <= LONGEST_GAP && small_beside(gap, left, right);
 }
 
-static uint64_t length_at(const pattern *source, uint64_t offset) {
-  return range_length(pattern_at(source, offset).range);
+// The length of the run that a span is part of. It may wrap round the period.
+static uint64_t length_of(const pattern *source, size_t index) {
+  const span *spans = source->spans;
+  size_t last = source->count - 1;
+  if (pattern_wraps(source) && (index == 0 || index == last))
+    return spans[0].end + source->period - spans[last - 1].end;
+  return spans[index].end - (index ? spans[index - 1].end : 0);
 }
 
 // The result points into `list`.
 static pattern filled_pattern(const pattern *source, span_list *list) {
-  for (size_t i = 0; i < source->count; i++) {
-    // Two periods on, a gap has whole neighbours on both sides.
-    run here = pattern_at(source, 2 * source->period + source->spans[i].end - 1);
-    bool present = here.value ||
-                   worth_filling(range_length(here.range), length_at(source, here.range.begin - 1),
-                                 length_at(source, here.range.end));
+  size_t last = source->count - 1, wraps = pattern_wraps(source);
+  for (size_t i = 0; i <= last; i++) {
+    size_t before = i ? i - 1 : last - wraps, after = i < last ? i + 1 : wraps;
+    bool present =
+        source->spans[i].value ||
+        worth_filling(length_of(source, i), length_of(source, before), length_of(source, after));
     span_list_add(list, source->spans[i].end, present);
   }
   return pattern_of_list(list);
@@ -43,7 +48,7 @@ static void add_filled(builder *map, byte_range *pending, byte_range range, cons
     pending->end = range.end;
     return;
   }
-  builder_add_run(map, *pending, 1);
+  if (pending->end) builder_add_run(map, *pending, 1);
   *pending = source->period ? (byte_range){0, 0} : range;
   if (source->period) builder_add(map, range, source);
 }
@@ -91,15 +96,19 @@ static bool fill_between_patterns(bytemap *set) {
   return true;
 }
 
+bool may_have_gaps(const bytemap *set) {
+  return set->count > 1 || (set->count && set->bands[0].period);
+}
+
 bool fill_gaps(bytemap *out, const bytemap *set) {
   bytemap filled = {0};
   for (int round = 0; round < ROUNDS; round++) {
-    if (!fill_between_runs(&filled, round ? &filled : set) || !fill_between_patterns(&filled)) {
+    if (!fill_between_runs(&filled, round ? &filled : set) ||
+        (filled.count > 1 && !fill_between_patterns(&filled))) {
       bytemap_free(&filled);
       return false;
     }
-    if (filled.count == set->count && bytemap_bytes(&filled) == bytemap_bytes(set)) break;
-    if (filled.count == 1 && !filled.bands[0].period) break;
+    if (!may_have_gaps(&filled) || bytemap_same(&filled, set)) break;
   }
   bytemap_free(out);
   *out = filled;

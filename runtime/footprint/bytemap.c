@@ -8,11 +8,6 @@ static size_t storage_size(const bytemap *map) {
   return map->count * sizeof(band) + band_span_total(map) * sizeof(span);
 }
 
-void bytemap_free(bytemap *map) {
-  free(map->bands);
-  *map = (bytemap){0};
-}
-
 bool bytemap_copy(bytemap *out, const bytemap *map) {
   bytemap copy = {NULL, map->count};
   size_t size = storage_size(map);
@@ -21,15 +16,56 @@ bool bytemap_copy(bytemap *out, const bytemap *map) {
     if (!copy.bands) return false;
     memcpy(copy.bands, map->bands, size);
   }
-  free(out->bands);
+  bytemap_free(out);
   *out = copy;
   return true;
+}
+
+// Periods start at multiples of their length, so a pattern that moves must be turned.
+static void add_shifted(builder *map, byte_range range, const pattern *own, int64_t distance) {
+  span_list list;
+  span_list_start(&list);
+  uint64_t from = own->period ? own->period - (uint64_t)(distance % (int64_t)own->period) : 0;
+  for (uint64_t at = 0; at < own->period;) {
+    run next = pattern_at(own, from + at);
+    at = lesser(next.range.end - from, own->period);
+    span_list_add(&list, at, next.value);
+  }
+  pattern turned = own->period ? pattern_of_list(&list) : *own;
+  map->failed |= list.failed;
+  builder_add(map, (byte_range){range.begin + (uint64_t)distance, range.end + (uint64_t)distance},
+              &turned);
+  span_list_free(&list);
+}
+
+static bool keeps_phases(const bytemap *map, int64_t distance) {
+  for (size_t i = 0; i < map->count; i++)
+    if (map->bands[i].period && distance % (int64_t)map->bands[i].period) return false;
+  return true;
+}
+
+bool bytemap_shift(bytemap *out, const bytemap *map, int64_t distance) {
+  if (keeps_phases(map, distance)) {
+    if (!bytemap_copy(out, map)) return false;
+    for (size_t i = 0; i < out->count; i++) {
+      out->bands[i].range.begin += (uint64_t)distance;
+      out->bands[i].range.end += (uint64_t)distance;
+    }
+    return true;
+  }
+  builder shifted;
+  builder_start(&shifted, SIZE_MAX);
+  for (size_t i = 0; i < map->count; i++) {
+    pattern own = pattern_in_map(map, i);
+    add_shifted(&shifted, map->bands[i].range, &own, distance);
+  }
+  return builder_finish(&shifted, out);
 }
 
 // `value` for `width` bytes from `phase` on, once a period. It points into `room`.
 static pattern pattern_of_stripe(span room[3], uint64_t phase, uint64_t width, uint64_t period,
                                  uint64_t value) {
-  if (width >= period || !value) return (pattern){.value = value};
+  if (width >= period) return (pattern){.value = value};
   size_t count = 0;
   uint64_t to_edge = period - phase;
   if (width > to_edge) room[count++] = (span){width - to_edge, value};
@@ -39,18 +75,36 @@ static pattern pattern_of_stripe(span room[3], uint64_t phase, uint64_t width, u
   return (pattern){period, 0, room, count};
 }
 
+static bool from_one_band(bytemap *out, byte_range range, const pattern *own) {
+  band *only = malloc(sizeof *only + own->count * sizeof(span));
+  if (!only) return false;
+  *only = (band){range, own->period, own->value, 0, (uint32_t)own->count};
+  for (size_t i = 0; i < own->count; i++) ((span *)(only + 1))[i] = own->spans[i];
+  bytemap_free(out);
+  *out = (bytemap){only, 1};
+  return true;
+}
+
 bool bytemap_from_rect(bytemap *out, byte_rect rect, uint64_t value) {
+  if (!rect.rows || !rect.width || !value) {
+    bytemap_free(out);
+    return true;
+  }
+  span room[3];
+  pattern rows = {.value = value};
+  if (rect.rows > 1 && rect.pitch)
+    rows = pattern_of_stripe(room, rect.offset % rect.pitch, rect.width, rect.pitch, value);
+  byte_range range = {rect.offset, rect.offset + (rect.rows - 1) * rect.pitch + rect.width};
+  if (range.begin < range.end && (!rows.period || rect.rows > 2))
+    return from_one_band(out, range, &rows);
   builder map;
   builder_start(&map, SIZE_MAX);
-  if (rect.rows && rect.width) {
-    span room[3];
-    pattern rows = {.value = value};
-    if (rect.rows > 1 && rect.pitch)
-      rows = pattern_of_stripe(room, rect.offset % rect.pitch, rect.width, rect.pitch, value);
-    uint64_t end = rect.offset + (rect.rows - 1) * rect.pitch + rect.width;
-    builder_add(&map, (byte_range){rect.offset, end}, &rows);
-  }
+  builder_add(&map, range, &rows);
   return builder_finish(&map, out);
+}
+
+bool bytemap_repeats(const bytemap *map) {
+  return band_span_total(map);
 }
 
 uint64_t bytemap_bytes(const bytemap *map) {

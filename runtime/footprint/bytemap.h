@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 enum { BYTEMAP_MAX_SPANS = 1 << 16 };
 
@@ -31,8 +32,15 @@ typedef struct {
 // A byte's new value from its values in two maps. It must give 0 for two zeros.
 typedef uint64_t bytemap_rule(uint64_t a, uint64_t b, uint64_t operand);
 
-void bytemap_free(bytemap *map);
+static inline void bytemap_free(bytemap *map) {
+  if (map->bands) free(map->bands);
+  *map = (bytemap){0};
+}
+
 bool bytemap_copy(bytemap *out, const bytemap *map);
+// Moves every byte by one distance, which takes none below zero. It fails only for want of memory.
+bool bytemap_shift(bytemap *out, const bytemap *map, int64_t distance);
+
 bool bytemap_from_rect(bytemap *out, byte_rect rect, uint64_t value);
 
 // Gives a range one value. It fails only for want of memory.
@@ -45,6 +53,10 @@ bool bytemap_unite(bytemap *out, const bytemap *a, const bytemap *b);     // a |
 bool bytemap_intersect(bytemap *out, const bytemap *a, const bytemap *b); // a where b is present
 bool bytemap_subtract(bytemap *out, const bytemap *a, const bytemap *b);  // a where b is absent
 
+// Gives each byte bit i if maps[i] has it, for every bit i of `which`.
+bool bytemap_label(bytemap *out, const bytemap *const *maps, uint64_t which);
+
+bool bytemap_repeats(const bytemap *map);    // if not, it clashes with no other map
 uint64_t bytemap_bytes(const bytemap *map);  // how many are present
 byte_range bytemap_hull(const bytemap *map); // {0, 0} when empty
 

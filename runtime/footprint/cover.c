@@ -241,7 +241,7 @@ static void cover_cases(const facts *known, const form *a, symbol_id below, cove
 }
 
 interval cover(const facts *known, const form *exact, lattice_set *set) {
-  covering out = {.set = set, .hull = {1, 0}, .cases = 1};
+  covering out = {.set = set, .hull = nothing(), .cases = 1};
   lattices_clear(set);
   cover_cases(known, exact, UINT32_MAX, &out);
   return out.hull;

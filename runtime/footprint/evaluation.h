@@ -1,4 +1,4 @@
-// The inside of footprint_evaluate: an abstract run of a kernel's slice, for all the threads of
+// The inside of footprints_evaluate: an abstract run of a kernel's slice, for all the threads of
 // some blocks at once. A state stands for the threads that reach one point, and holds a form for
 // each register and the facts of the path that led there.
 #pragma once
@@ -57,8 +57,34 @@ typedef struct {
   uint16_t kind; // an access_kind, or for reductions also the operator and the type
   bool is_firm;  // no answer from `bounds` would make it smaller
   uint32_t width;
+  int64_t slope; // how far they move with each layer of the cut, in a model (see cut.c)
   lattice offsets;
 } record;
+
+// An access or a load, with its address worked out.
+typedef struct {
+  const step *access;
+  uint32_t width;
+  origin_set origins;
+  form address; // exact
+} reference;
+
+typedef struct guard guard;
+
+typedef struct {
+  reference reference;
+  guard *guard;
+} noted_access;
+
+// A walk that several parts share.
+typedef struct {
+  bool is_shared; // otherwise the walk is of one part, and the rest is zero
+  int axis;
+  symbol_id symbol;
+  bool *blurred_at; // for each block, the blur_cut of the paths that reach it
+  LIST(noted_access) accesses;
+  guard *guards; // the latest first
+} cut_walk;
 
 typedef struct {
   footprint_target target;
@@ -91,7 +117,7 @@ typedef enum {
 enum { RECENT_COVERS = 4 };
 
 // How a pass ends, besides ARENA_EXHAUSTED.
-enum { PASS_COMPLETE = 0, PASS_OPAQUE = ARENA_EXHAUSTED + 1, PASS_TOO_LONG };
+enum { PASS_COMPLETE = 0, PASS_OPAQUE = ARENA_EXHAUSTED + 1, PASS_TOO_LONG, PASS_UNSHARED };
 
 struct kernel_analysis {
   flow code;
@@ -105,6 +131,7 @@ typedef struct {
   kernel_analysis *analysis;
   flow *code;
   const footprint_query *query;
+  const footprint_blocks *range; // the blocks that are walked
   const footprint_memory *memory;
   arena *scratch;
 
@@ -127,7 +154,9 @@ typedef struct {
   state **pending, *spare; // for each block
   symbol_id first_guessed; // while symbols.guessing
   double trips, *weights;  // how often one thread runs the present loop's body, and each block
+  cut_walk cut;
   LIST(record) records;
+  bool was_clipped; // some access has not lain plainly inside one target
   covered *recent[RECENT_COVERS];
   unsigned covers_made;
   site_set wide_sites;   // loads of 64-bit numbers that are not pointers
@@ -143,9 +172,27 @@ _Noreturn void evaluation_out_of_memory(evaluation *run);
 state *state_new(evaluation *run, const state *like); // a copy, unless that is NULL
 void state_free(evaluation *run, state *done);
 void state_merge(evaluation *run, state **list, state *added, uint32_t block); // takes `added`
-value *value_new(evaluation *run, form number, origin_set origins);
-const value *state_read(evaluation *run, state *from, register_id named);
-void state_write(const evaluation *run, state *to, register_id named, const value *held);
+
+static inline value *value_new(evaluation *run, form number, origin_set origins) {
+  value *made = arena_take(run->scratch, sizeof *made);
+  made->number = number;
+  made->origins = origins;
+  made->test = NULL;
+  made->either[0] = made->either[1] = NULL;
+  return made;
+}
+
+static inline const value *state_read(evaluation *run, state *from, register_id named) {
+  const flow_register *read = &run->code->registers.items[named];
+  if (read->is_constant) return run->analysis->constants[named];
+  if (from->slots[read->slot]) return from->slots[read->slot];
+  return value_new(run, integer_unknown(&from->known, read->bits), ORIGIN_INTEGER);
+}
+
+static inline void state_write(const evaluation *run, state *to, register_id named,
+                               const value *held) {
+  to->slots[run->code->registers.items[named].slot] = held;
+}
 
 // compute.c
 const value *compute(evaluation *run, state *at, const step *instruction);
@@ -171,8 +218,10 @@ origin_set origins_add(evaluation *run, origin added);
 const value *value_of_word(evaluation *run, uint64_t word, bool by_source, origin *named);
 int group_of(evaluation *run, const footprint_target *target); // -1 if it does not move
 
-// Appends records for an access of `width` bytes. Returns why it could not, or NULL.
-const char *record_access(evaluation *run, state *at, const step *access, uint32_t width);
+reference reference_of(evaluation *run, state *at, const step *access, uint32_t width);
+
+// Appends records for it. Returns why it could not, or NULL.
+const char *record_reference(evaluation *run, const facts *known, const reference *made);
 void perform_access(evaluation *run, state *at, const step *access);
 
 // Adds the bytes of records, which are of one use, to a map.
@@ -182,10 +231,25 @@ void records_to_bytes(evaluation *run, const record *first, size_t count, bytema
 const value *load_value(evaluation *run, state *at, const step *load);
 const value *argument_value(evaluation *run, state *at, const step *load);
 
+// cut.c
+enum { NO_CUT = -1 };
+
+// The one axis along which the parts differ, and blocks that hold them all.
+int cut_find(const footprint_query *query, footprint_blocks *all);
+
+// These may leave with PASS_UNSHARED.
+void cut_evaluate(evaluation *run, launch_footprints *out);
+void cut_note_access(evaluation *run, const facts *known, const reference *made);
+_Noreturn void cut_abandon(evaluation *run);
+
 // uses.c
 bool bytes_overlap(const bytemap *a, const bytemap *b); // true if in doubt
 void find_firm_writes(evaluation *run);
 void gather_uses(evaluation *run, footprint *out);
+
+// The footprint that gather_uses made of some records, with each moved by `layers` of its slope.
+void gather_shifted_uses(evaluation *run, const footprint *model, const record *records,
+                         size_t count, int64_t layers, footprint *out);
 
 // Withdraws the answers about bytes that the footprint writes, and says whether there were any.
 bool withdraw_stale_answers(evaluation *run, const footprint *print);

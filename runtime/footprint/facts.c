@@ -6,6 +6,9 @@ enum { QUERY_EFFORT = 96 };
 symbol *symbol_new(symbol_table *table, symbol_kind kind, interval range, symbol_id *id) {
   symbol *made = arena_take(table->memory, sizeof *made);
   *made = (symbol){.kind = kind, .range = range};
+  made->cut = table->consulted & (FOLLOWS_CUT | BLURS_CUT);
+  if (made->cut && !is_quotient(made) && kind != SYMBOL_CHOICE) made->cut |= BLURS_CUT;
+  if (kind == SYMBOL_CHOICE) made->cut |= TIED_TO_CUT;
   *id = (symbol_id)table->all.count;
   ARENA_ADD(table->memory, table->all, made);
   return made;
@@ -58,7 +61,9 @@ static int find_fact(const facts *known, const form *sum) {
 interval range_roughly(const facts *known, const form *a) {
   interval range = exactly(a->constant);
   for (int term = 0; term < a->count; term++) {
-    const interval *own = &symbol_at(known, a->symbols[term])->range;
+    const symbol *subject = symbol_at(known, a->symbols[term]);
+    const interval *own = &subject->range;
+    known->table->consulted |= subject->cut;
     for (int i = 0; i < known->count; i++)
       if (known->newest[i] == a->symbols[term] && known->items[i]->sum.count == 1)
         own = &known->items[i]->range;
@@ -135,26 +140,75 @@ static interval eliminate(const facts *known, form *terms, int *effort) {
   return interval_meet(best, dropped);
 }
 
-static bool has_ties(const facts *known, const form *a) {
-  for (int term = 0; term < a->count; term++) {
-    if (symbol_at(known, a->symbols[term])->laws[0]) return true;
-    for (int i = 0; i < known->count; i++)
-      if (known->newest[i] == a->symbols[term] && known->items[i]->sum.count > 1) return true;
+static int term_of(const form *a, symbol_id id) {
+  int term = a->count - 1;
+  while (term >= 0 && a->symbols[term] != id) term--;
+  return term;
+}
+
+// Adds the range of the terms that are a multiple of a fact's sum, and notes them in `taken`.
+// False if there are none, or another fact has some of them.
+static bool add_sum(const form *a, int newest, const fact *tie, const interval *const *own,
+                    unsigned *taken, interval *range) {
+  int64_t lead = tie->sum.factors[tie->sum.count - 1];
+  int64_t times = lead == 1 ? a->factors[newest] : a->factors[newest] / lead;
+  interval sum = exactly(0);
+  for (int i = 0; i < tie->sum.count; i++) {
+    int term = term_of(a, tie->sum.symbols[i]);
+    if (term < 0 || *taken >> term & 1 || a->factors[term] != (wide)times * tie->sum.factors[i])
+      return false;
+    *taken |= 1U << term;
+    sum = interval_add(sum, interval_scale(*own[term], tie->sum.factors[i]));
   }
-  return false;
+  sum = interval_meet(sum, tie->range);
+  if (is_empty(sum) || is_empty(*range))
+    *range = nothing();
+  else
+    *range = interval_add(*range, interval_scale(sum, times));
+  return true;
+}
+
+// Most forms are a few sums that facts bound one by one, such as a row and a column. They need no
+// search. False for any other.
+static bool range_by_sums(const facts *known, const form *a, interval *range) {
+  const interval *own[FORM_MAX_TERMS];
+  for (int term = 0; term < a->count; term++) {
+    const symbol *subject = symbol_at(known, a->symbols[term]);
+    if (subject->laws[0]) return false;
+    own[term] = &subject->range;
+  }
+  uint64_t sums = 0;
+  for (int i = 0; i < known->count; i++) {
+    int term = term_of(a, known->newest[i]);
+    if (term >= 0 && known->items[i]->sum.count == 1) own[term] = &known->items[i]->range;
+    if (term >= 0 && known->items[i]->sum.count > 1) sums |= UINT64_C(1) << i;
+  }
+  unsigned taken = 0;
+  *range = exactly(a->constant);
+  for (; sums; sums &= sums - 1, known->table->work++) {
+    int i = __builtin_ctzll(sums);
+    if (!add_sum(a, term_of(a, known->newest[i]), known->items[i], own, &taken, range))
+      return false;
+  }
+  for (int term = 0; term < a->count && !is_empty(*range); term++)
+    if (!(taken >> term & 1))
+      *range = interval_add(*range, interval_scale(*own[term], a->factors[term]));
+  return true;
 }
 
 interval range_of(const facts *known, const form *a) {
-  if (!has_ties(known, a)) return range_roughly(known, a);
+  interval range = exactly(a->constant);
+  known->table->consulted |= cut_marks_of(known->table, a);
+  if (!a->count || range_by_sums(known, a, &range)) return range;
   form terms = *a;
   terms.constant = 0;
   int effort = QUERY_EFFORT;
-  interval range = eliminate(known, &terms, &effort);
+  range = eliminate(known, &terms, &effort);
   known->table->work += 1 + QUERY_EFFORT - effort;
   return interval_shift(range, a->constant);
 }
 
-static void remove_fact(facts *known, int index) {
+void facts_forget(facts *known, int index) {
   known->count--;
   for (int i = index; i < known->count; i++) {
     known->items[i] = known->items[i + 1];
@@ -167,7 +221,7 @@ static bool add_fact(facts *known, const fact *added) {
   int index = find_fact(known, &added->sum);
   if (index < 0) {
     // The first facts are the kernel's guards and the last are its present loop's.
-    if (known->count == FACTS_MAX) remove_fact(known, FACTS_MAX / 3);
+    if (known->count == FACTS_MAX) facts_forget(known, FACTS_MAX / 3);
     index = known->count++;
   }
   known->items[index] = added;
@@ -234,7 +288,23 @@ static const fact *hull_of(const symbol_table *table, const fact *a, const fact 
   return fact_new(table, &a->sum, range);
 }
 
+static bool knows_more_of_cut(const facts *a, const facts *b) {
+  for (int i = 0; i < a->count; i++) {
+    const fact *own = a->items[i];
+    if ((i < b->count && b->items[i] == own) || !(cut_marks_of(a->table, &own->sum) & FOLLOWS_CUT))
+      continue;
+    int index = find_fact(b, &own->sum);
+    if (index < 0 || !is_within(b->items[index]->range, own->range)) return true;
+  }
+  return false;
+}
+
+bool facts_differ_on_cut(const facts *a, const facts *b) {
+  return a->blur_cut || b->blur_cut || knows_more_of_cut(a, b) || knows_more_of_cut(b, a);
+}
+
 void facts_join(facts *known, const facts *other) {
+  known->blur_cut = facts_differ_on_cut(known, other);
   int kept = 0;
   for (int i = 0; i < known->count; i++) {
     const fact *joined = known->items[i];
@@ -248,6 +318,8 @@ void facts_join(facts *known, const facts *other) {
 }
 
 bool facts_agree(const facts *a, const facts *b, symbol_id newest) {
+  if (a->count == b->count && !memcmp(a->items, b->items, (size_t)a->count * sizeof(fact *)))
+    return true;
   for (int i = 0, j = 0;; i++, j++) {
     while (i < a->count && a->newest[i] > newest) i++;
     while (j < b->count && b->newest[j] > newest) j++;

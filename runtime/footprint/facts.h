@@ -25,6 +25,14 @@ typedef enum {
 
 enum { SYMBOL_MAX_LAWS = 2 };
 
+// What a symbol has to do with the cut: the block index along which parts differ, while one walk
+// serves them all (see cut.c). The first two marks bear only on how tight footprints are.
+enum {
+  FOLLOWS_CUT = 1, // it was made from the cut
+  BLURS_CUT = 2,   // and no law says how, so a walk of one part would give it a smaller range
+  TIED_TO_CUT = 4, // it is the cut, or its laws or its cases may lead there
+};
+
 typedef struct {
   interval range;
   wide number;
@@ -33,7 +41,8 @@ typedef struct {
   const fact *laws[SYMBOL_MAX_LAWS]; // in which it is the newest symbol
   symbol_kind kind;
   int bits;
-  bool loose; // it comes from memory or from a guess, so its range may be far too wide
+  bool loose;  // it comes from memory or from a guess, so its range may be far too wide
+  uint8_t cut; // its marks
 } symbol;
 
 typedef struct {
@@ -43,16 +52,18 @@ typedef struct {
   uint64_t work;            // a measure of the time spent
   bool guessing;            // results need not be right: overflow is ignored
   int inferences;           // assumptions under way that follow from another
+  uint8_t consulted;        // the marks of forms whose ranges the present step has asked for
 } symbol_table;
 
 enum { MAX_INFERENCES = 4 };
 
-enum { FACTS_MAX = 48 };
+enum { FACTS_MAX = 48 }; // so that a word has a bit for each
 
 // Copied by assignment.
 typedef struct {
   symbol_table *table;
   int count;
+  bool blur_cut; // a join has forgotten something that tells parts apart
   symbol_id newest[FACTS_MAX];
   const fact *items[FACTS_MAX];
 } facts;
@@ -70,6 +81,15 @@ static inline bool is_quotient(const symbol *subject) {
   return subject->kind == SYMBOL_QUOTIENT || subject->kind == SYMBOL_WRAPS;
 }
 
+static inline unsigned cut_marks_of(const symbol_table *table, const form *a) {
+  unsigned marks = 0;
+  for (int i = 0; i < a->count; i++) marks |= table->all.items[a->symbols[i]]->cut;
+  return marks;
+}
+
+// Whether two paths differ in what they know of the cut.
+bool facts_differ_on_cut(const facts *a, const facts *b);
+
 bool is_loose(const facts *known, const form *a);
 const form *form_kept(const symbol_table *table, const form *a); // a copy that lasts
 
@@ -79,6 +99,8 @@ interval range_of(const facts *known, const form *a); // empty only if the facts
 
 // False if the form cannot lie in that range.
 bool facts_assume(facts *known, const form *a, interval range);
+
+void facts_forget(facts *known, int index);
 
 // Keeps what holds on either path.
 void facts_join(facts *known, const facts *other);

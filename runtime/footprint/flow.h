@@ -99,12 +99,14 @@ typedef struct {
   uint32_t first, end; // its steps
   uint32_t next[2];    // the block it falls or jumps to, and the one a branch takes
   int next_count;
-  uint32_t loop; // the innermost one around it
+  uint32_t loop;    // the innermost one around it
+  uint32_t rejoins; // if not 0, the block from which all paths lead here, and only those
   uint32_t cost;
   const uint64_t *live; // a bit for each slot that is read before it is written
   const step *const *slice;
   uint32_t slice_count;
   const step *branch; // or NULL
+  bool is_last;       // no access to global memory lies in it or after it, and no loop
 } flow_block;
 
 // Loop 0 is the whole kernel.

@@ -54,24 +54,51 @@ static void name_sources(evaluation *run) {
   shifts_follow(code, sources, &run->analysis->shifts);
 }
 
+typedef void stage(evaluation *run, void *out);
+
 // Runs one stage, and says how it ended.
-static int attempt(evaluation *run, void (*stage)(evaluation *, footprint *), footprint *out) {
+static int attempt(evaluation *run, stage *work, void *out) {
   switch (setjmp(run->scratch->escape)) {
-  case PASS_COMPLETE: stage(run, out); return PASS_COMPLETE;
+  case PASS_COMPLETE: work(run, out); return PASS_COMPLETE;
   case PASS_OPAQUE: return PASS_OPAQUE;
   case PASS_TOO_LONG: return PASS_TOO_LONG;
+  case PASS_UNSHARED: return PASS_UNSHARED;
   default: return ARENA_EXHAUSTED;
   }
 }
 
-static void make_pass(evaluation *run, footprint *out) {
-  (void)out;
+static void prepare(evaluation *run, void *launch) {
+  launch_footprints *out = launch;
+  name_sources(run);
+  out->leaks_variable = run->analysis->shifts.leaks_variable;
+  if (out->words || !run->words.count) return;
+  out->words = malloc(run->words.count * sizeof *out->words);
+  if (!out->words) evaluation_out_of_memory(run);
+  out->word_count = run->words.count;
+  memcpy(out->words, run->words.items, out->word_count * sizeof *out->words);
+}
+
+static void make_pass(evaluation *run, void *unused) {
+  (void)unused;
   run->records.count = 0;
   run->covers_made = 0;
   run->wide_sites = 0;
   run->why_opaque = run->why_unmovable = NULL;
   LIST_EACH (asked, run->questions) asked->relied_on = false;
   walk_kernel(run);
+}
+
+static void note_writes(evaluation *run, void *unused) {
+  (void)unused;
+  find_firm_writes(run);
+}
+
+static void gather(evaluation *run, void *print) {
+  gather_uses(run, print);
+}
+
+static void share_a_walk(evaluation *run, void *launch) {
+  cut_evaluate(run, launch);
 }
 
 static int pass_within_budget(evaluation *run) {
@@ -96,21 +123,6 @@ static bool widen_questions(evaluation *run) {
   return is_more;
 }
 
-static void prepare(evaluation *run, footprint *out) {
-  name_sources(run);
-  out->leaks_variable = run->analysis->shifts.leaks_variable;
-  if (!run->words.count) return;
-  out->words = malloc(run->words.count * sizeof *out->words);
-  if (!out->words) evaluation_out_of_memory(run);
-  out->word_count = run->words.count;
-  memcpy(out->words, run->words.items, out->word_count * sizeof *out->words);
-}
-
-static void note_writes(evaluation *run, footprint *out) {
-  (void)out;
-  find_firm_writes(run);
-}
-
 static void free_uses(footprint *print) {
   for (footprint_use *use = print->uses; use && use < print->uses + print->use_count; use++) {
     bytemap_free(&use->reads);
@@ -119,18 +131,7 @@ static void free_uses(footprint *print) {
     free(use->reductions);
   }
   free(print->uses);
-  print->uses = NULL;
-  print->use_count = 0;
-}
-
-static void estimate_work(const evaluation *run, footprint *out) {
-  for (size_t i = 0; i < run->code->blocks.count; i++) {
-    const flow_block *block = &run->code->blocks.items[i];
-    out->instructions += run->weights[i] * block->cost;
-    out->uneven |= run->weights[i] > 1 && run->code->loops.items[block->loop].is_uneven;
-  }
-  for (int axis = 0; axis < 3; axis++)
-    out->instructions *= (double)run->query->count[axis] * run->query->block[axis];
+  *print = (footprint){0};
 }
 
 // Answers about memory hold only if the footprint that follows from them leaves that memory alone.
@@ -139,49 +140,116 @@ static int find_uses(evaluation *run, footprint *out) {
     int outcome = pass_within_budget(run);
     if (outcome == ARENA_EXHAUSTED) return outcome;
     if (widen_questions(run)) {
-      if (outcome == PASS_COMPLETE && attempt(run, note_writes, out)) return ARENA_EXHAUSTED;
+      if (outcome == PASS_COMPLETE && attempt(run, note_writes, NULL)) return ARENA_EXHAUSTED;
       continue;
     }
-    if (outcome == PASS_COMPLETE) outcome = attempt(run, gather_uses, out);
+    if (outcome == PASS_COMPLETE) outcome = attempt(run, gather, out);
     if (outcome != PASS_COMPLETE || !withdraw_stale_answers(run, out)) return outcome;
     free_uses(out);
     run->may_ask = ++withdrawals < MAX_WITHDRAWALS;
   }
 }
 
-static bool has_threads(const footprint_query *query) {
-  for (int axis = 0; axis < 3; axis++)
-    if (!query->count[axis] || !query->block[axis]) return false;
-  return true;
+static double threads_in(const footprint_query *query, const footprint_blocks *blocks) {
+  double threads = 1;
+  for (int axis = 0; axis < 3; axis++) threads *= (double)blocks->count[axis] * query->block[axis];
+  return threads;
 }
 
-bool footprint_evaluate(kernel_analysis *analysis, const footprint_query *query,
-                        const footprint_memory *memory, footprint *out) {
-  *out = (footprint){.why_opaque = analysis->code.traits.why_opaque};
-  if (out->why_opaque) return true;
-  evaluation run = {.analysis = analysis,
-                    .code = &analysis->code,
-                    .query = query,
-                    .memory = memory,
-                    .scratch = &analysis->scratch,
-                    .may_ask = memory->bounds != NULL};
-  int outcome = attempt(&run, prepare, out);
-  if (outcome == PASS_COMPLETE && has_threads(query)) {
-    outcome = find_uses(&run, out);
-    if (outcome == PASS_COMPLETE) estimate_work(&run, out);
+// For the parts from `first` up to `end`, which the last walk has covered.
+static void estimate_work(const evaluation *run, size_t first, size_t end, launch_footprints *out) {
+  double per_thread = 0;
+  for (size_t i = 0; i < run->code->blocks.count; i++) {
+    const flow_block *block = &run->code->blocks.items[i];
+    per_thread += run->weights[i] * block->cost;
+    out->uneven |= run->weights[i] > 1 && run->code->loops.items[block->loop].is_uneven;
   }
-  out->why_opaque = run.why_opaque;
-  out->why_unmovable =
-      analysis->shifts.why_unmovable ? analysis->shifts.why_unmovable : run.why_unmovable;
-  LIST_EACH (asked, run.questions) bytemap_free(&asked->bytes);
-  LIST_EACH (use, run.uses) bytemap_free(&use->firm_writes);
-  arena_rewind(run.scratch);
-  if (outcome == ARENA_EXHAUSTED) footprint_free(out);
+  for (size_t i = first; i < end; i++)
+    out->parts[i].instructions = per_thread * threads_in(run->query, &run->query->parts[i]);
+}
+
+typedef struct {
+  kernel_analysis *analysis;
+  const footprint_query *query;
+  const footprint_memory *memory;
+} request;
+
+static int start(evaluation *run, const request *asked, const footprint_blocks *range,
+                 launch_footprints *out) {
+  *run = (evaluation){.analysis = asked->analysis,
+                      .code = &asked->analysis->code,
+                      .query = asked->query,
+                      .range = range,
+                      .memory = asked->memory,
+                      .scratch = &asked->analysis->scratch,
+                      .may_ask = asked->memory->bounds != NULL};
+  return attempt(run, prepare, out);
+}
+
+static void take_verdicts(const evaluation *run, launch_footprints *out) {
+  out->why_opaque = run->why_opaque;
+  if (!out->why_unmovable) out->why_unmovable = run->analysis->shifts.why_unmovable;
+  if (!out->why_unmovable) out->why_unmovable = run->why_unmovable;
+}
+
+static void finish(evaluation *run) {
+  LIST_EACH (asked, run->questions) bytemap_free(&asked->bytes);
+  LIST_EACH (use, run->uses) bytemap_free(&use->firm_writes);
+  arena_rewind(run->scratch);
+}
+
+// False for want of memory.
+static bool evaluate_part(const request *asked, size_t index, launch_footprints *out) {
+  evaluation run;
+  int outcome = start(&run, asked, &asked->query->parts[index], out);
+  if (outcome == PASS_COMPLETE && threads_in(asked->query, run.range) > 0) {
+    out->walks++;
+    outcome = find_uses(&run, &out->parts[index]);
+    if (outcome == PASS_COMPLETE) estimate_work(&run, index, index + 1, out);
+  }
+  take_verdicts(&run, out);
+  finish(&run);
   return outcome != ARENA_EXHAUSTED;
 }
 
-void footprint_free(footprint *print) {
-  free_uses(print);
-  free(print->words);
-  *print = (footprint){0};
+// False if the parts must be walked one by one, which then also gives any verdict.
+static bool evaluate_together(const request *asked, launch_footprints *out) {
+  footprint_blocks all;
+  int axis = cut_find(asked->query, &all);
+  if (axis == NO_CUT) return false;
+  evaluation run;
+  int outcome = start(&run, asked, &all, out);
+  run.cut = (cut_walk){.is_shared = true, .axis = axis};
+  if (outcome == PASS_COMPLETE) outcome = attempt(&run, share_a_walk, out);
+  if (outcome == PASS_COMPLETE) {
+    estimate_work(&run, 0, out->part_count, out);
+    take_verdicts(&run, out);
+  } else {
+    for (size_t i = 0; i < out->part_count; i++) free_uses(&out->parts[i]);
+  }
+  finish(&run);
+  return outcome == PASS_COMPLETE;
+}
+
+bool footprints_evaluate(kernel_analysis *analysis, const footprint_query *query,
+                         const footprint_memory *memory, launch_footprints *out) {
+  const request asked = {analysis, query, memory};
+  *out = (launch_footprints){.why_opaque = analysis->code.traits.why_opaque,
+                             .parts = calloc(query->part_count, sizeof *out->parts)};
+  if (!out->parts) return false;
+  out->part_count = query->part_count;
+  if (out->why_opaque || evaluate_together(&asked, out)) return true;
+  for (size_t i = 0; i < query->part_count && !out->why_opaque; i++)
+    if (!evaluate_part(&asked, i, out)) {
+      footprints_free(out);
+      return false;
+    }
+  return true;
+}
+
+void footprints_free(launch_footprints *prints) {
+  for (size_t i = 0; i < prints->part_count; i++) free_uses(&prints->parts[i]);
+  free(prints->parts);
+  free(prints->words);
+  *prints = (launch_footprints){0};
 }

@@ -25,7 +25,7 @@ typedef struct {
   const ptx_instruction *reduces_at, *loads_index_at, *loads_pointer_at;
 } kernel_traits;
 
-// What a user can do about a reason from kernel_traits or footprint, as a phrase; NULL if nothing.
+// What a user can do about a reason from kernel_traits or a launch, as a phrase; NULL if nothing.
 const char *footprint_advice(const char *reason);
 
 typedef struct kernel_analysis kernel_analysis;
@@ -60,11 +60,16 @@ typedef struct {
                  int64_t *greatest);
 } footprint_memory;
 
-// Blocks are numbered as in the whole grid, and a trailing mgpu_part in the arguments is all zero.
+// Some blocks of a grid, numbered as in the whole of it. They lie within the grid.
 typedef struct {
-  const uint8_t *arguments;
+  uint32_t first[3], count[3];
+} footprint_blocks;
+
+typedef struct {
+  const uint8_t *arguments; // a trailing mgpu_part is all zero
   uint32_t grid[3], block[3];
-  uint32_t first[3], count[3]; // the blocks in question
+  const footprint_blocks *parts;
+  size_t part_count; // at least 1
 } footprint_query;
 
 typedef enum {
@@ -107,21 +112,29 @@ typedef struct {
   footprint_target target; // for a pointer
 } argument_word;
 
+// Of one part.
+typedef struct {
+  footprint_use *uses;
+  size_t use_count;
+  double instructions; // a rough count of the thread-instructions that it runs
+} footprint;
+
 typedef struct {
   const char *why_opaque; // this launch may touch anything, and nothing below counts
   // Shifting the pointer words would not do: the kernel stores, loads or computes with addresses
   // in a way that only the program's own values satisfy.
   const char *why_unmovable;
   bool leaks_variable; // the address of a module variable may reach memory
-  footprint_use *uses;
-  size_t use_count;
-  argument_word *words; // the same for every part of a launch
-  size_t word_count;
   bool uneven;         // data decides how long some loop runs, so some blocks may take far longer
-  double instructions; // a rough count of the thread-instructions that these blocks run
-} footprint;
+  argument_word *words;
+  size_t word_count;
+  footprint *parts; // in the query's order
+  size_t part_count;
+  size_t walks; // how many of the parts needed a walk of the kernel to themselves
+} launch_footprints;
 
-// False for want of memory. The kernel must not be opaque.
-bool footprint_evaluate(kernel_analysis *analysis, const footprint_query *query,
-                        const footprint_memory *memory, footprint *out);
-void footprint_free(footprint *print);
+// False for want of memory, and there is then nothing to free. Parts that differ along only one
+// axis cost far less together than apart.
+bool footprints_evaluate(kernel_analysis *analysis, const footprint_query *query,
+                         const footprint_memory *memory, launch_footprints *out);
+void footprints_free(launch_footprints *prints);

@@ -1,11 +1,5 @@
 #include "runtime/footprint/form.h"
 
-void form_append(form *a, symbol_id symbol, int64_t factor) {
-  if (!factor) return;
-  a->symbols[a->count] = symbol;
-  a->factors[a->count++] = factor;
-}
-
 static bool combine_constants(wide *out, wide a, int64_t a_times, wide b, int64_t b_times,
                               int bits) {
   if (bits != FORM_EXACT) {
@@ -21,20 +15,36 @@ static bool combine_constants(wide *out, wide a, int64_t a_times, wide b, int64_
   return wide_abs(*out) <= two_to(100);
 }
 
+static bool is_factor(int64_t a) {
+  return (uint64_t)a + (UINT64_C(1) << FORM_FACTOR_BITS) <= UINT64_C(2) << FORM_FACTOR_BITS;
+}
+
+// a * a_times + b * b_times, modulo 2^bits unless that is FORM_EXACT.
+static bool combine_factors(int64_t *out, int64_t a, int64_t a_times, int64_t b, int64_t b_times,
+                            int bits) {
+  if (bits != FORM_EXACT) {
+    *out = wrapped((uint64_t)a * (uint64_t)a_times + (uint64_t)b * (uint64_t)b_times, bits);
+    return is_factor(*out);
+  }
+  wide sum = (wide)a * a_times + (wide)b * b_times;
+  *out = (int64_t)sum;
+  return *out == sum && is_factor(*out);
+}
+
 bool form_combine(form *out, const form *a, int64_t a_times, const form *b, int64_t b_times,
                   int bits) {
   form sum = form_constant(0);
   if (!combine_constants(&sum.constant, a->constant, a_times, b->constant, b_times, bits))
     return false;
   for (int i = 0, j = 0; i < a->count || j < b->count;) {
-    bool from_a = j == b->count || (i < a->count && a->symbols[i] <= b->symbols[j]);
-    symbol_id symbol = from_a ? a->symbols[i] : b->symbols[j];
-    wide factor = from_a ? (wide)a->factors[i++] * a_times : 0;
-    if (j < b->count && b->symbols[j] == symbol) factor += (wide)b->factors[j++] * b_times;
-    if (bits != FORM_EXACT) factor = wrapped(factor, bits);
-    if (!factor) continue;
-    if (sum.count == FORM_MAX_TERMS || wide_abs(factor) > two_to(FORM_FACTOR_BITS)) return false;
-    form_append(&sum, symbol, (int64_t)factor);
+    symbol_id in_a = i < a->count ? a->symbols[i] : UINT32_MAX;
+    symbol_id in_b = j < b->count ? b->symbols[j] : UINT32_MAX;
+    int64_t of_a = in_a <= in_b ? a->factors[i++] : 0, of_b = in_b <= in_a ? b->factors[j++] : 0;
+    int64_t factor;
+    if (!combine_factors(&factor, of_a, a_times, of_b, b_times, bits) ||
+        (factor && sum.count == FORM_MAX_TERMS))
+      return false;
+    form_append(&sum, in_a < in_b ? in_a : in_b, factor);
   }
   *out = sum;
   return true;
@@ -59,23 +69,10 @@ form form_wrapped(const form *a, int bits) {
   return result;
 }
 
-int64_t form_factor(const form *a, symbol_id symbol) {
-  for (int i = 0; i < a->count; i++)
-    if (a->symbols[i] == symbol) return a->factors[i];
-  return 0;
-}
-
 int64_t form_gcd(const form *a) {
   int64_t common = 0;
   for (int i = a->count - 1; i >= 0 && common != 1; i--) common = gcd(a->factors[i], common);
   return common;
-}
-
-bool form_same_terms(const form *a, const form *b) {
-  if (a->count != b->count) return false;
-  for (int i = 0; i < a->count; i++)
-    if (a->symbols[i] != b->symbols[i] || a->factors[i] != b->factors[i]) return false;
-  return true;
 }
 
 bool form_equal(const form *a, const form *b) {
@@ -84,7 +81,8 @@ bool form_equal(const form *a, const form *b) {
 
 int64_t form_multiple(const form *whole, const form *part) {
   if (!part->count || part->count > whole->count) return 0;
-  int64_t times = form_factor(whole, form_newest(part)) / part->factors[part->count - 1];
+  int64_t times = form_factor(whole, form_newest(part)), lead = part->factors[part->count - 1];
+  if (lead != 1) times /= lead;
   for (int i = 0; times && i < part->count; i++)
     if (form_factor(whole, part->symbols[i]) != (wide)times * part->factors[i]) return 0;
   return times;

@@ -38,6 +38,27 @@ static inline symbol_id form_newest(const form *a) {
   return a->symbols[a->count - 1];
 }
 
+// Appends a term whose symbol is newer than the others. There must be room.
+static inline void form_append(form *a, symbol_id symbol, int64_t factor) {
+  if (!factor) return;
+  a->symbols[a->count] = symbol;
+  a->factors[a->count++] = factor;
+}
+
+// 0 if it has no such term.
+static inline int64_t form_factor(const form *a, symbol_id symbol) {
+  for (int i = 0; i < a->count; i++)
+    if (a->symbols[i] == symbol) return a->factors[i];
+  return 0;
+}
+
+static inline bool form_same_terms(const form *a, const form *b) {
+  if (a->count != b->count) return false;
+  for (int i = 0; i < a->count; i++)
+    if (a->symbols[i] != b->symbols[i] || a->factors[i] != b->factors[i]) return false;
+  return true;
+}
+
 // out = a * a_times + b * b_times, modulo 2^bits unless that is FORM_EXACT. `out` may be an
 // operand, and is unchanged on failure.
 bool form_combine(form *out, const form *a, int64_t a_times, const form *b, int64_t b_times,
@@ -50,13 +71,8 @@ bool form_substitute(form *out, const form *a, symbol_id symbol, const form *by,
 // The congruent form whose constant and factors are nearest to zero.
 form form_wrapped(const form *a, int bits);
 
-int64_t form_factor(const form *a, symbol_id symbol); // 0 if it has no such term
-int64_t form_gcd(const form *a);                      // of the factors; 0 for a constant
-bool form_same_terms(const form *a, const form *b);
+int64_t form_gcd(const form *a); // of the factors; 0 for a constant
 bool form_equal(const form *a, const form *b);
 
 // The m for which each term of `part`, times m, is a term of `whole`; 0 if there is none.
 int64_t form_multiple(const form *whole, const form *part);
-
-// Appends a term whose symbol is newer than the others. There must be room.
-void form_append(form *a, symbol_id symbol, int64_t factor);

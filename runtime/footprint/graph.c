@@ -141,6 +141,41 @@ static void find_loops(flow *code) {
   }
 }
 
+// The nearest block that two chains of dominators share. `toward` is the way that they run.
+static uint32_t where_chains_meet(const uint32_t *chain, int toward, uint32_t a, uint32_t b) {
+  while (a != b)
+    if ((a < b) == (toward > 0))
+      a = chain[a];
+    else
+      b = chain[b];
+  return a;
+}
+
+// Finds each block's dominator and post-dominator, leaving out back edges.
+static void find_rejoins(flow *code) {
+  uint32_t end = (uint32_t)code->blocks.count;
+  uint32_t *before = ARENA_NEW(&code->memory, uint32_t, end);
+  uint32_t *after = ARENA_NEW(&code->memory, uint32_t, end);
+  for (uint32_t i = 1; i < end; i++) before[i] = UNREACHED;
+  for (uint32_t i = 0; i < end; i++)
+    for (int j = 0; j < code->blocks.items[i].next_count; j++) {
+      uint32_t next = code->blocks.items[i].next[j];
+      if (next > i)
+        before[next] =
+            before[next] == UNREACHED ? i : where_chains_meet(before, -1, before[next], i);
+    }
+  for (uint32_t i = end; i--;) {
+    const flow_block *block = &code->blocks.items[i];
+    after[i] = block->next_count ? UNREACHED : end;
+    for (int j = 0; j < block->next_count; j++) {
+      uint32_t next = block->next[j];
+      if (next > i && after[next] != UNREACHED)
+        after[i] = after[i] == UNREACHED ? next : where_chains_meet(after, 1, after[i], next);
+    }
+    if (after[i] < end && before[after[i]] == i) code->blocks.items[after[i]].rejoins = i;
+  }
+}
+
 void flow_build_graph(flow *code) {
   code->current = NULL;
   drop_idle_jumps(code);
@@ -148,5 +183,6 @@ void flow_build_graph(flow *code) {
   order_blocks(code);
   order_steps(code);
   find_loops(code);
+  find_rejoins(code);
   flow_find_writers(code);
 }

@@ -30,6 +30,7 @@ static symbol *new_function(facts *known, symbol_kind kind, interval range, cons
   made->operand = form_kept(known->table, operand);
   made->number = number;
   made->loose = is_loose(known, operand);
+  made->cut |= cut_marks_of(known->table, operand);
   if (kind != SYMBOL_SCALED) ARENA_ADD(known->table->memory, known->table->reusable, *id);
   return made;
 }
@@ -144,7 +145,9 @@ static wide count_wraps(const facts *known, const form *a, integer_type type, fo
   *exact = form_wrapped(a, type.bits);
   if (!exact->count && exact->constant < 0 && !type.is_signed) exact->constant += two_to(type.bits);
   if (!exact->count || known->table->guessing) return 0;
-  interval wraps = wraps_of(range_roughly(known, exact), type);
+  interval rough = range_roughly(known, exact);
+  if (is_within(rough, type_range(type.bits, type.is_signed))) return 0;
+  interval wraps = wraps_of(rough, type);
   if (!is_point(wraps)) wraps = wraps_of(integer_range(known, exact), type);
   if (wide_abs(wraps.low) > two_to(32)) return infinity();
   exact->constant -= wraps.low * two_to(type.bits);
@@ -238,7 +241,7 @@ static form add_ranges(facts *known, const form *a, const form *b, int64_t times
 
 form integer_add(facts *known, const form *a, const form *b, int64_t times, int bits) {
   form sum;
-  if (!b->count && a->count != 1) {
+  if (!b->count && (a->count != 1 || !lone_symbol(known, a, SYMBOL_SCALED))) {
     sum = *a;
     sum.constant = wrapped((uint64_t)a->constant + (uint64_t)b->constant * (uint64_t)times, bits);
     return sum;
@@ -250,6 +253,7 @@ form integer_add(facts *known, const form *a, const form *b, int64_t times, int 
 }
 
 form integer_times(facts *known, const form *a, int64_t times, int bits) {
+  if (!a->count) return form_constant(wrapped((uint64_t)a->constant * (uint64_t)times, bits));
   form zero = form_constant(0);
   return integer_add(known, &zero, a, wrapped(times, bits), bits);
 }
@@ -332,6 +336,8 @@ static interval shift_counts(facts *known, const form *count, int most) {
 }
 
 form integer_shift_left(facts *known, const form *a, const form *b, integer_type type) {
+  if (!b->count && b->constant >= 0 && b->constant < type.bits)
+    return integer_times(known, a, wrapped(two_to((int)b->constant), 64), type.bits);
   interval counts = shift_counts(known, b, type.bits);
   interval powers = {two_to((int)counts.low), two_to((int)counts.high)};
   form power = integer_between(known, powers, counts.low < 32 ? (int64_t)powers.low : 1, true);

@@ -53,6 +53,9 @@ static inline int64_t wrapped(wide a, int bits) {
 static inline wide infinity(void) {
   return two_to(125);
 }
+static inline interval nothing(void) {
+  return (interval){1, 0};
+}
 static inline interval exactly(wide a) {
   return (interval){a, a};
 }
@@ -62,9 +65,10 @@ static inline interval at_most(wide a) {
 static inline interval at_least(wide a) {
   return (interval){a, infinity()};
 }
+// From 1 to 64 bits.
 static inline interval type_range(int bits, bool is_signed) {
-  wide low = is_signed ? -two_to(bits - 1) : 0;
-  return (interval){low, low + two_to(bits) - 1};
+  uint64_t all = UINT64_MAX >> (64 - bits);
+  return is_signed ? (interval){-(wide)(all >> 1) - 1, all >> 1} : (interval){0, all};
 }
 
 static inline bool is_empty(interval a) {

@@ -3,12 +3,6 @@
 // A clip peels this many ragged slices from each end; more become a plain progression.
 enum { MAX_PEELED = 2 };
 
-int64_t lattice_last(const lattice *a) {
-  int64_t last = a->start;
-  for (int i = 0; i < a->dimensions; i++) last += a->along[i].stride * (a->along[i].count - 1);
-  return last;
-}
-
 static lattice_dimension take_dimension(lattice *a, int index) {
   lattice_dimension taken = a->along[index];
   for (a->dimensions--; index < a->dimensions; index++) a->along[index] = a->along[index + 1];
@@ -51,20 +45,37 @@ void lattices_add(lattice_set *set, const lattice *added) {
     set->items[set->count++] = *added;
 }
 
-static bool fits(interval range, int64_t times) {
-  return can_scale(range, times) && is_below_power(interval_scale(range, times), LATTICE_BITS);
+static bool is_small(int64_t a) {
+  return (uint64_t)a + (UINT64_C(1) << LATTICE_BITS) <= UINT64_C(2) << LATTICE_BITS;
+}
+
+static bool scale_end(wide end, int64_t times, int64_t *out) {
+  *out = 0;
+  return !times || (end == (int64_t)end && !__builtin_mul_overflow((int64_t)end, times, out) &&
+                    is_small(*out));
+}
+
+// The ends of range * times, if they lie within 2^LATTICE_BITS of zero.
+static bool scale(interval range, int64_t times, int64_t *low, int64_t *high) {
+  return scale_end(range.low, times, times < 0 ? high : low) &&
+         scale_end(range.high, times, times < 0 ? low : high);
+}
+
+// Moves a lattice's start by `low`, if its last member may move by `high`.
+static bool move_ends(lattice *a, int64_t low, int64_t high) {
+  if (!is_small(a->start + low) || !is_small(lattice_last(a) + high)) return false;
+  a->start += low;
+  return true;
 }
 
 void lattices_extend(lattice_set *set, interval range, int64_t times) {
   if (is_empty(range)) lattices_clear(set);
-  if (!set->count || (set->overflowed |= !fits(range, times))) return;
-  interval added = interval_scale(range, times);
+  int64_t low, high;
+  if (!set->count || (set->overflowed |= !scale(range, times, &low, &high))) return;
   lattice_dimension along = {(int64_t)wide_abs(times),
                              times ? (int64_t)(range.high - range.low + 1) : 1};
   for (lattice *each = set->items; each < set->items + set->count; each++) {
-    interval sums = interval_add(added, (interval){each->start, lattice_last(each)});
-    if ((set->overflowed = !is_below_power(sums, LATTICE_BITS))) return;
-    each->start = (int64_t)sums.low;
+    if ((set->overflowed = !move_ends(each, low, high))) return;
     add_dimension(each, along);
   }
 }
@@ -125,7 +136,7 @@ void lattices_add_clipped(lattice_set *set, const lattice_set *from, interval ra
   if (is_empty(range)) return;
   if (!from->overflowed) {
     for (int i = 0; i < from->count; i++) clip(set, &from->items[i], range);
-  } else if (fits(range, 1)) {
+  } else if (is_below_power(range, LATTICE_BITS)) {
     lattice all = {.start = (int64_t)range.low};
     add_dimension(&all, (lattice_dimension){1, (int64_t)(range.high - range.low + 1)});
     lattices_add(set, &all);
@@ -135,11 +146,9 @@ void lattices_add_clipped(lattice_set *set, const lattice_set *from, interval ra
 }
 
 static bool add_scaled(lattice *a, const lattice *b, int64_t times) {
-  interval added = {b->start, lattice_last(b)}, own = {a->start, lattice_last(a)};
-  if (!fits(added, times)) return false;
-  added = interval_scale(added, times);
-  if (!fits(interval_add(own, added), 1)) return false;
-  a->start += (int64_t)added.low;
+  int64_t low, high;
+  if (!scale((interval){b->start, lattice_last(b)}, times, &low, &high) || !move_ends(a, low, high))
+    return false;
   for (int i = 0; times && i < b->dimensions; i++)
     add_dimension(
         a, (lattice_dimension){b->along[i].stride * (int64_t)wide_abs(times), b->along[i].count});

@@ -28,7 +28,11 @@ static inline void lattices_clear(lattice_set *set) {
   set->overflowed = false;
 }
 
-int64_t lattice_last(const lattice *a);
+static inline int64_t lattice_last(const lattice *a) {
+  int64_t last = a->start;
+  for (int i = 0; i < a->dimensions; i++) last += a->along[i].stride * (a->along[i].count - 1);
+  return last;
+}
 
 void lattices_add(lattice_set *set, const lattice *added);
 

@@ -104,8 +104,7 @@ static const question *ask(evaluation *run, const record *first, size_t count, c
 
 // The bounds of what the records from `first` on hold; empty if they are not to be had.
 static interval bounds_of(evaluation *run, size_t first, const step *load, bool are_pointers) {
-  const interval none = {1, 0};
-  interval all = none;
+  interval all = nothing();
   int targets = 0;
   for (size_t end = first; first < run->records.count; first = end) {
     const record *records = run->records.items;
@@ -113,7 +112,7 @@ static interval bounds_of(evaluation *run, size_t first, const step *load, bool 
     const question *asked = ++targets > MAX_TARGETS_ASKED
                                 ? NULL
                                 : ask(run, records + first, end - first, load, are_pointers);
-    if (!asked) return none;
+    if (!asked) return nothing();
     all = interval_hull(all, (interval){asked->least, asked->greatest});
   }
   return all;
@@ -148,17 +147,20 @@ static bool should_ask(evaluation *run, state *at, const step *load) {
 static bool record_load(evaluation *run, state *at, const step *load) {
   bool was_guessing = run->symbols.guessing;
   run->symbols.guessing = false;
-  const char *why_not = record_access(run, at, load, load->bits / 8);
+  reference made = reference_of(run, at, load, load->bits / 8);
+  const char *why_not = record_reference(run, &at->known, &made);
   run->symbols.guessing = was_guessing;
-  return !why_not && !(state_read(run, at, load->in[0])->origins & ORIGIN_PRIVATE);
+  return !why_not && !(made.origins & ORIGIN_PRIVATE);
 }
 
 const value *load_value(evaluation *run, state *at, const step *load) {
   integer_type type = type_loaded(run, load);
-  interval range = {1, 0};
+  interval range = nothing();
   const value *pointer = NULL;
   size_t first = run->records.count;
-  if (should_ask(run, at, load) && record_load(run, at, load)) {
+  bool asks = should_ask(run, at, load);
+  if (asks && run->cut.is_shared) cut_abandon(run); // each part has questions of its own
+  if (asks && record_load(run, at, load)) {
     range = bounds_of(run, first, load, false);
     if (load->may_point) pointer = pointer_among(run, &at->known, first, load, range);
   }

@@ -23,6 +23,7 @@ typedef struct {
   interval range;
   int widenings;
   origin_set origins;
+  uint8_t consulted; // the marks of what the range was taken from
 } claim;
 
 typedef struct {
@@ -74,6 +75,7 @@ static state *head_of(evaluation *run, const state *entry, const loop_plan *plan
     each->guessed = (symbol_id)run->symbols.all.count;
     if (each->counts)
       each->counts = form_combine(&number, &each->start->number, 1, &trips, each->step, each->bits);
+    run->symbols.consulted = each->consulted;
     if (!each->counts && each->bits > 1)
       number = integer_between(&head->known, each->range, 1, true);
     state_write(run, head, each->named, value_new(run, number, each->origins));
@@ -134,7 +136,10 @@ static void add_threshold(loop_plan *plan, wide threshold) {
 static void add_limit(loop_plan *plan, const facts *known, form excess, int64_t step) {
   if (plan->limit_count == MAX_LIMITS) return;
   form trips = form_symbol(plan->trips);
-  excess.constant -= wide_max(0, integer_range(known, &excess).high);
+  wide slack = wide_max(0, integer_range(known, &excess).high);
+  if (slack && cut_marks_of(known->table, &excess) & FOLLOWS_CUT)
+    known->table->consulted |= BLURS_CUT;
+  excess.constant -= slack;
   if (form_combine(&plan->limits[plan->limit_count], &excess, 1, &trips, step, FORM_EXACT))
     plan->limit_count++;
 }
@@ -212,6 +217,7 @@ static void guess_ranges(const flow *code, loop_plan *plan, facts *known, const 
       continue;
     form start = integer_read(known, &each->start->number, (integer_type){each->bits, true});
     each->range = integer_range(known, &start);
+    each->consulted = cut_marks_of(known->table, &start);
     add_threshold(plan, each->range.low);
     add_threshold(plan, each->range.high);
   }
@@ -244,10 +250,12 @@ static state *walk_guessing(evaluation *run, uint32_t loop, const state *entry, 
 static double make_plan(evaluation *run, uint32_t loop, state *entry, loop_plan *plan) {
   state *back = run->effort == EFFORT_COARSE ? NULL : walk_guessing(run, loop, entry, plan);
   if (back) guess_counters(run, back, plan);
+  run->symbols.consulted = 0;
   symbol *trips =
       symbol_new(&run->symbols, SYMBOL_COUNTER, (interval){0, two_to(TRIP_BITS)}, &plan->trips);
   if (!back) return run->effort == EFFORT_COARSE ? ASSUMED_TRIPS : 1;
   wide most = guess_limits(plan, &entry->known, back->trail, &trips->loose);
+  trips->cut = run->symbols.consulted & (FOLLOWS_CUT | BLURS_CUT);
   guess_ranges(run->code, plan, &entry->known, back->trail);
   state_free(run, back);
   return (double)(trips->loose ? wide_min(most + 1, ASSUMED_TRIPS) : most + 1);
@@ -289,6 +297,7 @@ static bool claim_holds(evaluation *run, const loop_plan *plan, claim *each, sta
   interval seen = interval_meet(range_of(&back->known, &exact), type_range(type.bits, true));
   if (is_empty(seen) || is_within(seen, each->range)) return holds;
   widen_range(plan, each, seen);
+  each->consulted |= cut_marks_of(&run->symbols, &exact);
   return false;
 }
 
@@ -313,7 +322,8 @@ void walk_loop(evaluation *run, region *outside, uint32_t loop, state *entry) {
   bool checks = !run->symbols.guessing;
   double outer_trips = run->trips;
   if (checks) run->trips *= make_plan(run, loop, entry, &plan);
-  for (size_t recorded = run->records.count;; run->records.count = recorded) {
+  size_t recorded = run->records.count, noted = run->cut.accesses.count;
+  for (;; run->records.count = recorded, run->cut.accesses.count = noted) {
     walk_region(run, &inside, head_of(run, entry, &plan));
     bool holds = true;
     for (state *back = inside.returning; checks && back; back = back->next)

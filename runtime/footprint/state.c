@@ -21,26 +21,6 @@ void state_free(evaluation *run, state *done) {
   run->spare = done;
 }
 
-value *value_new(evaluation *run, form number, origin_set origins) {
-  value *made = arena_take(run->scratch, sizeof *made);
-  made->number = number;
-  made->origins = origins;
-  made->test = NULL;
-  made->either[0] = made->either[1] = NULL;
-  return made;
-}
-
-const value *state_read(evaluation *run, state *from, register_id named) {
-  const flow_register *read = &run->code->registers.items[named];
-  if (read->is_constant) return run->analysis->constants[named];
-  if (from->slots[read->slot]) return from->slots[read->slot];
-  return value_new(run, integer_unknown(&from->known, read->bits), ORIGIN_INTEGER);
-}
-
-void state_write(const evaluation *run, state *to, register_id named, const value *held) {
-  to->slots[run->code->registers.items[named].slot] = held;
-}
-
 // A register that one path never wrote may as well hold what the other gave it.
 static bool agree(const value *a, const value *b) {
   if (a == b || !a || !b) return true;
@@ -75,6 +55,7 @@ static void absorb(evaluation *run, const uint64_t *live, state *into, state *ot
       into->slots[slot] = a ? a : b;
       continue;
     }
+    run->symbols.consulted = facts_differ_on_cut(&into->known, &other->known) ? FOLLOWS_CUT : 0;
     form number = integer_join(&into->known, &a->number, &other->known, &b->number,
                                run->code->slot_bits[slot]);
     into->slots[slot] = value_new(run, number, a->origins | b->origins);

@@ -129,8 +129,29 @@ static void check_shift(const placement *at, const footprint_target *target, boo
   run->why_unmovable = "it uses a pointer that is not an argument";
 }
 
-static void place_in(placement *at, const footprint_target *target, bool by_source) {
+static void add_records(placement *at, const lattice_set *addresses, const footprint_target *target,
+                        bool by_source) {
   evaluation *run = at->run;
+  uint32_t use = use_of(run, target);
+  for (int i = 0; i < addresses->count; i++) {
+    record *made = ARENA_APPEND(run->scratch, run->records);
+    made->use = use;
+    made->kind = kind_of(at->access);
+    made->is_firm = !at->is_loose;
+    made->width = at->width;
+    made->slope = 0;
+    made->offsets = addresses->items[i];
+    made->offsets.start += at->shift;
+    align(&made->offsets, at->width);
+    made->offsets.start -= (int64_t)target->base;
+    uint64_t stretch = (uint64_t)(lattice_last(&made->offsets) - made->offsets.start);
+    if (stretch > at->widest) at->widest = stretch;
+    run->symbols.work++;
+  }
+  if (at->access->kind == STEP_ACCESS) check_shift(at, target, by_source);
+}
+
+static void place_in(placement *at, const footprint_target *target, bool by_source) {
   interval inside = bytes_of(target);
   inside.low -= at->width - 1;
   lattice_set clipped;
@@ -139,25 +160,27 @@ static void place_in(placement *at, const footprint_target *target, bool by_sour
                        interval_shift(interval_meet(inside, at->hull), -at->shift));
   if (clipped.overflowed) {
     lattices_of_range(&clipped, inside, 1);
-    if (clipped.overflowed) evaluation_give_up(run, "it uses memory at an impossible address");
+    if (clipped.overflowed) evaluation_give_up(at->run, "it uses memory at an impossible address");
     if (clipped.count) clipped.items[0].start -= at->shift;
   }
   if (!clipped.count) return;
-  record made = {use_of(run, target), kind_of(at->access), !at->is_loose, at->width, {0}};
-  for (int i = 0; i < clipped.count; i++) {
-    made.offsets = clipped.items[i];
-    made.offsets.start += at->shift;
-    align(&made.offsets, at->width);
-    made.offsets.start -= (int64_t)target->base;
-    uint64_t stretch = (uint64_t)(lattice_last(&made.offsets) - made.offsets.start);
-    if (stretch > at->widest) at->widest = stretch;
-    ARENA_ADD(run->scratch, run->records, made);
-    run->symbols.work++;
-  }
+  add_records(at, &clipped, target, by_source);
   at->hit_any = true;
   for (int i = 0; i < pieces_of(at); i++)
     at->hit[i] |= !is_empty(interval_meet(hull_of(at, i), inside));
-  if (at->access->kind == STEP_ACCESS) check_shift(at, target, by_source);
+}
+
+// The usual case: one pointer, and addresses that all lie in its target.
+static bool place_plainly(placement *at, origin_set origins) {
+  if (origins >> FIRST_ORIGIN && !(origins & (origins - 1)) && !at->addresses->overflowed) {
+    const origin *from = &at->run->origins[__builtin_ctzll(origins) - FIRST_ORIGIN];
+    if (from->least == from->greatest && is_within(at->hull, bytes_of(&from->first))) {
+      if (at->addresses->count) add_records(at, at->addresses, &from->first, from->by_source);
+      return true;
+    }
+  }
+  at->run->was_clipped = true;
+  return false;
 }
 
 static void place_in_range(placement *at, interval range, bool by_source) {
@@ -285,22 +308,6 @@ static void note_wishes(const placement *at, const facts *known, const form *add
   if (at->widest > run->greatest_gain) run->greatest_gain = at->widest;
 }
 
-const char *record_access(evaluation *run, state *at, const step *access, uint32_t width) {
-  const value *base = state_read(run, at, access->in[0]);
-  form address = base->number;
-  address.constant += access->number;
-  address = integer_read(&at->known, &address, (integer_type){64, true});
-  placement made = {.run = run, .access = access, .width = width};
-  const covered *found = cover_address(run, &at->known, &address, &made.shift);
-  if (is_empty(found->hull)) return NULL;
-  made.is_loose = is_loose(&at->known, &address);
-  made.addresses = &found->addresses;
-  made.hull = interval_shift(found->hull, made.shift);
-  const char *why_not = place(&made, base->origins);
-  note_wishes(&made, &at->known, &address);
-  return why_not;
-}
-
 static const char *record_table(evaluation *run, const step *read) {
   footprint_target table;
   const footprint_memory *memory = run->memory;
@@ -308,14 +315,43 @@ static const char *record_table(evaluation *run, const step *read) {
                         &table) ||
       !shifts_follow_target(&run->analysis->shifts, read->in[0], group_of(run, &table), true))
     return UNKNOWN_TARGET;
-  record whole = {use_of(run, &table), ACCESS_READ, true, (uint32_t)table.size, {0}};
+  record whole = {.use = use_of(run, &table),
+                  .kind = ACCESS_READ,
+                  .is_firm = true,
+                  .width = (uint32_t)table.size};
   if (table.size) ARENA_ADD(run->scratch, run->records, whole);
   return NULL;
 }
 
+reference reference_of(evaluation *run, state *at, const step *access, uint32_t width) {
+  if (access->table) return (reference){access, width, 0, form_constant(0)};
+  const value *base = state_read(run, at, access->in[0]);
+  form address = base->number;
+  address.constant += access->number;
+  return (reference){access, width, base->origins,
+                     integer_read(&at->known, &address, (integer_type){64, true})};
+}
+
+const char *record_reference(evaluation *run, const facts *known, const reference *made) {
+  if (made->access->table) return record_table(run, made->access);
+  placement at = {.run = run, .access = made->access, .width = made->width};
+  const covered *found = cover_address(run, known, &made->address, &at.shift);
+  if (is_empty(found->hull)) return NULL;
+  at.is_loose = is_loose(known, &made->address);
+  at.addresses = &found->addresses;
+  at.hull = interval_shift(found->hull, at.shift);
+  const char *why_not = place_plainly(&at, made->origins) ? NULL : place(&at, made->origins);
+  note_wishes(&at, known, &made->address);
+  return why_not;
+}
+
 void perform_access(evaluation *run, state *at, const step *access) {
-  const char *why_not =
-      access->table ? record_table(run, access) : record_access(run, at, access, access->index);
+  reference made = reference_of(run, at, access, access->index);
+  if (run->cut.is_shared) {
+    cut_note_access(run, &at->known, &made);
+    return;
+  }
+  const char *why_not = record_reference(run, &at->known, &made);
   if (!why_not) return;
   run->wanted_sites |= access->sites;
   run->greatest_gain = UINT64_MAX;

@@ -1,5 +1,6 @@
 // From the records of a pass to the bytes of each target.
 #include "runtime/footprint/evaluation.h"
+#include "runtime/footprint/sort.h"
 
 void records_to_bytes(evaluation *run, const record *first, size_t count, bytemap *bytes) {
   box *boxes = arena_take(run->scratch, count * sizeof *boxes);
@@ -25,13 +26,12 @@ static int compare_records(const void *a, const void *b) {
 }
 
 static void sort_records(evaluation *run) {
-  if (run->records.count)
-    qsort(run->records.items, run->records.count, sizeof(record), compare_records);
+  sort(run->records.items, run->records.count, sizeof(record), compare_records);
 }
 
 // How many records from `first` on have its use and kind.
-static size_t count_alike(const evaluation *run, const record *first) {
-  const record *end = first, *last = run->records.items + run->records.count;
+static size_t count_alike(const record *first, const record *last) {
+  const record *end = first;
   while (end < last && end->use == first->use && end->kind == first->kind) end++;
   return (size_t)(end - first);
 }
@@ -40,7 +40,7 @@ void find_firm_writes(evaluation *run) {
   sort_records(run);
   for (size_t i = 0, count; i < run->records.count; i += count) {
     const record *first = &run->records.items[i];
-    count = first->is_firm ? count_alike(run, first) : 1;
+    count = first->is_firm ? count_alike(first, run->records.items + run->records.count) : 1;
     if (first->is_firm && first->kind != ACCESS_READ)
       records_to_bytes(run, first, count, &run->uses.items[first->use].firm_writes);
   }
@@ -65,21 +65,65 @@ static void add_records(evaluation *run, footprint_use *use, const record *first
     records_to_bytes(run, first, count, add_reduction(run, use, first->kind));
 }
 
-void gather_uses(evaluation *run, footprint *out) {
-  if (!run->records.count) return;
-  sort_records(run);
-  out->uses = calloc(run->uses.count, sizeof *out->uses);
+// The records are sorted, and are all those of one use.
+static void fill_use(evaluation *run, footprint_use *use, const record *first, size_t count) {
+  for (size_t i = 0, alike; i < count; i += alike) {
+    alike = count_alike(first + i, first + count);
+    add_records(run, use, first + i, alike);
+  }
+}
+
+static size_t count_of_use(const record *first, const record *last) {
+  const record *end = first;
+  while (end < last && end->use == first->use) end++;
+  return (size_t)(end - first);
+}
+
+static footprint_use *add_use(evaluation *run, footprint *out, uint32_t use) {
+  if (!out->uses) out->uses = malloc(run->uses.count * sizeof *out->uses);
   if (!out->uses) evaluation_out_of_memory(run);
+  footprint_use *added = &out->uses[out->use_count++];
+  *added = (footprint_use){.target = run->uses.items[use].target};
+  LIST_EACH (asked, run->questions) added->bounds_asked |= asked->relied_on && asked->use == use;
+  return added;
+}
+
+void gather_uses(evaluation *run, footprint *out) {
+  sort_records(run);
   for (size_t i = 0, count; i < run->records.count; i += count) {
     const record *first = &run->records.items[i];
-    if (!i || first[-1].use != first->use) {
-      footprint_use *added = &out->uses[out->use_count++];
-      added->target = run->uses.items[first->use].target;
-      LIST_EACH (asked, run->questions)
-        added->bounds_asked |= asked->relied_on && asked->use == first->use;
-    }
-    count = count_alike(run, first);
-    add_records(run, &out->uses[out->use_count - 1], first, count);
+    count = count_of_use(first, run->records.items + run->records.count);
+    fill_use(run, add_use(run, out, first->use), first, count);
+  }
+}
+
+static bool have_one_slope(const record *first, size_t count) {
+  for (size_t i = 1; i < count; i++)
+    if (first[i].slope != first->slope) return false;
+  return true;
+}
+
+static void shift_use(evaluation *run, footprint_use *use, const footprint_use *model,
+                      const record *first, size_t count, int64_t layers) {
+  if (model->reduction_count || !have_one_slope(first, count)) {
+    record *moved =
+        memcpy(arena_take(run->scratch, count * sizeof *moved), first, count * sizeof *moved);
+    for (size_t i = 0; i < count; i++) moved[i].offsets.start += moved[i].slope * layers;
+    fill_use(run, use, moved, count);
+    return;
+  }
+  use->write_widths = model->write_widths;
+  if (!bytemap_shift(&use->reads, &model->reads, first->slope * layers) ||
+      !bytemap_shift(&use->writes, &model->writes, first->slope * layers))
+    evaluation_out_of_memory(run);
+}
+
+void gather_shifted_uses(evaluation *run, const footprint *model, const record *records,
+                         size_t count, int64_t layers, footprint *out) {
+  for (size_t i = 0, own; i < count; i += own) {
+    own = count_of_use(records + i, records + count);
+    const footprint_use *like = &model->uses[out->use_count];
+    shift_use(run, add_use(run, out, records[i].use), like, records + i, own, layers);
   }
 }
 

@@ -44,6 +44,13 @@ static void walk_if(evaluation *run, region *inside, state *at, const condition 
   walk_on(run, inside, at, block);
 }
 
+// Such a block needs no facts, so no state goes there. It is counted as running once.
+static bool is_last(evaluation *run, uint32_t block) {
+  if (!run->code->blocks.items[block].is_last) return false;
+  run->weights[block] = 1;
+  return true;
+}
+
 static void leave_block(evaluation *run, region *inside, state *at, const flow_block *block) {
   if (!block->next_count) {
     state_free(run, at);
@@ -59,8 +66,10 @@ static void leave_block(evaluation *run, region *inside, state *at, const flow_b
     walk_on(run, inside, at, block->next[test == condition_constant(taken_if)]);
     return;
   }
-  walk_if(run, inside, state_new(run, at), test, !taken_if, block->next[0]);
-  walk_if(run, inside, at, test, taken_if, block->next[1]);
+  bool falls = !is_last(run, block->next[0]), jumps = !is_last(run, block->next[1]);
+  if (falls) walk_if(run, inside, jumps ? state_new(run, at) : at, test, !taken_if, block->next[0]);
+  if (jumps) walk_if(run, inside, at, test, taken_if, block->next[1]);
+  if (!falls && !jumps) state_free(run, at);
 }
 
 static void walk_block(evaluation *run, region *inside, state *at, const flow_block *block,
@@ -72,9 +81,12 @@ static bool fork_on_quotient(evaluation *run, region *inside, state *at, const f
   if (!result->number.count || run->effort != EFFORT_FULL || run->symbols.guessing) return false;
   const form *quotient = &result->number;
   interval range = range_of(&at->known, quotient);
-  if (symbol_at(&at->known, form_newest(quotient))->kind != SYMBOL_QUOTIENT ||
-      range.high != range.low + 1)
-    return false;
+  if (symbol_at(&at->known, form_newest(quotient))->kind != SYMBOL_QUOTIENT) return false;
+  // A walk of one part might find only two values here.
+  if (cut_marks_of(&run->symbols, quotient) & FOLLOWS_CUT && range.high > range.low + 1 &&
+      range.high <= range.low + (wide)run->query->part_count)
+    cut_abandon(run);
+  if (range.high != range.low + 1) return false;
   for (wide each = range.low; each <= range.high; each++) {
     state *forked = each < range.high ? state_new(run, at) : at;
     const value *constant = value_new(run, form_constant(each), result->origins);
@@ -92,6 +104,7 @@ static void walk_block(evaluation *run, region *inside, state *at, const flow_bl
   for (uint32_t i = first; i <= block->slice_count; i++) {
     if (++run->symbols.work > work_allowed[run->effort])
       longjmp(run->scratch->escape, PASS_TOO_LONG);
+    run->symbols.consulted = 0;
     if (i == block->slice_count) break;
     const step *instruction = block->slice[i];
     if (instruction->kind == STEP_ACCESS) {
@@ -105,6 +118,14 @@ static void walk_block(evaluation *run, region *inside, state *at, const flow_bl
     state_write(run, at, instruction->result, result);
   }
   leave_block(run, inside, at, block);
+}
+
+// Where all the paths from a branch have met again, nothing that it knew has been forgotten.
+static void track_blur(evaluation *run, uint32_t block, state *waiting) {
+  uint32_t branch = run->code->blocks.items[block].rejoins;
+  if (branch && !waiting->next) waiting->known.blur_cut = run->cut.blurred_at[branch];
+  run->cut.blurred_at[block] = false;
+  for (; waiting; waiting = waiting->next) run->cut.blurred_at[block] |= waiting->known.blur_cut;
 }
 
 void walk_region(evaluation *run, region *inside, state *entry) {
@@ -121,6 +142,7 @@ void walk_region(evaluation *run, region *inside, state *entry) {
       run->weights[i] = run->trips;
     state *waiting = run->pending[i];
     run->pending[i] = NULL;
+    if (run->cut.is_shared) track_blur(run, i, waiting);
     for (state *next; waiting; waiting = next) {
       next = waiting->next;
       if (is_own)
@@ -135,13 +157,19 @@ static form any_in(facts *known, wide low, wide high) {
   return integer_between(known, (interval){low, high}, 1, false);
 }
 
+static form name_block_index(evaluation *run, facts *known, int axis) {
+  wide first = run->range->first[axis], last = first + run->range->count[axis] - 1;
+  if (!run->cut.is_shared || axis != run->cut.axis) return any_in(known, first, last);
+  symbol_new(known->table, SYMBOL_FREE, (interval){first, last}, &run->cut.symbol)->cut =
+      FOLLOWS_CUT | TIED_TO_CUT;
+  return form_symbol(run->cut.symbol);
+}
+
 // Blocks come before threads, so that the newest symbol of an index has the smallest factor.
 static void name_symbols(evaluation *run, facts *known) {
   const footprint_query *query = run->query;
   const flow *code = run->code;
-  for (int axis = 2; axis >= 0; axis--)
-    run->blocks[axis] =
-        any_in(known, query->first[axis], (wide)query->first[axis] + query->count[axis] - 1);
+  for (int axis = 2; axis >= 0; axis--) run->blocks[axis] = name_block_index(run, known, axis);
   for (int axis = 2; axis >= 0; axis--)
     run->threads[axis] = any_in(known, 0, (wide)query->block[axis] - 1);
   run->arguments_base = any_in(known, 0, two_to(57));
@@ -160,6 +188,8 @@ void walk_kernel(evaluation *run) {
   run->symbols = (symbol_table){.memory = run->scratch};
   run->pending = ARENA_NEW(run->scratch, state *, run->code->blocks.count);
   run->weights = ARENA_NEW(run->scratch, double, run->code->blocks.count);
+  if (run->cut.is_shared)
+    run->cut.blurred_at = ARENA_NEW(run->scratch, bool, run->code->blocks.count);
   run->trips = 1;
   state *entry = state_new(run, NULL);
   name_symbols(run, &entry->known);

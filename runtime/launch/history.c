@@ -3,7 +3,7 @@
 #include "runtime/base/table.h"
 #include "runtime/launch/parts.h"
 
-enum { SHAPES_KEPT = 512, SPLITS_KEPT = 8, SIZE_CLASSES = 64 };
+enum { SHAPES_KEPT = 512, SHAPES_ON_TRIAL = 32, SPLITS_KEPT = 8, SIZE_CLASSES = 64 };
 
 struct kernel_history {
   table by_hash;
@@ -51,17 +51,28 @@ static void discard(survey **s) {
   *s = NULL;
 }
 
-static void forget(struct kernel_history *h, shape **slot) {
-  shape *s = *slot;
-  if (!s) return;
-  if (table_get(&h->by_hash, s->hash) == s) table_take(&h->by_hash, s->hash);
+static void discard_surveys(shape *s) {
   discard(&s->whole);
   LIST_EACH (split, s->splits) {
     discard(&split->survey);
   }
   LIST_FREE(s->splits);
+}
+
+static void forget(struct kernel_history *h, shape **slot) {
+  shape *s = *slot;
+  if (!s) return;
+  if (table_get(&h->by_hash, s->hash) == s) table_take(&h->by_hash, s->hash);
+  discard_surveys(s);
   free(s);
   *slot = NULL;
+}
+
+// Arguments that keep changing would fill the ring with surveys that are never used again, and
+// each new one would be built in cold memory. A shape that does return is surveyed once more.
+static void end_a_trial(struct kernel_history *h) {
+  shape *s = h->shapes[(h->next - SHAPES_ON_TRIAL) % SHAPES_KEPT];
+  if (s && s->launches < 2) discard_surveys(s);
 }
 
 shape *history_shape(const launch_request *request) {
@@ -71,6 +82,7 @@ shape *history_shape(const launch_request *request) {
   uint64_t hash = make_key(h, request);
   shape *s = table_get(&h->by_hash, hash);
   if (s && memcmp(s->key, h->key, key_bytes) == 0) return s;
+  end_a_trial(h);
   shape **slot = &h->shapes[h->next++ % SHAPES_KEPT];
   forget(h, slot);
   s = *slot = calloc(1, sizeof *s + key_bytes);

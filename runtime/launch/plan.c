@@ -66,6 +66,20 @@ bool plan_add_use(plan *p, int device, const footprint_use *added) {
   return true;
 }
 
+static void take_if_first(bytemap *set, bytemap *more) {
+  if (set->count) return;
+  *set = *more;
+  *more = (bytemap){0};
+}
+
+bool plan_take_use(plan *p, int device, footprint_use *added) {
+  plan_use *use = plan_use_of(p, added->target.identity);
+  if (!use) return false;
+  take_if_first(&use->by_device[device].reads, &added->reads);
+  take_if_first(&use->by_device[device].writes, &added->writes);
+  return plan_add_use(p, device, added);
+}
+
 bool plan_add_touch(plan *p, const footprint_use *use) {
   touch t = {p->parts.count - 1, use->target.identity, bytemap_hull(&use->reads),
              bytemap_hull(&use->writes)};
@@ -77,33 +91,37 @@ bool plan_add_touch(plan *p, const footprint_use *use) {
 // How closely a plan follows footprints, from the best for moving to the last resort.
 typedef enum { WITHOUT_GAPS, EXACT, HULLS } closeness;
 
-static bool add_closely(bytemap *sets, const bytemap *bytes, int device, closeness how) {
-  if (!bytes->count || how == EXACT) return add_labelled(sets, bytes, device);
-  bytemap wider = {0};
-  bool done = how == HULLS ? bytemap_from_rect(&wider, rect_of(bytemap_hull(bytes)), 1)
-                           : fill_gaps(&wider, bytes);
-  done = done && add_labelled(sets, &wider, device);
-  bytemap_free(&wider);
-  return done;
+// Points `chosen` at the bytes themselves, or at `wider`, which then holds them.
+static bool follow(const bytemap *bytes, closeness how, bytemap *wider, const bytemap **chosen) {
+  bool is_widened = how != EXACT && may_have_gaps(bytes);
+  *chosen = is_widened ? wider : bytes;
+  if (!is_widened) return true;
+  return how == HULLS ? bytemap_from_rect(wider, rect_of(bytemap_hull(bytes)), 1)
+                      : fill_gaps(wider, bytes);
 }
 
-static bool gather_sets(const plan *p, const plan_use *use, closeness reads, closeness writes,
-                        bytemap *readers, bytemap *writers) {
-  bytemap_free(readers);
-  bytemap_free(writers);
+// The devices that read each byte, or that write it.
+static bool gather_sets(const plan *p, const plan_use *use, bool of_writes, closeness how,
+                        bytemap *sets) {
+  bytemap wider[MAX_DEVICES];
+  const bytemap *chosen[MAX_DEVICES];
+  bool done = true;
   EACH_DEVICE (device, p->devices) {
-    if (!add_closely(readers, &use->by_device[device].reads, device, reads) ||
-        !add_closely(writers, &use->by_device[device].writes, device, writes))
-      return false;
+    const device_use *own = &use->by_device[device];
+    wider[device] = (bytemap){0};
+    done = done &&
+           follow(of_writes ? &own->writes : &own->reads, how, &wider[device], &chosen[device]);
   }
-  return true;
+  done = done && bytemap_label(sets, chosen, p->devices);
+  EACH_DEVICE (device, p->devices) bytemap_free(&wider[device]);
+  return done;
 }
 
 // Closing gaps must not make writes meet, nor touch bytes that atomics or bounds concern.
 static outcome try_closely(plan *p, plan_use *use, closeness reads, closeness writes) {
   bytemap readers = {0}, writers = {0};
   outcome result = TOO_INTRICATE;
-  if (gather_sets(p, use, reads, writes, &readers, &writers) &&
+  if (gather_sets(p, use, false, reads, &readers) && gather_sets(p, use, true, writes, &writers) &&
       (writes != WITHOUT_GAPS || !any_overlap(&writers)))
     result = resolve_overlaps(p, use, &readers, &writers);
   bytemap_free(&readers);

@@ -58,7 +58,8 @@ typedef struct {
 plan_use *plan_use_of(plan *p, allocation *a); // NULL for want of memory
 bool plan_add_part(plan *p, part added);
 bool plan_add_use(plan *p, int device, const footprint_use *use); // its identity is an allocation
-bool plan_add_touch(plan *p, const footprint_use *use); // for the part that was added last
+bool plan_take_use(plan *p, int device, footprint_use *use); // likewise, but may empty its maps
+bool plan_add_touch(plan *p, const footprint_use *use);      // for the part that was added last
 bool plan_finish(plan *p);
 
 static inline bool use_is_in_place(const plan_use *use) {

@@ -1,5 +1,6 @@
 #include "runtime/launch/survey.h"
 
+#include "runtime/launch/layout.h"
 #include "runtime/memory/bounds.h"
 #include "runtime/memory/directory.h"
 #include "runtime/memory/texture.h"
@@ -81,6 +82,18 @@ static bool add_texture(survey *s, int device, uint64_t handle) {
   return done;
 }
 
+static bool add_textures(survey *s, int device, const launch_footprints *prints,
+                         const uint8_t *arguments) {
+  for (size_t i = 0; i < prints->word_count; i++) {
+    const argument_word *word = &prints->words[i];
+    uint64_t handle;
+    if (word->kind != WORD_TEXTURE) continue;
+    memcpy(&handle, arguments + word->offset, sizeof handle);
+    if (!add_texture(s, device, handle)) return false;
+  }
+  return true;
+}
+
 static bool has_word_at(const survey *s, uint32_t offset) {
   LIST_EACH (word, s->words) {
     if (word->offset == offset) return true;
@@ -88,28 +101,31 @@ static bool has_word_at(const survey *s, uint32_t offset) {
   return false;
 }
 
-static bool add_words(survey *s, int device, const footprint *print, const uint8_t *arguments) {
-  for (const argument_word *word = print->words; word < print->words + print->word_count; word++) {
-    uint64_t value;
-    memcpy(&value, arguments + word->offset, sizeof value);
-    if ((word->kind == WORD_TEXTURE && !add_texture(s, device, value)) ||
-        (!has_word_at(s, word->offset) && !LIST_ADD(s->words, *word)))
+static bool add_part(survey *s, part p, footprint *print) {
+  p.instructions = print->instructions;
+  if (!plan_add_part(&s->plan, p)) return false;
+  for (size_t i = 0; i < print->use_count; i++)
+    if (!plan_add_touch(&s->plan, &print->uses[i]) ||
+        !plan_take_use(&s->plan, p.device, &print->uses[i]))
       return false;
-  }
   return true;
 }
 
-static bool add_footprint(survey *s, part p, const footprint *print, const uint8_t *arguments) {
-  if ((s->why_opaque = print->why_opaque)) return true;
-  if (print->leaks_variable && !devices.share_variables)
+static bool add_footprints(survey *s, const part *parts, launch_footprints *prints,
+                           const uint8_t *arguments) {
+  if ((s->why_opaque = prints->why_opaque)) return true;
+  if (prints->leaks_variable && !devices.share_variables)
     s->why_first = "the address of a variable may reach memory";
-  s->needs_rebase |= print->why_unmovable != NULL;
-  s->uneven |= print->uneven;
-  p.instructions = print->instructions;
-  if (!plan_add_part(&s->plan, p)) return false;
-  for (const footprint_use *use = print->uses; use < print->uses + print->use_count; use++)
-    if (!plan_add_use(&s->plan, p.device, use) || !plan_add_touch(&s->plan, use)) return false;
-  return add_words(s, p.device, print, arguments);
+  s->needs_rebase = prints->why_unmovable != NULL;
+  s->uneven = prints->uneven;
+  for (size_t i = 0; i < prints->word_count; i++)
+    if (!has_word_at(s, prints->words[i].offset) && !LIST_ADD(s->words, prints->words[i]))
+      return false;
+  for (size_t i = 0; i < prints->part_count && !s->why_opaque; i++)
+    if (!add_part(s, parts[i], &prints->parts[i]) ||
+        !add_textures(s, parts[i].device, prints, arguments))
+      return false;
+  return true;
 }
 
 // Rebasing covers the windows, and a variable lies outside them.
@@ -132,18 +148,19 @@ static bool needs_the_host_from_afar(const plan *p) {
 static bool evaluate(const launch_request *request, const part *parts, size_t count, context *c) {
   survey *s = c->survey;
   footprint_memory memory = {c, find, next, find_variable, bounds};
-  footprint_query query = {.arguments = request->arguments};
+  footprint_blocks blocks[MAX_PARTS];
+  footprint_query query = {.arguments = request->arguments, .parts = blocks, .part_count = count};
   memcpy(query.grid, request->grid, sizeof query.grid);
   memcpy(query.block, request->block, sizeof query.block);
-  for (size_t i = 0; i < count && !s->why_opaque; i++) {
-    footprint print;
-    memcpy(query.first, parts[i].first, sizeof query.first);
-    memcpy(query.count, parts[i].count, sizeof query.count);
-    if (!footprint_evaluate(c->kernel->analysis, &query, &memory, &print)) return false;
-    bool added = add_footprint(s, parts[i], &print, request->arguments);
-    footprint_free(&print);
-    if (!added) return false;
+  for (size_t i = 0; i < count; i++) {
+    memcpy(blocks[i].first, parts[i].first, sizeof blocks[i].first);
+    memcpy(blocks[i].count, parts[i].count, sizeof blocks[i].count);
   }
+  launch_footprints prints;
+  if (!footprints_evaluate(c->kernel->analysis, &query, &memory, &prints)) return false;
+  bool added = add_footprints(s, parts, &prints, request->arguments);
+  footprints_free(&prints);
+  if (!added) return false;
   if (s->needs_rebase && points_at_a_variable(s))
     s->why_first = "it computes with the address of a variable";
   if (needs_the_host_from_afar(&s->plan))

@@ -54,8 +54,8 @@ void rig_refuse_bounds(void) {
 }
 
 static void forget_result(void) {
-  for (int i = 0; i < RIG_MAX_PARTS; i++) footprint_free(&rig.result.parts[i]);
-  rig.result = (rig_result){.writes_disjoint = true};
+  footprints_free(&rig.result.prints);
+  rig.result = (rig_result){.writes_disjoint = true, .is_same_apart = true};
 }
 
 void rig_load_text(const char *text) {
@@ -170,11 +170,14 @@ static bool permits(void *context, uint64_t address, bool write, uint64_t *begin
   return found;
 }
 
-const footprint_use *rig_use(const rig_result *result, int part, const void *target) {
-  const footprint *print = &result->parts[part];
+static const footprint_use *use_in(const footprint *print, uint64_t base) {
   for (size_t i = 0; i < print->use_count; i++)
-    if (print->uses[i].target.base == (uintptr_t)target) return &print->uses[i];
+    if (print->uses[i].target.base == base) return &print->uses[i];
   return NULL;
+}
+
+const footprint_use *rig_use(const rig_result *result, int part, const void *target) {
+  return use_in(&result->prints.parts[part], (uintptr_t)target);
 }
 
 static bool is_reduced(const footprint_use *use, uint64_t offset) {
@@ -210,10 +213,10 @@ static void run_part(const ptx_function *kernel, const footprint_query *query, u
                                .world = {.permits = permits}};
   struct mgpu_part share;
   for (int axis = 0; axis < 3; axis++) {
-    launch.grid[axis] = query->count[axis];
+    launch.grid[axis] = query->parts[part].count[axis];
     launch.block[axis] = query->block[axis];
-    share.first[axis] = query->first[axis];
-    share.elsewhere[axis] = query->grid[axis] - query->count[axis];
+    share.first[axis] = query->parts[part].first[axis];
+    share.elsewhere[axis] = query->grid[axis] - query->parts[part].count[axis];
   }
   if (kernel->has_part)
     memcpy(arguments + ptx_parameter_offset(kernel, kernel->parameter_count - 1), &share,
@@ -226,17 +229,20 @@ static void run_part(const ptx_function *kernel, const footprint_query *query, u
   for (size_t i = 0; i < rig.target_count; i++) compare_touched(kernel->name, part, i);
 }
 
+static uint64_t bytes_written(const footprint_use *use) {
+  uint64_t bytes = bytemap_bytes(&use->writes);
+  for (size_t i = 0; i < use->reduction_count; i++)
+    bytes += bytemap_bytes(&use->reductions[i].bytes);
+  return bytes;
+}
+
 static void add_up(int part) {
   rig_result *all = &rig.result;
-  const footprint *print = &all->parts[part];
-  if (print->why_opaque) all->why_opaque = print->why_opaque;
-  if (print->why_unmovable) all->why_unmovable = print->why_unmovable;
+  const footprint *print = &all->prints.parts[part];
   all->instructions += print->instructions;
   for (const footprint_use *use = print->uses; use && use < print->uses + print->use_count; use++) {
     all->reads += bytemap_bytes(&use->reads);
-    all->writes += bytemap_bytes(&use->writes);
-    for (size_t i = 0; i < use->reduction_count; i++)
-      all->writes += bytemap_bytes(&use->reductions[i].bytes);
+    all->writes += bytes_written(use);
     for (int earlier = 0; earlier < part; earlier++) {
       const footprint_use *other = rig_use(all, earlier, (void *)(uintptr_t)use->target.base);
       bytemap both = {0};
@@ -247,16 +253,21 @@ static void add_up(int part) {
   }
 }
 
-static footprint_query query_for(const rig_launch *launch, const uint8_t *arguments, int part) {
-  footprint_query query = {.arguments = arguments};
+static footprint_query query_for(const rig_launch *launch, const uint8_t *arguments,
+                                 footprint_blocks *parts) {
+  footprint_query query = {.arguments = arguments, .parts = parts, .part_count = launch->parts};
+  footprint_blocks all = {0};
   for (int axis = 0; axis < 3; axis++) {
-    query.count[axis] = query.grid[axis] = launch->grid[axis] ? launch->grid[axis] : 1;
+    all.count[axis] = query.grid[axis] = launch->grid[axis] ? launch->grid[axis] : 1;
     query.block[axis] = launch->block[axis] ? launch->block[axis] : 1;
   }
-  uint64_t blocks = query.grid[launch->axis];
-  query.first[launch->axis] = (uint32_t)(blocks * part / launch->parts);
-  query.count[launch->axis] =
-      (uint32_t)(blocks * (part + 1) / launch->parts) - query.first[launch->axis];
+  uint64_t layers = query.grid[launch->axis];
+  for (int part = 0; part < launch->parts; part++) {
+    parts[part] = all;
+    parts[part].first[launch->axis] = (uint32_t)(layers * part / launch->parts);
+    parts[part].count[launch->axis] =
+        (uint32_t)(layers * (part + 1) / launch->parts - layers * part / launch->parts);
+  }
   return query;
 }
 
@@ -264,6 +275,43 @@ static double microseconds(void) {
   struct timespec now;
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
   return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
+}
+
+// Returns the microseconds that it took.
+static double evaluate(const footprint_query *query, launch_footprints *out) {
+  footprint_memory memory = {NULL, find, next, variable, rig.refuses_bounds ? NULL : bounds};
+  double start = microseconds();
+  CHECK(footprints_evaluate(rig.analysis, query, &memory, out));
+  return microseconds() - start;
+}
+
+static bool have_same_bytes(const bytemap *a, const bytemap *b) {
+  bytemap both = {0};
+  CHECK(bytemap_intersect(&both, a, b));
+  bool same = bytemap_bytes(&both) == bytemap_bytes(a) && bytemap_bytes(a) == bytemap_bytes(b);
+  bytemap_free(&both);
+  return same;
+}
+
+static void compare_apart(footprint_query query, int part) {
+  rig_result *all = &rig.result;
+  launch_footprints alone;
+  query.parts += part;
+  query.part_count = 1;
+  all->microseconds_apart += evaluate(&query, &alone);
+  CHECK(!alone.why_opaque && (!alone.why_unmovable || all->why_unmovable));
+  all->is_same_apart &= alone.parts->use_count == all->prints.parts[part].use_count;
+  for (size_t i = 0; i < alone.parts->use_count; i++) {
+    const footprint_use *own = &alone.parts->uses[i];
+    const footprint_use *shared = use_in(&all->prints.parts[part], own->target.base);
+    all->reads_apart += bytemap_bytes(&own->reads);
+    all->writes_apart += bytes_written(own);
+    all->is_same_apart &= shared && have_same_bytes(&own->reads, &shared->reads) &&
+                          have_same_bytes(&own->writes, &shared->writes) &&
+                          bytes_written(own) == bytes_written(shared) &&
+                          own->write_widths == shared->write_widths;
+  }
+  footprints_free(&alone);
 }
 
 const rig_result *rig_split(rig_launch launch) {
@@ -276,21 +324,17 @@ const rig_result *rig_split(rig_launch launch) {
   }
   if (!launch.parts) launch.parts = 4;
   forget_result();
-  footprint_memory memory = {NULL, find, next, variable, rig.refuses_bounds ? NULL : bounds};
-  rig.result.microseconds = 1e9;
-  for (int part = 0; part < launch.parts; part++) {
-    footprint_query query = query_for(&launch, arguments, part);
-    double start = microseconds();
-    CHECK(footprint_evaluate(rig.analysis, &query, &memory, &rig.result.parts[part]));
-    double taken = microseconds() - start;
-    if (query.count[launch.axis] && taken < rig.result.microseconds)
-      rig.result.microseconds = taken;
-    add_up(part);
-  }
-  for (int part = 0; !launch.predicts_only && !rig.result.why_opaque && part < launch.parts;
-       part++) {
-    footprint_query query = query_for(&launch, arguments, part);
-    if (query.count[launch.axis]) run_part(kernel, &query, arguments, part);
-  }
-  return &rig.result;
+  rig_result *all = &rig.result;
+  footprint_blocks parts[RIG_MAX_PARTS];
+  footprint_query query = query_for(&launch, arguments, parts);
+  evaluate(&query, &all->prints); // warms the caches
+  forget_result();
+  all->microseconds = evaluate(&query, &all->prints);
+  all->why_opaque = all->prints.why_opaque;
+  all->why_unmovable = all->prints.why_unmovable;
+  for (int part = 0; part < launch.parts; part++) add_up(part);
+  for (int part = 0; !all->why_opaque && part < launch.parts; part++) compare_apart(query, part);
+  for (int part = 0; !launch.predicts_only && !all->why_opaque && part < launch.parts; part++)
+    if (parts[part].count[launch.axis]) run_part(kernel, &query, arguments, part);
+  return all;
 }

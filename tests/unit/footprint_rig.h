@@ -25,14 +25,17 @@ typedef struct {
 } rig_launch;
 
 typedef struct {
-  footprint parts[RIG_MAX_PARTS];
+  launch_footprints prints;
   const char *why_opaque, *why_unmovable;
   bool writes_disjoint;
   uint64_t reads, writes; // bytes in the footprints, over all parts; reductions are writes
   uint64_t real_reads, real_writes; // bytes touched
   double instructions, real_instructions;
   int questions;
-  double microseconds; // of processor time, for one part
+  // With each part evaluated in a query of its own:
+  uint64_t reads_apart, writes_apart;
+  bool is_same_apart;                      // the footprints have the very same bytes
+  double microseconds, microseconds_apart; // of processor time, for all the parts
 } rig_result;
 
 // Fails the test if a part touches a byte outside its footprint. Good until the next call.

@@ -75,13 +75,35 @@ static void combine_at_random(twin *out, const twin *a, const twin *b, uint64_t 
   }
 }
 
+// It moves as far up or down as keeps it within the model.
+static void shift_at_random(twin *out, const twin *a, uint64_t *seed) {
+  byte_range hull = bytemap_hull(&a->map);
+  int64_t distance =
+      (int64_t)(random_below(seed, MODEL_BYTES - (hull.end - hull.begin) + 1) - hull.begin);
+  byte_model moved = {0};
+  for (uint64_t i = hull.begin; i < hull.end; i++) moved.values[i + distance] = a->model.values[i];
+  CHECK(bytemap_shift(&out->map, &a->map, distance));
+  out->model = moved;
+}
+
+static void label_at_random(twin *out, const twin *all, uint64_t *seed) {
+  const bytemap *maps[] = {&all[0].map, &all[1].map, &all[2].map, &all[3].map};
+  uint64_t which = random_below(seed, 16);
+  CHECK(bytemap_label(&out->map, maps, which));
+  for (size_t i = 0; i < MODEL_BYTES; i++) {
+    uint64_t labels = 0;
+    for (int j = 0; j < 4; j++) labels |= (uint64_t)(all[j].model.values[i] != 0) << j;
+    out->model.values[i] = labels & which;
+  }
+}
+
 TEST(random_operations_match_an_array) {
   static twin twins[4];
   uint64_t seed = 1;
   for (int step = 0; step < 40000; step++) {
     twin *out = &twins[random_below(&seed, 4)];
     const twin *a = &twins[random_below(&seed, 4)], *b = &twins[random_below(&seed, 4)];
-    switch (random_below(&seed, 10)) {
+    switch (random_below(&seed, 13)) {
     case 0:
     case 1:
     case 2: make_random_rect(out, &seed); break;
@@ -90,6 +112,9 @@ TEST(random_operations_match_an_array) {
       CHECK(bytemap_copy(&out->map, &a->map) && bytemap_same(&out->map, &a->map));
       out->model = a->model;
       break;
+    case 5: shift_at_random(out, a, &seed); break;
+    case 6:
+    case 7: label_at_random(out, twins, &seed); break;
     default: combine_at_random(out, a, b, &seed);
     }
     check_map_is(&out->map, &out->model);

@@ -86,21 +86,22 @@ static const regular_case treacherous_cases[] = {
     {"stack_table", {4}, {32}, {3, 2}, 0},
 };
 
-static const rig_result *split_regular(const regular_case *row, int axis) {
-  rig_launch launch = {.kernel = row->kernel, .axis = axis};
+static const rig_result *split_regular(const regular_case *row, int axis, int parts) {
+  rig_launch launch = {.kernel = row->kernel, .axis = axis, .parts = parts};
   memcpy(launch.grid, row->grid, sizeof launch.grid);
   memcpy(launch.block, row->block, sizeof launch.block);
   for (int i = 0; i < 2; i++) launch.arguments[i] = ADDRESS(rig_buffer(1 << 17));
   for (int i = 0; i < 3; i++) launch.arguments[2 + i] = row->sizes[i];
   const rig_result *split = rig_split(launch);
   if (getenv("FOOTPRINT_TABLE"))
-    printf("%-22s axis %d  reads %7zu/%7zu  writes %7zu/%7zu  %s  work %5.2f  %6.1f us %s %s\n",
-           row->kernel, axis, (size_t)split->reads, (size_t)split->real_reads,
-           (size_t)split->writes, (size_t)split->real_writes,
-           split->writes_disjoint ? "disjoint" : "OVERLAP ",
-           split->instructions / split->real_instructions, split->microseconds,
-           split->why_opaque ? split->why_opaque : "",
-           split->why_unmovable ? split->why_unmovable : "");
+    printf(
+        "%-22s axis %d  reads %7zu/%7zu  writes %7zu/%7zu  %s  work %5.2f  %6.1f us (%6.1f apart) "
+        "%zu walks %s %s\n",
+        row->kernel, axis, (size_t)split->reads, (size_t)split->real_reads, (size_t)split->writes,
+        (size_t)split->real_writes, split->writes_disjoint ? "disjoint" : "OVERLAP ",
+        split->instructions / split->real_instructions, split->microseconds,
+        split->microseconds_apart, split->prints.walks, split->why_opaque ? split->why_opaque : "",
+        split->why_unmovable ? split->why_unmovable : "");
   return split;
 }
 
@@ -108,7 +109,7 @@ TEST(regular_kernels_are_tight_on_every_axis) {
   for (const regular_case *row = tight_cases; row < tight_cases + COUNT(tight_cases); row++)
     for (int axis = 0; axis < 3 && row->grid[axis]; axis++) {
       rig_load(optimised);
-      const rig_result *split = split_regular(row, axis);
+      const rig_result *split = split_regular(row, axis, 4);
       if (getenv("FOOTPRINT_TABLE")) continue;
       uint64_t allowed = 100 + row->excess_percent;
       CHECK_THAT(!split->why_opaque && !split->why_unmovable && split->writes_disjoint &&
@@ -120,10 +121,29 @@ TEST(regular_kernels_are_tight_on_every_axis) {
     }
 }
 
+TEST(a_shared_walk_gives_the_footprints_of_separate_ones) {
+  int shared = 0, all = 0;
+  for (const regular_case *row = tight_cases; row < tight_cases + COUNT(tight_cases); row++)
+    for (int axis = 0; axis < 3 && row->grid[axis]; axis++)
+      for (int parts = 3; parts <= 8 && (uint32_t)parts <= row->grid[axis]; parts += 5) {
+        rig_load(optimised);
+        const rig_result *split = split_regular(row, axis, parts);
+        // The two ways peel a different ragged end off these.
+        bool is_ragged = !strcmp(row->kernel, "stencil_flat") || !strcmp(row->kernel, "triangle");
+        CHECK_THAT(is_ragged ? 100 * split->reads <= 103 * split->reads_apart &&
+                                   100 * split->writes <= 103 * split->writes_apart
+                             : split->is_same_apart,
+                   "%s differs on axis %d in %d parts", row->kernel, axis, parts);
+        shared += !split->prints.walks;
+        all++;
+      }
+  CHECK_THAT(10 * shared >= 8 * all, "only %d of %d launches shared a walk", shared, all);
+}
+
 TEST(unoptimised_kernels_write_disjoint_bytes) {
   for (const regular_case *row = tight_cases; row < tight_cases + COUNT(tight_cases); row++) {
     rig_load(debug);
-    const rig_result *split = split_regular(row, 0);
+    const rig_result *split = split_regular(row, 0, 4);
     // Not unrolled, it scatters by a table's least and greatest entries.
     if (getenv("FOOTPRINT_TABLE") || !strcmp(row->kernel, "streaming_by_table")) continue;
     CHECK_THAT(!split->why_opaque && !split->why_unmovable && split->writes_disjoint, "%s",
@@ -134,7 +154,7 @@ TEST(unoptimised_kernels_write_disjoint_bytes) {
 TEST(treacherous_kernels_stay_inside_their_footprints) {
   for (size_t i = 0; i < 2 * COUNT(treacherous_cases); i++) {
     rig_load(i % 2 ? debug : optimised);
-    const rig_result *split = split_regular(&treacherous_cases[i / 2], 0);
+    const rig_result *split = split_regular(&treacherous_cases[i / 2], 0, 4);
     // Unoptimised code keeps pointers beside its arrays, where an index could overwrite them.
     if (i % 2 && !strcmp(treacherous_cases[i / 2].kernel, "stack_table")) continue;
     CHECK_THAT(!split->why_opaque && split->real_writes, "%s", treacherous_cases[i / 2].kernel);
@@ -165,10 +185,10 @@ TEST(pointers_inside_a_struct_are_words) {
   planes given = {3, {rig_buffer(BYTES), rig_buffer(BYTES), rig_buffer(BYTES)}, 500};
   const rig_result *split = SPLIT("in_struct", ADDRESS(&given));
   CHECK(is_exact_and_movable(split));
-  const footprint *part = &split->parts[3];
-  CHECK(part->word_count == 2 && part->words[0].offset == 8 && part->words[1].offset == 24);
-  CHECK(part->words[1].kind == WORD_POINTER &&
-        part->words[1].target.base == ADDRESS(given.plane[2]));
+  const launch_footprints *prints = &split->prints;
+  CHECK(prints->word_count == 2 && prints->words[0].offset == 8 && prints->words[1].offset == 24);
+  CHECK(prints->words[1].kind == WORD_POINTER &&
+        prints->words[1].target.base == ADDRESS(given.plane[2]));
   CHECK_EQUAL(rig_use(split, 0, given.plane[2])->write_widths, 4);
   CHECK(is_exact_and_movable(SPLIT("indexed_struct", ADDRESS(&given))));
 }
@@ -178,7 +198,7 @@ TEST(pointers_may_be_compared_aligned_null_or_just_outside) {
     rig_load(i ? debug : optimised);
     int *a = rig_buffer(BYTES + 32), *b = rig_buffer(BYTES);
     const rig_result *split = SPLIT("between", ADDRESS(b + 77), ADDRESS(b + THREADS));
-    CHECK(is_exact_and_movable(split) && split->parts[0].word_count == 2);
+    CHECK(is_exact_and_movable(split) && split->prints.word_count == 2);
     CHECK(is_exact_and_movable(SPLIT("optional", ADDRESS(a), 0)));
     CHECK(is_exact_and_movable(SPLIT("optional", ADDRESS(a), ADDRESS(a))));
     CHECK(is_exact_and_movable(SPLIT("from_offset", ADDRESS(a) - 4, 1)));
@@ -212,9 +232,9 @@ TEST(a_pointer_whose_value_shows_is_unmovable) {
     rig_load(i ? debug : optimised);
     int **table = rig_buffer(2 * (size_t)BYTES), *a = rig_buffer(BYTES), *b = rig_buffer(BYTES);
     const rig_result *split = SPLIT("unused_pointer", ADDRESS(table), ADDRESS(a));
-    CHECK(is_exact_and_movable(split) && split->parts[0].word_count == 1);
+    CHECK(is_exact_and_movable(split) && split->prints.word_count == 1);
     split = SPLIT("stores_pointer", ADDRESS(table), ADDRESS(a));
-    CHECK(is_exact(split) && split->why_unmovable && !split->parts[0].leaks_variable);
+    CHECK(is_exact(split) && split->why_unmovable && !split->prints.leaks_variable);
     CHECK(SPLIT("hashes_pointer", ADDRESS(a))->why_unmovable);
     CHECK(SPLIT("compares_loaded", ADDRESS(table), ADDRESS(a))->why_unmovable);
     CHECK(SPLIT("compares_pointers", ADDRESS(a), ADDRESS(rig_variable("counts")))->why_unmovable);
@@ -227,14 +247,14 @@ TEST(module_variables_are_targets) {
   rig_load(optimised);
   CHECK_EQUAL(rig_traits("uses_variables")->variable_count, 2);
   const rig_result *split = SPLIT("uses_variables", ADDRESS(rig_buffer(BYTES)));
-  CHECK(is_exact_and_movable(split) && !split->parts[0].leaks_variable);
+  CHECK(is_exact_and_movable(split) && !split->prints.leaks_variable);
   CHECK(is_exact_and_movable(SPLIT("uses_many_variables", 0)));
   CHECK(SPLIT("compares_variables", ADDRESS(rig_buffer(BYTES)))->why_unmovable);
   float *angles = rig_buffer(BYTES);
   angles[9] = 1e30F;
   CHECK(!SPLIT("takes_sine", ADDRESS(angles))->why_unmovable);
   CHECK(rig_use(SPLIT("takes_sine", ADDRESS(angles)), 0, rig_variable("__cudart_i2opi_f")));
-  CHECK(SPLIT("leaks_variable", ADDRESS(rig_buffer(2 * (size_t)BYTES)))->parts[0].leaks_variable);
+  CHECK(SPLIT("leaks_variable", ADDRESS(rig_buffer(2 * (size_t)BYTES)))->prints.leaks_variable);
 }
 
 TEST(a_single_loaded_pointer_is_as_good_as_an_argument) {
@@ -279,8 +299,8 @@ TEST(recursion_is_allowed_if_it_only_computes) {
 TEST(only_loops_that_data_ends_are_uneven) {
   rig_load(optimised);
   void *in = rig_buffer(1 << 16), *out = rig_buffer(BYTES);
-  CHECK(SPLIT("binary_search", ADDRESS(in), ADDRESS(out), 3000)->parts[0].uneven);
-  CHECK(!SPLIT("column_sums", ADDRESS(in), ADDRESS(out), 500, 9)->parts[0].uneven);
+  CHECK(SPLIT("binary_search", ADDRESS(in), ADDRESS(out), 3000)->prints.uneven);
+  CHECK(!SPLIT("column_sums", ADDRESS(in), ADDRESS(out), 500, 9)->prints.uneven);
 }
 
 TEST(a_pointer_table_names_the_targets_in_its_range) {
@@ -289,7 +309,7 @@ TEST(a_pointer_table_names_the_targets_in_its_range) {
   for (int i = 0; i < 8; i++) rows[i] = rig_buffer(256);
   rows[3] = NULL;
   const rig_result *split = SPLIT("through_table", ADDRESS(rows));
-  CHECK(is_exact(split) && split->parts[0].use_count == 3);
+  CHECK(is_exact(split) && split->prints.parts[0].use_count == 3);
   rows[5] = foreign;
   CHECK(SPLIT("through_table", ADDRESS(rows))->why_opaque);
 }
@@ -479,8 +499,9 @@ TEST(a_sampled_argument_is_a_texture_word) {
   rig_load(optimised);
   rig_launch launch = {
       "samples", {8}, {64}, .arguments = {7, ADDRESS(rig_buffer(BYTES))}, .predicts_only = true};
-  const footprint *part = &rig_split(launch)->parts[0];
-  CHECK(part->word_count == 2 && part->words[1].kind == WORD_TEXTURE && part->words[1].offset == 0);
+  const launch_footprints *prints = &rig_split(launch)->prints;
+  CHECK(prints->word_count == 2 && prints->words[1].kind == WORD_TEXTURE &&
+        prints->words[1].offset == 0);
 }
 
 TEST(only_some_arguments_are_relevant) {
