@@ -8,7 +8,6 @@ import tempfile
 from pathlib import Path
 
 import support
-from test_libraries import once
 
 PRODUCTS = tempfile.TemporaryDirectory(prefix="cu2mgpu-auto-")
 MACHINES = {
@@ -20,7 +19,7 @@ MACHINES = {
 SIZES = (256, 1024, 2048, 4096, 16384)
 
 
-@once
+@support.once
 def program():
     return support.build(support.ROOT / "tests" / "clockwork" / "loops.cu", PRODUCTS.name,
                          support.BUILD / "tests" / "clockwork.o")

@@ -7,7 +7,6 @@ run against the libraries themselves.
 import json
 import re
 import tempfile
-from concurrent.futures import Future
 from pathlib import Path
 
 import support
@@ -20,22 +19,6 @@ HEADERS = {"cublas": "cublas_v2.h", "cufft": "cufftXt.h", "curand": "curand.h"}
 REAL = ("-lcublas", "-lcufft", "-lcurand")
 GPU_SETS = ["0", "0,0,0", "lanes:4"]
 PRODUCTS = tempfile.TemporaryDirectory(prefix="cu2mgpu-libraries-")
-
-
-def once(function):
-    """Like functools.cache, but threads share the work, and a failure is kept too."""
-    results = {}
-
-    def call(*arguments):
-        own = Future()
-        if results.setdefault(arguments, own) is own:
-            try:
-                own.set_result(function(*arguments))
-            except Exception as failure:
-                own.set_exception(failure)
-        return results[arguments].result()
-
-    return call
 
 
 def rows_of(library):
@@ -51,7 +34,7 @@ def require(folder, header):
     return done.stdout
 
 
-@once
+@support.once
 def stand_in():
     """The flags that link with it. It has cuBLAS's file name, and every function of all three."""
     folder = Path(tempfile.mkdtemp(dir=PRODUCTS.name))
@@ -66,14 +49,14 @@ def stand_in():
     return f"-L{folder}", "-lcublas", "-Xlinker", f"-rpath={folder}"
 
 
-@once
+@support.once
 def compiled(source, *flags):
     product = Path(tempfile.mkdtemp(dir=PRODUCTS.name), f"{source.stem}.o")
     support.run([support.TOOL, "nvcc", "-std=c++17", *flags, "-c", source, "-o", product])
     return product
 
 
-@once
+@support.once
 def linked(product, *flags):
     program = Path(tempfile.mkdtemp(dir=PRODUCTS.name), product.stem)
     support.run([support.TOOL, "nvcc", product, *flags, "-o", program])
@@ -191,7 +174,7 @@ def test_large_reduction_reads_where_the_transform_wrote(folder):
     assert report["bytes"]["between_devices"] < 4 * values / 4
 
 
-@once
+@support.once
 def stand_in_gpus():
     return test_api.stand_in_gpus(Path(tempfile.mkdtemp(dir=PRODUCTS.name)))
 
