@@ -16,7 +16,8 @@ MACHINES = {
     "one switch": {"CLOCKWORK_LINK": "24e9", "CLOCKWORK_SHARED": "1"},
     "no peers": {"CLOCKWORK_LINK": "50e9", "CLOCKWORK_SHARED": "1", "MGPU_PEER": "0"},
 }
-SIZES = (256, 1024, 2048, 4096, 16384)
+# By size, the steps in which the start-up and the trials are over by half way.
+STEPS = {256: 200, 1024: 1600, 2048: 600, 4096: 200, 16384: 200}
 
 
 @support.once
@@ -26,7 +27,7 @@ def program():
 
 
 def step(scene, size, count, env):
-    done = support.run([program(), scene, size, 200], env={"MGPU_DEVICES": f"cpu:{count}", **env})
+    done = support.run([program(), scene, size, STEPS[size]], env={"MGPU_DEVICES": f"cpu:{count}", **env})
     return float(done.stdout)
 
 
@@ -36,7 +37,7 @@ def gain(scene, size, machine):
 
 @support.cases("stencil", "boundaries", "transposes", "mixed", "butterflies", "gathers")
 def test_never_settles_on_a_slower_way(_folder, scene):
-    gains = {(size, machine): gain(scene, size, machine) for size in SIZES for machine in MACHINES}
+    gains = {(size, machine): gain(scene, size, machine) for size in STEPS for machine in MACHINES}
     assert min(gains.values()) > 1 / 1.02, gains
 
 
