@@ -96,15 +96,15 @@ move_cost cost_of_merging(const plan *p) {
   return cost;
 }
 
-double cost_of_option(const option *o, double slowness, move_cost mirroring) {
+double cost_of_option(const option *o, double work_factor, move_cost mirroring) {
   move_cost moves = moves_added(mirroring, o->merging);
   double host = (o->calls + moves.calls) * devices.speeds.seconds_per_call;
   return (o->width > 1 ? seconds_to_split : 0) +
-         fmax(host, seconds_between_operations + slowness * o->work + moves.seconds);
+         fmax(host, seconds_between_operations + work_factor * o->work + moves.seconds);
 }
 
 // MGPU_SPLIT=always wants the fewest bytes moved, on as many devices as can be had.
-double option_score(const option *o, double slowness) {
+double option_score(const option *o, double work_factor) {
   double replicated = o->replicated_bytes / 4;
   move_cost mirroring = moves_added(o->mirroring, o->exchange);
   if (settings.split != SPLIT_AUTO) {
@@ -114,7 +114,7 @@ double option_score(const option *o, double slowness) {
            (o->fits ? 0 : 1e18);
   }
   mirroring.seconds += replicated / o->width / devices.speeds.link_bytes_per_second;
-  return cost_of_option(o, slowness, mirroring) + (o->fits ? 0 : 1e6);
+  return cost_of_option(o, work_factor, mirroring) + (o->fits ? 0 : 1e6);
 }
 
 int cost_best_width(double work, double least_share, double *seconds) {
@@ -137,6 +137,14 @@ double plan_data_bytes(const plan *p) {
   double bytes = 0;
   LIST_EACH (use, p->uses) bytes += (double)bytemap_bytes(&use->wanted);
   return bytes;
+}
+
+double plan_device_bytes(const plan *p, int device) {
+  uint64_t bytes = 0;
+  LIST_EACH (use, p->uses)
+    bytes += bytemap_bytes(&use->by_device[device].reads) +
+             bytemap_bytes(&use->by_device[device].writes);
+  return (double)bytes;
 }
 
 double plan_halo_share(const plan *p) {

@@ -34,17 +34,18 @@ typedef struct {
 } option;
 
 // The host queues the next launch while the devices run this one, so the slower of them counts.
-double cost_of_option(const option *o, double slowness, move_cost mirroring);
+double cost_of_option(const option *o, double work_factor, move_cost mirroring);
 
 // Of two splits, the one with the lower score is better. It is what one costs now, and a share of
 // what it will go on costing if the data that several devices read changes.
-double option_score(const option *o, double slowness);
+double option_score(const option *o, double work_factor);
 
 // The number of devices, 2 or more, on which work that takes this long on one would end soonest,
 // and when that would be if no data had to move first. No part takes less than `least_share` of it.
 int cost_best_width(double work, double least_share, double *seconds);
 
 double plan_data_bytes(const plan *p);
+double plan_device_bytes(const plan *p, int device); // that it reads, and that it writes
 
 // The largest share of an allocation's bytes that just two neighbouring devices want.
 double plan_halo_share(const plan *p);

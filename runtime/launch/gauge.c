@@ -11,8 +11,8 @@ stopwatch *gauge_stopwatch(gauge *g, uint64_t launch, double estimate) {
   return &g->stopwatch;
 }
 
-void gauge_learn(gauge *g, double slowness, bool sure) {
-  slowness = fmax(slowness, 1e-9);
-  g->slowness = sure ? slowness : fmin(slowness, g->last > 0 ? g->last : 1);
-  g->last = slowness;
+void slowness_learn(slowness *s, double seen, bool sure) {
+  seen = fmax(seen, 1e-9);
+  s->believed = sure ? seen : fmin(seen, s->last_seen);
+  s->last_seen = seen;
 }

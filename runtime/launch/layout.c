@@ -37,15 +37,16 @@ size_t layout_parts(const layout *l, const uint32_t grid[3], part parts[MAX_PART
 
 bool layout_same(const layout *a, const layout *b) {
   return a->axis == b->axis && a->width == b->width && a->rounds == b->rounds &&
-         a->edges == b->edges && memcmp(a->weights, b->weights, (size_t)a->width) == 0;
+         a->edges == b->edges &&
+         memcmp(a->weights, b->weights, (size_t)a->width * sizeof *a->weights) == 0;
 }
 
-void layout_rebalance(layout *l, const double seconds[MAX_DEVICES]) {
+void layout_rebalance(layout *l, const double loads[MAX_DEVICES]) {
   double speeds[MAX_DEVICES], total = 0;
   for (int device = 0; device < l->width; device++)
-    total += speeds[device] = (double)weight_of(l, device) / fmax(seconds[device], 1e-6);
+    total += speeds[device] = (double)weight_of(l, device) / fmax(loads[device], 1e-6);
   for (int device = 0; device < l->width; device++) {
     double weight = speeds[device] / total * l->width * EVEN_WEIGHT;
-    l->weights[device] = (uint8_t)fmin(fmax(round(weight), EVEN_WEIGHT / 8.0), UINT8_MAX);
+    l->weights[device] = (uint16_t)fmin(fmax(round(weight), EVEN_WEIGHT / 8.0), 4 * EVEN_WEIGHT);
   }
 }

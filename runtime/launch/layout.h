@@ -2,14 +2,14 @@
 #pragma once
 #include "runtime/launch/plan.h"
 
-enum { MAX_ROUNDS = 8, EVEN_WEIGHT = 64, MAX_PARTS = MAX_ROUNDS * MAX_DEVICES };
+enum { MAX_ROUNDS = 8, EVEN_WEIGHT = 4096, MAX_PARTS = MAX_ROUNDS * MAX_DEVICES };
 
 typedef struct {
   int axis;
   int width;      // devices 0 to width - 1 take part; at most the blocks along the axis
   int rounds;     // bands are dealt to the devices in turn, this many to each
   uint32_t edges; // this many layers of blocks at each end of a band are parts of their own
-  uint8_t weights[MAX_DEVICES]; // the devices' shares, which are equal if these are zero
+  uint16_t weights[MAX_DEVICES]; // the devices' shares, which are equal if these are zero
 } layout;
 
 static inline layout layout_even(int axis, int width) {
@@ -21,5 +21,6 @@ size_t layout_parts(const layout *l, const uint32_t grid[3], part parts[MAX_PART
 
 bool layout_same(const layout *a, const layout *b);
 
-// Shifts the weights so that devices which took these times would take the same.
-void layout_rebalance(layout *l, const double seconds[MAX_DEVICES]);
+// Shifts the weights so that devices which have these loads, of time or of data, would have the
+// same.
+void layout_rebalance(layout *l, const double loads[MAX_DEVICES]);

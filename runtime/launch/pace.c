@@ -16,7 +16,7 @@ static double all_mirroring; // the seconds of every plan so far
 
 pace *pace_new(void) {
   pace *p = calloc(1, sizeof *p);
-  if (p) p->work.slowness = p->moves.slowness = p->patience = 1;
+  if (p) *p = (pace){.patience = 1, .work = {1, 1}, .parts = {1, 1}, .moves = {1, 1}};
   return p;
 }
 
@@ -24,8 +24,8 @@ void pace_free(pace *p) {
   if (!p) return;
   for (allocation *a = allocation_from(0); a; a = allocation_after(a))
     if (a->blame == &p->latest.blame) a->blame = NULL;
-  stopwatch_free(&p->work.stopwatch);
-  stopwatch_free(&p->moves.stopwatch);
+  stopwatch_free(&p->work_gauge.stopwatch);
+  stopwatch_free(&p->moves_gauge.stopwatch);
   laps_free(&p->laps);
   free(p);
 }
@@ -36,7 +36,7 @@ static bool others_have_changed(const pace *p) {
 
 static void restart(pace *p) {
   p->way_since = p->launches;
-  p->work.timings = 0;
+  p->work_gauge.timings = 0;
   p->regret = 0;
   laps_note_change();
   p->changes_seen++;
@@ -60,21 +60,21 @@ static void tune(pace *p, const double seconds[MAX_DEVICES]) {
 
 static void learn_work(pace *p) {
   double each[MAX_DEVICES], seconds;
-  if (!stopwatch_read(&p->work.stopwatch, each, &seconds)) return;
-  double seen = fmax(seconds - shortest_time, 0) / fmax(p->work.estimate, 1e-9);
-  if (seconds < 2 * shortest_time && p->work.estimate < shortest_time) seen = 1;
+  if (!stopwatch_read(&p->work_gauge.stopwatch, each, &seconds)) return;
+  double seen = fmax(seconds - shortest_time, 0) / fmax(p->work_gauge.estimate, 1e-9);
+  if (seconds < 2 * shortest_time && p->work_gauge.estimate < shortest_time) seen = 1;
   if (p->timed_way == ON_SEVERAL && p->timed_on_one)
-    p->split_slowness = seen / p->work.slowness;
+    slowness_learn(&p->parts, seen / p->work.believed, seconds > surely_its_own);
   else
-    gauge_learn(&p->work, seen, seconds > surely_its_own);
+    slowness_learn(&p->work, seen, seconds > surely_its_own);
   p->timed_on_one |= p->timed_way == ON_ONE;
   tune(p, each);
 }
 
 static void learn_moves(pace *p) {
   double each[MAX_DEVICES], seconds;
-  if (stopwatch_read(&p->moves.stopwatch, each, &seconds))
-    gauge_learn(&p->moves, fmax(1, seconds / p->moves.estimate), false);
+  if (stopwatch_read(&p->moves_gauge.stopwatch, each, &seconds))
+    slowness_learn(&p->moves, fmax(1, seconds / p->moves_gauge.estimate), false);
 }
 
 // A way's first launch is left out, since it alone moves all of the data.
@@ -90,9 +90,9 @@ static void average_tolls(pace *p) {
 }
 
 static bool is_due(const pace *p) {
-  uint64_t interval = p->work.stopwatch.running ? lesser(WEIGHED_EVERY, p->rest) : p->rest;
+  uint64_t interval = p->work_gauge.stopwatch.running ? lesser(WEIGHED_EVERY, p->rest) : p->rest;
   return p->launches - p->way_since < SETTLED_AFTER || p->launches - p->weighed_at >= interval ||
-         p->moves.stopwatch.running || others_have_changed(p);
+         p->moves_gauge.stopwatch.running || others_have_changed(p);
 }
 
 // What was usual says nothing of a new way, or of this one once other work has changed its own.
@@ -112,7 +112,7 @@ bool pace_begin(pace *p) {
 }
 
 void pace_rest(pace *p, double weighing) {
-  double launch = devices.speeds.seconds_per_call + p->work.slowness * p->work.estimate;
+  double launch = devices.speeds.seconds_per_call + p->work.believed * p->work_gauge.estimate;
   bool hopeless = p->way == ON_ONE && p->regret == 0 && p->launches >= WEIGHED_EVERY;
   p->rest = (uint64_t)fmin(hopeless ? LONGEST_REST : WEIGHED_EVERY, 200 * weighing / launch);
 }
@@ -121,7 +121,7 @@ static stopwatch *time_work(pace *p, const plan *chosen) {
   static uint64_t turn;
   bool follows_itself = p->last_turn == turn;
   p->last_turn = ++turn;
-  stopwatch *w = gauge_stopwatch(&p->work, p->launches, cost_of_work(chosen));
+  stopwatch *w = gauge_stopwatch(&p->work_gauge, p->launches, cost_of_work(chosen));
   if (!w) return NULL;
   p->timed_layout = p->layout;
   p->timed_way = has_several(chosen->devices) ? ON_SEVERAL : ON_ONE;
@@ -142,9 +142,9 @@ static stopwatch *time_moves(pace *p, const plan *chosen) {
       p->latest.mirroring.seconds < shortest_timed_move)
     return NULL;
   double estimate = cost_of_mirroring(chosen).seconds;
-  if (estimate < fmax(shortest_timed_move, p->work.slowness * cost_of_work(chosen) / 8))
+  if (estimate < fmax(shortest_timed_move, p->work.believed * cost_of_work(chosen) / 8))
     return NULL;
-  return gauge_stopwatch(&p->moves, p->launches, estimate);
+  return gauge_stopwatch(&p->moves_gauge, p->launches, estimate);
 }
 
 timers pace_timers(pace *p, const plan *chosen, bool leads) {
@@ -187,13 +187,14 @@ static move_cost present_mirroring(const option *o) {
   return moves_added(o->mirroring, o->exchange);
 }
 
-static double seconds_for(const pace *p, way w, const option *o, move_cost mirroring) {
-  double slowness = p->work.slowness;
-  mirroring.seconds *= p->moves.slowness;
-  if (w == ON_ONE) return cost_of_option(o, slowness, mirroring);
-  if (p->split_slowness > 0) slowness *= p->split_slowness;
-  return margin * cost_of_option(o, slowness, mirroring) +
-         p->moves.slowness * p->usual[ON_SEVERAL].blame;
+// Small parts are timed badly, but none takes longer than the whole would.
+static double seconds_for(const pace *p, way w, const option options[2], move_cost mirroring) {
+  const option *o = &options[w];
+  mirroring.seconds *= p->moves.believed;
+  if (w == ON_ONE) return cost_of_option(o, p->work.believed, mirroring);
+  double of_parts = fmin(p->parts.believed, options[ON_ONE].work / fmax(o->work, 1e-9));
+  return margin * cost_of_option(o, p->work.believed * of_parts, mirroring) +
+         p->moves.believed * p->usual[ON_SEVERAL].blame;
 }
 
 // On one device it is hoped that all other work would follow, and nothing would move again.
@@ -220,11 +221,11 @@ static bool calls_for_a_change(pace *p, const option options[2]) {
   p->weighed_at = p->launches;
   p->changes_seen = laps_changes();
 
-  double staying = seconds_for(p, now, &options[now], p->usual[now].mirroring);
+  double staying = seconds_for(p, now, options, p->usual[now].mirroring);
   double changing =
-      seconds_for(p, other, alternative, present_mirroring(alternative)) + alternative->preparation;
+      seconds_for(p, other, options, present_mirroring(alternative)) + alternative->preparation;
   double once_changed =
-      seconds_for(p, other, alternative, mirroring_once_changed(p, other, alternative));
+      seconds_for(p, other, options, mirroring_once_changed(p, other, alternative));
   p->regret = fmax(0, p->regret + launches * (staying - once_changed));
   return once_changed < staying &&
          (changing < staying || p->regret > p->patience * (changing - once_changed));

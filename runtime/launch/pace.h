@@ -38,14 +38,16 @@ typedef struct {
   double regret;          // the time that the other way would have saved
   double patience; // the regret that a change takes, over its cost; grows as splits are given up
 
-  gauge work, moves;     // its time on one device, and its mirroring when it is split
-  bool timed_on_one;     // `work` does not rest on split launches alone
-  double split_slowness; // how much slower its parts are than `work` has it; 0 until it is known
+  slowness work;     // on one device
+  slowness parts;    // how much more so when it is split
+  slowness moves;    // of its mirroring when it is split
+  bool timed_on_one; // `work` does not rest on split launches alone
+  gauge work_gauge, moves_gauge;
   laps laps;
   tuning tuning;
 
   uint64_t last_turn; // among the launches of all kernels
-  way timed_way;      // this and the rest are for the launch that `work` is timing
+  way timed_way;      // this and the rest are for the launch in `work_gauge`
   layout timed_layout;
   measurement timed;
 } pace;

@@ -21,7 +21,7 @@ double split_seconds_to_compile(const kernel *k, const survey *s) {
 
 static double score(const pending_launch *l, const plan *p) {
   option o = option_of(p);
-  return option_score(&o, l->pace->work.slowness);
+  return option_score(&o, l->pace->work.believed);
 }
 
 static cudaError_t try_layout(const pending_launch *l, const layout *cut, split *out) {
@@ -36,7 +36,7 @@ static cudaError_t try_layout(const pending_launch *l, const layout *cut, split 
 static cudaError_t deal_if_uneven(const pending_launch *l, split *found) {
   const uint32_t *grid = l->request->grid;
   const plan *p = &found->survey->plan;
-  double work = l->pace->work.slowness * cost_of_work(p);
+  double work = l->pace->work.believed * cost_of_work(p);
   if (settings.split != SPLIT_AUTO || !found->survey->uneven || p->merges.count ||
       l->pace->tuning.failed[DEAL_IN_TURN] ||
       !can_deal_in_turn(&found->layout, grid[found->layout.axis],
@@ -52,6 +52,36 @@ static cudaError_t deal_if_uneven(const pending_launch *l, split *found) {
       plan_replicated_bytes(&dealt.survey->plan) > replicated)
     cut.rounds = 1;
   return try_layout(l, &cut, found);
+}
+
+// False if the devices' data is as good as equal already, or too unlike for shares to mend.
+static bool has_unequal_data(const plan *p, double bytes[MAX_DEVICES]) {
+  double most = 0, mean = 0;
+  EACH_DEVICE (device, p->devices) {
+    bytes[device] = plan_device_bytes(p, device);
+    mean += bytes[device] / size_of(p->devices);
+    most = fmax(most, bytes[device]);
+  }
+  return most > 1.001 * mean && most < 1.5 * mean;
+}
+
+// Where some blocks have more data than others, equal shares of the blocks miss the equal shares of
+// the data that other kernels leave, and the difference moves at every launch.
+static cudaError_t share_data_equally(const pending_launch *l, split *found) {
+  enum { TRIES = 3 };
+  layout best = found->layout, cut = best;
+  double to_beat = cost_of_mirroring(&found->survey->plan).bytes / 2, bytes[MAX_DEVICES] = {0};
+  if (cut.weights[0] || cut.rounds > 1 || to_beat < MIB || l->pace->launches == l->pace->way_since)
+    return cudaSuccess;
+  for (int i = 0; i < TRIES && found->survey && has_unequal_data(&found->survey->plan, bytes);
+       i++) {
+    layout_rebalance(&cut, bytes);
+    TRY(try_layout(l, &cut, found));
+    double moved = found->survey ? cost_of_mirroring(&found->survey->plan).bytes : INFINITY;
+    if (moved < to_beat) best = cut;
+    to_beat = fmin(to_beat, moved);
+  }
+  return try_layout(l, &best, found);
 }
 
 // The slowest-varying axis comes first and wins ties, since it usually gives contiguous parts.
@@ -72,6 +102,7 @@ static cudaError_t find_best(const pending_launch *l, int width, split *out) {
   if (!out->survey) return cudaSuccess;
   layout chosen = out->layout;
   TRY(try_layout(l, &chosen, out)); // a later survey may have outdated this one
+  if (out->survey) TRY(share_data_equally(l, out));
   return out->survey ? deal_if_uneven(l, out) : cudaSuccess;
 }
 

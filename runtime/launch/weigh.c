@@ -35,14 +35,14 @@ option option_of(const plan *p) {
 // Whether it is plain, without a look at any split, that it is to stay on one device.
 static bool stays_whole(const alternatives *a, const option *whole) {
   pace *p = a->pace;
-  double work = p->work.slowness * whole->work, at_best;
+  double work = p->work.believed * whole->work, at_best;
   if (laps_show_a_loss(&p->laps)) least_work_to_split = fmax(least_work_to_split, 2 * work);
   p->width = cost_best_width(work, a->least_share, &at_best);
   bool in_place = whole->mirroring.bytes == 0;
 
   if (work < least_work_to_split && (in_place || p->laps.seen[false])) return true;
   if (p->way == ON_SEVERAL) return false;
-  return cost_of_option(whole, p->work.slowness, whole->mirroring) < least_gain * at_best ||
+  return cost_of_option(whole, p->work.believed, whole->mirroring) < least_gain * at_best ||
          (in_place && work < surely_worth_splitting && !laps_have_baseline(&p->laps) &&
           p->launches < LAUNCHES_TO_WAIT_FOR_A_LAP);
 }
@@ -75,8 +75,7 @@ static cudaError_t compare(const alternatives *a) {
   split->work = fmax(split->work, whole->work * a->least_share);
   p->why_not = WOULD_NOT_PAY;
 
-  if (are_links_worth_measuring(p, options) && links_measure())
-    return compare(a);
+  if (are_links_worth_measuring(p, options) && links_measure()) return compare(a);
   pace_weigh(p, options);
   return cudaSuccess;
 }

@@ -126,7 +126,7 @@ static option option_of_call(const plan *p) {
 // Merges recur at every call. Mirroring may not, so it counts for a quarter.
 static double score(const job *j, option o) {
   o.mirroring = moves_scaled(o.mirroring, 0.25);
-  return option_score(&o, j->habit->pace->work.slowness);
+  return option_score(&o, j->habit->pace->work.believed);
 }
 
 static cudaError_t appraise(const job *j, int index, candidate *out) {

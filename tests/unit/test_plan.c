@@ -24,7 +24,7 @@ TEST(every_block_is_in_exactly_one_part) {
     l.rounds = random_below(&seed, 2) ? MAX_ROUNDS : 1;
     l.edges = (uint32_t)random_below(&seed, 4);
     for (int device = 0; trial % 2 && device < l.width; device++)
-      l.weights[device] = (uint8_t)(8 + random_below(&seed, 240));
+      l.weights[device] = (uint16_t)(EVEN_WEIGHT / 8 + random_below(&seed, 15000));
     part parts[MAX_PARTS];
     int covered[512] = {0};
     size_t count = layout_parts(&l, grid, parts);
