@@ -12,16 +12,19 @@ from pathlib import Path
 
 FLAGS = os.environ.get("TEST_SANITIZE", "")
 REPORT = re.compile(r"^.*(Sanitizer:|: runtime error: )", re.M)
+HERE = Path(__file__).resolve().parent
 
 OPTIONS = {
     # CUDA maps memory in the gap that ASan would protect, and some tests preload a stand-in driver.
     "ASAN_OPTIONS": "protect_shadow_gap=0:verify_asan_link_order=0",
+    "LSAN_OPTIONS": f"suppressions='{HERE}/leaks.supp':print_suppressions=0",
+    "TSAN_OPTIONS": f"suppressions='{HERE}/races.supp'",
     "UBSAN_OPTIONS": "print_stacktrace=1",
 }
 
-# MPI is built without frame pointers, so only the slow unwinder finds it on a stack.
-SUPPRESSIONS = Path(__file__).resolve().with_name("leaks.supp")
-FOR_MPI = {"LSAN_OPTIONS": f"suppressions='{SUPPRESSIONS}':print_suppressions=0:fast_unwind_on_malloc=0"}
+# MPI is built without frame pointers, so only the slow unwinder finds it on a stack. With its hooks
+# on memory, the UCX under MPICH crashes any program that is built with TSan.
+FOR_MPI = {"LSAN_OPTIONS": OPTIONS["LSAN_OPTIONS"] + ":fast_unwind_on_malloc=0", "UCX_MEM_EVENTS": "no"} if FLAGS else {}
 
 
 def prepare(folder):

@@ -28,16 +28,16 @@ def test_each_reason(folder):
 
 
 def test_follows_headers_and_flags(folder):
-    write(folder, {"my inc/k.cuh": "\ntemplate <class T> __global__ void k(T *p) { p[blockIdx.x] = atomicAdd(p, N); }",
+    write(folder, {"my inç/k.cuh": "\ntemplate <class T> __global__ void k(T *p) { p[blockIdx.x] = atomicAdd(p, N); }",
                    "a.cu": "#include <k.cuh>\nvoid f(int *p) { k<<<1, 1>>>(p); }",
                    "b.cu": "__device__ int far();\n__global__ void near(int *p) { *p = far(); }\n"
                            "__global__ void parent(int *p) { near<<<1, 1>>>(p); }"})
-    printed = run([TOOL, "explain", "a.cu", "b.cu", "-Imy inc", "-DN=1", "-dc", "-gencode=arch=compute_80,code=sm_80",
+    printed = run([TOOL, "explain", "a.cu", "b.cu", "-Imy inç", "-DN=1", "-dc", "-gencode=arch=compute_80,code=sm_80",
                    "-gencode=arch=compute_90,code=sm_90"], cwd=folder).stdout
-    assert printed.startswith("my inc/k.cuh:2: warning: void k<int>(int*) stays on one device"), printed
+    assert printed.startswith("my inç/k.cuh:2: warning: void k<int>(int*) stays on one device"), printed
     assert "b.cu:2: note: near(int*) calls code in another file" in printed
     assert "b.cu:3: warning: parent(int*) stays on one device: it launches a child kernel" in printed, printed
-    assert sorted(path.name for path in folder.iterdir()) == ["a.cu", "b.cu", "my inc"]
+    assert sorted(path.name for path in folder.iterdir()) == ["a.cu", "b.cu", "my inç"]
 
 
 def test_a_source_with_no_kernel(folder):

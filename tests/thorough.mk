@@ -1,7 +1,7 @@
 # Checks that take too long for `make test`. TESTS=WORD... narrows the sanitized ones.
 
-THREADED_TESTS := threads] threads_ streams tricky_order cluster.features cluster.random \
-  cluster.program_may_end unit.cpu_device sabotage.a_kernel_that_faults
+THREADED_TESTS := host_threads 'program[threads]' streams tricky_order cluster.features \
+  cluster.random cluster.program_may_end unit.cpu_device sabotage.a_kernel_that_faults
 
 .PHONY: test-schedules test-random test-asan test-tsan
 

@@ -36,12 +36,24 @@ static ptx_span bytes_of(const uint64_t *number) {
   return (ptx_span){(const char *)number, (const char *)(number + 1)};
 }
 
+// The character that the escape after a backslash stands for. Moves `*at` past the escape.
+static char unescaped(const char **at) {
+  static const char letters[] = "bfnrt", controls[] = "\b\f\n\r\t";
+  const char *first = *at;
+  unsigned octal = 0;
+  while (*at < first + 3 && **at >= '0' && **at <= '7')
+    octal = 8 * octal + (unsigned)(*(*at)++ - '0');
+  if (*at > first) return (char)octal;
+  const char *letter = strchr(letters, *(*at)++);
+  return *(letter ? &controls[letter - letters] : first);
+}
+
 void module_file(ptx_reader *reader, uint64_t number, ptx_span quoted) {
   ptx_program *program = reader->program;
   char *name = reader_allocate(reader, &program->arena, ptx_span_length(quoted)), *to = name;
-  for (const char *at = quoted.begin + 1; at < quoted.end - 1; at++) {
-    if (at[0] == '\\' && (at[1] == '\\' || at[1] == '"')) at++;
-    *to++ = *at;
+  for (const char *at = quoted.begin + 1; at < quoted.end - 1; to++) {
+    *to = *at++;
+    if (*to == '\\') *to = unescaped(&at);
   }
   ptx_span key = bytes_of(reader_keep(reader, &number, sizeof number));
   reader_put(reader, &program->files, &program->arena, reader->module->index, key, name);

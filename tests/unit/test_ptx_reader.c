@@ -134,6 +134,13 @@ TEST(locations_lead_out_to_the_users_line) {
   ptx_free(program);
 }
 
+TEST(a_file_name_has_its_escapes_undone) {
+  ptx_program *program = read_module(".entry k() {\n.loc 1 1 1\nret; }\n"
+                                     ".file 1 \"\\303\\2441\\t\\\\n.cu\\7\"");
+  SAME_TEXT(read_kernel(program, "k")->instructions[0].location->file, "ä1\t\\n.cu\7");
+  ptx_free(program);
+}
+
 TEST(bad_text_is_refused_with_its_line) {
   static const char *const rows[][2] = {
       {"\n\n.entry k() {", "line 6: a brace is not closed"},
