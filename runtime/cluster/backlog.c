@@ -22,6 +22,7 @@ typedef struct message {
   allowance_used *charged;
   piece piece;
   void *buffer;
+  bool lent; // the buffer has been given to a device, to copy to or from
   mpi_request request;
 } message;
 
@@ -72,9 +73,17 @@ static message *message_new(backlog *b, allowance_used *used, const piece *p) {
   return m;
 }
 
+// When the program ends, nobody waits for the devices, so one may still be using a buffer.
+static bool is_still_lent(const message *m) {
+  return m->lent && timelines_are_abandoned();
+}
+
 static void message_free(void *data) {
   message *m = data;
-  buffer_give_back(m->buffer, bytes_of(&m->piece));
+  if (is_still_lent(m))
+    buffer_retire(m->buffer);
+  else
+    buffer_give_back(m->buffer, bytes_of(&m->piece));
   m->charged->bytes -= bytes_of(&m->piece);
   m->charged->messages--;
   unfinished--;
@@ -83,18 +92,24 @@ static void message_free(void *data) {
 
 static void message_send(void *data) {
   message *m = data;
+  if (is_still_lent(m)) {
+    buffer_retire(m->buffer);
+    m->buffer = buffer_take(bytes_of(&m->piece));
+  }
+  m->lent = false;
   m->request = mpi_send(m->buffer, bytes_of(&m->piece), m->piece.peer, m->piece.channel);
   STAILQ_INSERT_TAIL(&m->owner->outgoing, m, link);
 }
 
 // Between a message's buffer and its piece's own place.
-static void stage(uint32_t queue, const message *m, bool inwards) {
+static void stage(uint32_t queue, message *m, bool inwards) {
   const piece *p = &m->piece;
   device_place buffer = {HOST, (uintptr_t)m->buffer, p->width};
   device_copy c = {inwards ? p->place : buffer, inwards ? buffer : p->place, p->width, p->rows,
                    false};
   if (timelines_fault() != cudaSuccess) return;
-  if (p->place.device != HOST)
+  m->lent = p->place.device != HOST;
+  if (m->lent)
     timelines_report(local->copy(timeline_use(queue), &c));
   else
     for (uint64_t row = 0; row < c.rows; row++)
@@ -144,8 +159,7 @@ static void start_receives(backlog *b) {
 
 // As in CUDA, callbacks still run after a fault.
 static cudaError_t submit(const command *c, const void *payload) {
-  cudaError_t fault = timelines_fault();
-  if (fault != cudaSuccess && (c->kind != DO_CALL || fault == cudaErrorCudartUnloading))
+  if (timelines_are_abandoned() || (timelines_fault() != cudaSuccess && c->kind != DO_CALL))
     return cudaSuccess;
   device_queue *queue = timeline_use(c->queue);
   switch (c->kind) {

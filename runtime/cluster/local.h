@@ -25,3 +25,4 @@ void local_prepare_for_mpi(void); // makes a context current if MPI may need one
 // Pinned memory for one piece.
 void *buffer_take(uint64_t size);
 void buffer_give_back(void *buffer, uint64_t size);
+void buffer_retire(void *buffer); // it is never used again, nor freed

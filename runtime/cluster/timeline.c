@@ -77,6 +77,10 @@ void timelines_abandon(void) {
   fault = cudaErrorCudartUnloading;
 }
 
+bool timelines_are_abandoned(void) {
+  return abandoned;
+}
+
 device_queue *timeline_use(uint32_t queue) {
   timeline *t = timeline_of(queue);
   t->unmarked_work = true;

@@ -1,7 +1,8 @@
 // How far each queue has got: by marks on the device for this rank's own, and by what it is told
 // for the others. It tells the ranks that have asked.
 //
-// After a fault, marks are passed at once, so that no rank is left waiting.
+// A fault holds up no mark, so that no rank is left waiting. Once the timelines are abandoned,
+// marks are passed at once, while the devices may still be working.
 #pragma once
 #include "runtime/cluster/command.h"
 
@@ -33,3 +34,4 @@ bool timelines_are_awaited(void); // by an action or by another rank
 cudaError_t timelines_fault(void);
 void timelines_report(cudaError_t status);
 void timelines_abandon(void); // the program is ending: as a fault, but nobody is told
+bool timelines_are_abandoned(void);
