@@ -67,6 +67,13 @@ def check_handwritten(folder, name, size, steps, expected):
         assert run_on("cpu:1", program, size, steps, env=team)[0] == expected
 
 
+@cases("overlap", "pageable")
+def test_probe_of_copies(folder, name):
+    program = build(ROOT / "samples" / "probes" / f"{name}.cu", folder)
+    for devices in ["cpu:3", *(["0,0,0", "lanes:4"] if has_gpu() else [])]:
+        assert run_on(devices, program)[0].endswith("\ncorrect\n"), devices
+
+
 def test_mandelbrot_draws_its_image_and_refuses_bad_sizes(folder):
     program = build(ROOT / "samples" / "mandelbrot.cu", folder)
     for size in ("", "0", "12x", "99999999999999999999"):

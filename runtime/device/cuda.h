@@ -23,7 +23,7 @@
   F(cuFuncGetParamInfo) F(cuDeviceGetDevResource) F(cuDevSmResourceSplitByCount)                   \
   F(cuDevResourceGenerateDesc) F(cuGreenCtxCreate) F(cuGreenCtxDestroy) F(cuCtxFromGreenCtx)       \
   F(cuArray3DCreate) F(cuArrayDestroy) F(cuMemcpy3DAsync) F(cuTexObjectCreate)                     \
-  F(cuTexObjectDestroy)
+  F(cuTexObjectDestroy) F(cuMemGetAllocationGranularity)
 // clang-format on
 
 typedef struct {
@@ -66,6 +66,7 @@ void cuda_add_queues(device_backend *backend);
 void cuda_add_code(device_backend *backend);
 void cuda_add_submitters(device_backend *backend); // last, since it stands before the others
 void cuda_settle(int device); // waits until the device's thread has submitted all that it was given
+bool cuda_can_map(CUdevice gpu); // in multiples of DEVICE_GRANULE
 bool cuda_has_peer_access(CUdevice visitor, CUdevice owner);
 void cuda_distrust_peers(void); // from now on, all data goes through the host
 void cuda_forget_peers(void);

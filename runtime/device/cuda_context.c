@@ -141,6 +141,8 @@ static bool can_join(CUdevice gpu, int ordinal) {
            architecture_of(contexts[0].gpu));
   else if (!attribute_of(gpu, mapping) || !attribute_of(contexts[0].gpu, mapping))
     notice("GPU %d is left out: virtual memory management is not supported", ordinal);
+  else if (!cuda_can_map(gpu) || !cuda_can_map(contexts[0].gpu))
+    notice("GPU %d is left out: memory cannot be mapped in pieces of 2 MiB", ordinal);
   else
     return true;
   return false;

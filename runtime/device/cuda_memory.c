@@ -31,9 +31,21 @@ static void grant_to_peers(CUdevice owner, uint64_t address, uint64_t size) {
       cuda_distrust_peers();
 }
 
+static CUmemAllocationProp memory_on(CUdevice gpu) {
+  return (CUmemAllocationProp){.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                               .location = {CU_MEM_LOCATION_TYPE_DEVICE, gpu}};
+}
+
+bool cuda_can_map(CUdevice gpu) {
+  CUmemAllocationProp kind = memory_on(gpu);
+  size_t granule = DEVICE_GRANULE;
+  return driver.cuMemGetAllocationGranularity(&granule, &kind, CU_MEM_ALLOC_GRANULARITY_MINIMUM) ==
+             CUDA_SUCCESS &&
+         DEVICE_GRANULE % granule == 0;
+}
+
 static cudaError_t map(int device, uint64_t address, uint64_t size) {
-  CUmemAllocationProp kind = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
-                              .location = {CU_MEM_LOCATION_TYPE_DEVICE, cuda_gpu(device)}};
+  CUmemAllocationProp kind = memory_on(cuda_gpu(device));
   CUmemGenericAllocationHandle memory;
   TRY(cuda_enter(device));
   TRY_DRIVER(cuMemCreate(&memory, size, &kind, 0));

@@ -44,7 +44,7 @@ typedef struct {
 static device_backend direct;
 static submitter *submitters[MAX_DEVICES];
 static _Thread_local bool is_submitter;
-static bool parallel;
+static submission current;
 static _Atomic cudaError_t failure;
 
 static void relax(unsigned *spins) {
@@ -130,7 +130,7 @@ static submitter *start_submitter(void) {
 
 // The next command of a queue's device, or NULL if the caller is to submit the work itself.
 static command *next_command(device_queue *queue) {
-  if (!parallel) return NULL;
+  if (current == BY_THE_CALLER) return NULL;
   if (!submitters[queue->device]) submitters[queue->device] = start_submitter();
   submitter *s = submitters[queue->device];
   if (!s) return NULL;
@@ -149,7 +149,7 @@ static cudaError_t post(const command *c) {
 }
 
 static cudaError_t copy(device_queue *queue, const device_copy *what) {
-  command *c = what->borrowed ? NULL : next_command(queue);
+  command *c = what->borrowed && current != BY_THREADS ? NULL : next_command(queue);
   if (!c) return direct.copy(queue, what);
   c->kind = COPY;
   c->copy = *what;
@@ -210,10 +210,11 @@ static void event_free(device_event *event) {
   direct.event_free(event);
 }
 
-static void submit_in_parallel(bool on) {
+static void set_submission(submission how) {
   static double last;
   double now = clock_seconds();
-  parallel = on && now - last < busy_interval;
+  if (current == BY_THREADS) settle_all();
+  current = how == BY_THREADS_IF_BUSY && now - last >= busy_interval ? BY_THE_CALLER : how;
   last = now;
 }
 
@@ -238,6 +239,6 @@ void cuda_add_submitters(device_backend *backend) {
   backend->query = query;
   backend->finish = finish;
   backend->event_free = event_free;
-  backend->submit_in_parallel = submit_in_parallel;
+  backend->submit = set_submission;
   backend->close = close_backend;
 }

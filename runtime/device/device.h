@@ -84,6 +84,12 @@ typedef struct {
   void (*texture_free)(int device, uint64_t handle);
 } device_textures;
 
+typedef enum {
+  BY_THE_CALLER,
+  BY_THREADS_IF_BUSY, // if such work has come lately
+  BY_THREADS,         // borrowed copies too, whose sources are let go on leaving this state
+} submission;
+
 typedef struct {
   // Addresses, and memory behind them in multiples of DEVICE_GRANULE. What one call mapped, one
   // call unmaps. Reserving does not start the device.
@@ -130,9 +136,7 @@ typedef struct {
 
   const device_textures *textures;
 
-  // Optional. While it is on, work for queues may be submitted by other threads after the call has
-  // returned, and a failure then shows as a fault.
-  void (*submit_in_parallel)(bool on);
+  void (*submit)(submission how); // optional: see device_submit
 
   // Only in a back end that wraps another. See device_own_queue.
   cudaError_t (*own_queue)(device_queue *queue, device_queue **out);
@@ -178,6 +182,12 @@ cudaError_t devices_open(void);
 static inline cudaError_t device_own_queue(device_queue *queue, device_queue **out) {
   *out = queue;
   return devices.backend->own_queue ? devices.backend->own_queue(queue, out) : cudaSuccess;
+}
+
+// Says who may submit the work that is put in queues from now on. A thread may do so after the call
+// has returned, and a failure then shows as a fault.
+static inline void device_submit(submission how) {
+  if (devices.backend->submit) devices.backend->submit(how);
 }
 
 // What CPU devices have interpreted so far, and the processor time that it took.

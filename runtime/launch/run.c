@@ -214,12 +214,11 @@ cudaError_t run_plan(stream *s, plan *p, const work *w) {
   merge_scratch scratch = {0};
   TRY(operation_begin(&op, s, w->visible || uses_host_memory(p)));
   laps_note_run(has_several(p->devices));
-  bool parallel = has_several(p->devices) && devices.backend->submit_in_parallel;
-  if (parallel) devices.backend->submit_in_parallel(true);
+  if (has_several(p->devices)) device_submit(BY_THREADS_IF_BUSY);
   uint64_t moved = move_totals().between_devices;
   cudaError_t status = operation_end(&op, carry_out(&op, p, w, &scratch));
   tally_bytes(w->row, moved);
-  if (parallel) devices.backend->submit_in_parallel(false);
+  if (has_several(p->devices)) device_submit(BY_THE_CALLER);
   merge_scratch_free(&scratch);
   return status;
 }

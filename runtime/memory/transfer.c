@@ -151,6 +151,22 @@ static cudaError_t plan_from_devices(operation *op, copy_state *c) {
   return take_ownership(op, c->to.allocation, &c->owners);
 }
 
+static cudaError_t copy_pieces(operation *op, const copy_state *c) {
+  LIST_EACH (p, c->pieces) {
+    TRY(move_copy(op, place_of(&c->to, p), place_of(&c->from, p), p->width, p->rows,
+                  c->from.pageable));
+  }
+  return cudaSuccess;
+}
+
+// The driver copies pageable memory on the thread that asks, so one thread would use one link.
+static bool is_worth_threads(const copy_state *c) {
+  uint64_t involved = 0;
+  LIST_EACH (p, c->pieces) involved |= set_of(p->device);
+  return (c->from.pageable || c->to.pageable) && has_several(involved) &&
+         rect_bytes(c->to.bytes) >= 8 * MIB;
+}
+
 static cudaError_t run_copy(operation *op, copy_state *c) {
   room_claim();
   if (c->from.allocation)
@@ -160,11 +176,11 @@ static cudaError_t run_copy(operation *op, copy_state *c) {
   else
     TRY(allocated(
         LIST_ADD(c->pieces, (piece){0, 0, 0, c->to.bytes.width, c->to.bytes.rows, 1, 0})));
-  LIST_EACH (p, c->pieces) {
-    TRY(move_copy(op, place_of(&c->to, p), place_of(&c->from, p), p->width, p->rows,
-                  c->from.pageable));
-  }
-  return cudaSuccess;
+  if (!is_worth_threads(c)) return copy_pieces(op, c);
+  device_submit(BY_THREADS);
+  cudaError_t status = copy_pieces(op, c);
+  device_submit(BY_THE_CALLER);
+  return status;
 }
 
 cudaError_t transfer_copy(stream *s, const transfer *t) {

@@ -29,12 +29,9 @@ bool spans_are_traced(void) {
 
 static void set_origin(int device) {
   queue *idle;
-  device_event *event;
   if (origins[device].event || queue_take(device, QUEUE_URGENT - 1, &idle) != cudaSuccess) return;
-  if (devices.backend->event_new(device, true, &event) == cudaSuccess) {
-    devices.backend->record(idle->handle, event);
-    devices.backend->finish(event);
-    origins[device].event = event;
+  if (queue_stamp(idle, &origins[device].event)) {
+    devices.backend->finish(origins[device].event);
     trace_start(origins[device].seconds = clock_seconds());
   }
   queue_give_back(idle);

@@ -158,13 +158,13 @@ def sweep(results: Results, sample: str) -> None:
              f"{one:10.4f} ms  {ratios[0]:.3f}x {ratios[1]:.3f}x{at_most(max(ratios), 1.05)}")
 
 
-def overlap(results: Results, probe: str) -> None:
-    print(probe, *work.OVERLAP, flush=True)
-    for label, run in [("plain nvcc, a whole GPU", results.get(plain(probe), work.OVERLAP)),
-                       *((results.name(count), checked(results, count, probe, work.OVERLAP))
+def copies(results: Results, probe: str) -> None:
+    problem, first, second = work.COPIES[probe]
+    print(probe, *problem, flush=True)
+    for label, run in [("plain nvcc, a whole GPU", results.get(plain(probe), problem)),
+                       *((results.name(count), checked(results, count, probe, problem))
                          for count in (1, results.count))]:
-        serial, overlapped = (time.median for time in run.times)
-        show(label, f"{serial:10.2f} ms in one stream, {overlapped:.2f} in four: {serial / overlapped:.2f}x")
+        show(label, f"{run.times[0].median:10.2f} ms {first}, {run.times[1].median:.2f} ms {second}")
 
 
 def large(results: Results, sample: str, counts: Sequence[int] = ()) -> None:
@@ -211,27 +211,34 @@ def figures(run: Run) -> dict[str, float]:
     return {name: float(value) for name, value in map(str.split, run.stdout.splitlines())}
 
 
-def launch_times(results: Results) -> tuple[float, float]:
+def launch_times(results: Results, devices: str) -> tuple[float, float]:
     """Plain and translated. Processes vary by more than the difference, so take the least."""
-    settings = {"MGPU_DEVICES": results.devices(results.count), "MGPU_REPORT": ""}
     pairs = [(results.get(plain(PROBE), ["repeat"], again),
-              results.get(translated(PROBE), ["repeat"], again, **settings))
+              results.get(translated(PROBE), ["repeat"], again, MGPU_DEVICES=devices, MGPU_REPORT=""))
              for again in range(REPEATS)]
     original, ours = (min(figures(run)["launch_us"] for run in runs) for runs in zip(*pairs))
     return original, ours
 
 
+def planning_times(results: Results) -> tuple[float, float]:
+    """A repeated split, and one with new arguments."""
+    runs = [figures(results.get(translated(PROBE), ["plan"], again, MGPU_SPLIT="always", MGPU_REPORT="",
+                                MGPU_DEVICES=results.devices(results.count))) for again in range(REPEATS)]
+    return min(run["same_arguments_us"] for run in runs), min(run["new_arguments_us"] for run in runs)
+
+
 def host(results: Results, probe: str) -> None:
     print(f"host time on {results.name(results.count)}", flush=True)
-    original, ours = launch_times(results)
-    added = ours - original
-    show("a launch left on one device",
-         f"{added:.2f} us more than plain nvcc's {original:.2f}{at_most(added, 1)}")
+    sets = {"a launch left on one device": results.devices(results.count)}
+    if results.on_lanes:  # A lane must be made current for each launch. A first GPU is already.
+        sets["the same with 8 contexts"] = ",".join("0" * results.count)
+    for label, devices in sets.items():
+        original, ours = launch_times(results, devices)
+        show(label, f"{ours - original:.2f} us more than plain nvcc's {original:.2f}{at_most(ours - original, 1)}")
 
-    plan = figures(on(results, results.count, probe, ["plan"], MGPU_SPLIT="always"))
-    added = plan["new_arguments_us"] - plan["same_arguments_us"]
+    same, new = planning_times(results)
     show("planning new arguments",
-         f"{added:.1f} us more than a repeated split's {plan['same_arguments_us']:.1f}{at_most(added, 20)}")
+         f"{new - same:.1f} us more than a repeated split's {same:.1f}{at_most(new - same, 20)}")
 
     grown = figures(on(results, results.count, probe, ["grow"]))
     for what in ("launches", "allocations"):
@@ -264,7 +271,7 @@ GROUPS = {
     "libraries": Group(libraries, work.LIBRARIES, "cuBLAS, cuFFT and Thrust: all devices against one"),
     "capacity": Group(capacity, ["jacobi"], "more data than one device holds"),
     "host": Group(host, [PROBE], "what launches and allocations cost the host"),
-    "overlap": Group(overlap, ["probes/overlap"], "a program's own overlap of copies and kernels"),
+    "copies": Group(copies, work.COPIES, "copies to and from the host, and their overlap with kernels"),
     "traffic": Group(traffic, work.TRAFFIC, "bytes moved, and a projection to separate GPUs"),
     "sweep": Group(sweep, work.SWEEP, "small problems, which must not be slowed"),
     "large": Group(large, work.LARGE, "large problems, with and without peer access"),

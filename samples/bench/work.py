@@ -73,7 +73,12 @@ TRAFFIC: dict[str, tuple[int, int]] = {
     "nbody": (2048, 0),
 }
 
+# With the names of the two times that each prints.
+COPIES: dict[str, tuple[Work, str, str]] = {
+    "probes/overlap": ((2**22, 15), "in one stream", "in four"),
+    "probes/pageable": ((2**27, 8), "to upload", "to download"),
+}
+
 # Jacobi on two plates of 14 GiB each.
 CAPACITY: Work = (61312, 15)
-OVERLAP: Work = (2**22, 15)
 INTERPRETER: Work = (1024, 12)
