@@ -160,11 +160,12 @@ static cudaError_t copy_pieces(operation *op, const copy_state *c) {
 }
 
 // The driver copies pageable memory on the thread that asks, so one thread would use one link.
+// Lanes share a context, in which it makes one such copy at a time.
 static bool is_worth_threads(const copy_state *c) {
   uint64_t involved = 0;
   LIST_EACH (p, c->pieces) involved |= set_of(p->device);
   return (c->from.pageable || c->to.pageable) && has_several(involved) &&
-         rect_bytes(c->to.bytes) >= 8 * MIB;
+         !devices.share_variables && rect_bytes(c->to.bytes) >= 8 * MIB;
 }
 
 static cudaError_t run_copy(operation *op, copy_state *c) {

@@ -161,9 +161,11 @@ def sweep(results: Results, sample: str) -> None:
 def copies(results: Results, probe: str) -> None:
     problem, first, second = work.COPIES[probe]
     print(probe, *problem, flush=True)
-    for label, run in [("plain nvcc, a whole GPU", results.get(plain(probe), problem)),
-                       *((results.name(count), checked(results, count, probe, problem))
-                         for count in (1, results.count))]:
+    runs = {"plain nvcc, a whole GPU": (original := results.get(plain(probe), problem)),
+            **{results.name(count): checked(results, count, probe, problem) for count in (1, results.count)}}
+    if results.on_lanes and probe in work.COPIES_ON_CONTEXTS:
+        runs["4 contexts"] = agreeing(results.get(translated(probe), problem, MGPU_DEVICES="0,0,0,0"), original)
+    for label, run in runs.items():
         show(label, f"{run.times[0].median:10.2f} ms {first}, {run.times[1].median:.2f} ms {second}")
 
 

@@ -79,6 +79,9 @@ COPIES: dict[str, tuple[Work, str, str]] = {
     "probes/pageable": ((2**27, 8), "to upload", "to download"),
 }
 
+# Lanes make one copy of pageable memory at a time, and contexts, like GPUs, make one each.
+COPIES_ON_CONTEXTS = {"probes/pageable"}
+
 # Jacobi on two plates of 14 GiB each.
 CAPACITY: Work = (61312, 15)
 INTERPRETER: Work = (1024, 12)
