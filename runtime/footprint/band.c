@@ -26,6 +26,15 @@ size_t band_span_total(const bytemap *map) {
   return 0;
 }
 
+bool band_shares_period(const bytemap *map, uint64_t *period) {
+  for (size_t i = 0; i < map->count; i++) {
+    if (!map->bands[i].period) continue;
+    if (*period && *period != map->bands[i].period) return false;
+    *period = map->bands[i].period;
+  }
+  return true;
+}
+
 // A full array with twice the capacity, or NULL.
 static void *doubled(void *items, const void *room, size_t *capacity, size_t item_size) {
   void *larger = reallocarray(items == room ? NULL : items, *capacity, 2 * item_size);

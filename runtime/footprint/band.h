@@ -84,6 +84,8 @@ uint64_t common_divisor(uint64_t a, uint64_t b);
 // The index of the first band that ends after `offset`, or the count.
 size_t band_after(const bytemap *map, uint64_t offset);
 size_t band_span_total(const bytemap *map);
+// Whether all its bands that repeat have `period`. If that is zero, the first of them sets it.
+bool band_shares_period(const bytemap *map, uint64_t *period);
 
 run pattern_at(const pattern *source, uint64_t offset);
 bool pattern_same(const pattern *a, const pattern *b);

@@ -103,10 +103,6 @@ bool bytemap_from_rect(bytemap *out, byte_rect rect, uint64_t value) {
   return builder_finish(&map, out);
 }
 
-bool bytemap_repeats(const bytemap *map) {
-  return band_span_total(map);
-}
-
 uint64_t bytemap_bytes(const bytemap *map) {
   uint64_t bytes = 0;
   for (size_t i = 0; i < map->count; i++) {

@@ -56,7 +56,9 @@ bool bytemap_subtract(bytemap *out, const bytemap *a, const bytemap *b);  // a w
 // Gives each byte bit i if maps[i] has it, for every bit i of `which`.
 bool bytemap_label(bytemap *out, const bytemap *const *maps, uint64_t which);
 
-bool bytemap_repeats(const bytemap *map);    // if not, it clashes with no other map
+// True only if combining the two cannot pass the limit.
+bool bytemap_surely_combine(const bytemap *a, const bytemap *b);
+
 uint64_t bytemap_bytes(const bytemap *map);  // how many are present
 byte_range bytemap_hull(const bytemap *map); // {0, 0} when empty
 

@@ -147,6 +147,14 @@ static size_t limit_for(const bytemap *a, const bytemap *b) {
   return BYTEMAP_MAX_SPANS + 2 * (a->count + b->count);
 }
 
+// With one period, each stretch between two edges of bands gives less than two periods of runs.
+bool bytemap_surely_combine(const bytemap *a, const bytemap *b) {
+  uint64_t period = 0;
+  size_t stretches = 2 * (a->count + b->count), spans = band_span_total(a) + band_span_total(b);
+  return band_shares_period(a, &period) && band_shares_period(b, &period) &&
+         2 * stretches * spans < BYTEMAP_MAX_SPANS;
+}
+
 static const byte_range EVERYWHERE = {0, UINT64_MAX};
 
 bool bytemap_combine(bytemap *out, const bytemap *a, const bytemap *b, bytemap_rule *rule,

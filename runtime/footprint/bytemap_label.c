@@ -110,16 +110,6 @@ static bool label_in_turn(bytemap *out, const overlay *job) {
   return true;
 }
 
-// False if the map has another period than the one found so far.
-static bool find_period(const bytemap *map, uint64_t *period) {
-  for (size_t i = 0; i < map->count; i++) {
-    if (!map->bands[i].period) continue;
-    if (*period && *period != map->bands[i].period) return false;
-    *period = map->bands[i].period;
-  }
-  return true;
-}
-
 bool bytemap_label(bytemap *out, const bytemap *const *maps, uint64_t which) {
   layer layers[64];
   overlay job;
@@ -132,7 +122,7 @@ bool bytemap_label(bytemap *out, const bytemap *const *maps, uint64_t which) {
     if (!map->count) continue;
     *job.end++ = (layer){.map = map, .label = which & -which};
     bands += map->count;
-    clash |= !find_period(map, &period);
+    clash |= !band_shares_period(map, &period);
   }
   if (clash || !bands) return label_in_turn(out, &job);
   builder_start(&job.result, BYTEMAP_MAX_SPANS + 2 * bands);

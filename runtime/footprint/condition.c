@@ -110,11 +110,12 @@ static bool assume_equal(facts *known, const condition *a, bool truth) {
 }
 
 static bool assume_not_both(facts *known, const condition *a) {
-  facts other = *known;
+  facts other;
+  facts_copy(&other, known);
   bool first = condition_assume(known, a->first, false);
   bool second = condition_assume(&other, a->second, false);
   if (first && second) facts_join(known, &other);
-  if (!first) *known = other;
+  if (!first) facts_copy(known, &other);
   return first || second;
 }
 
@@ -139,7 +140,8 @@ typedef struct {
 
 static bool read_arm(const facts *known, const condition *test, bool truth, const form *a,
                      integer_type type, arm *out) {
-  facts narrowed = *known;
+  facts narrowed;
+  facts_copy(&narrowed, known);
   if (!condition_assume(&narrowed, test, truth)) return false;
   out->exact = integer_read(&narrowed, a, type);
   out->range =

@@ -38,9 +38,21 @@ static bool remainder_of(const facts *known, const form *rest, symbol_id id, for
   return form_combine(remainder, dividend, 1, &quotient, -(int64_t)divisor, FORM_EXACT);
 }
 
-// Likewise, but keeps the gaps in the sum.
+// Whether a sum is like 32 * block + thread, with all 32 threads.
+static bool has_no_gaps(const facts *known, const form *sum) {
+  if (sum->count != 2 || sum->factors[1] != 1 ||
+      symbol_at(known, sum->symbols[0])->kind != SYMBOL_FREE ||
+      symbol_at(known, sum->symbols[1])->kind != SYMBOL_FREE)
+    return false;
+  const form fine = form_symbol(sum->symbols[1]);
+  interval range = range_roughly(known, &fine);
+  return range.high - range.low + 1 >= wide_abs(sum->factors[0]);
+}
+
+// Like take_densely, but keeps the gaps in the sum.
 static bool take_sum(const facts *known, form *rest, const form *sum, int64_t times, int depth,
                      lattice_set *set) {
+  if (has_no_gaps(known, sum)) return take_densely(known, rest, sum, times, set);
   lattice_set all, clipped;
   if (!form_combine(rest, rest, 1, sum, -times, FORM_EXACT)) return false;
   cover_terms(known, sum, depth + 1, &all);
@@ -180,7 +192,8 @@ static bool split_choice(const facts *known, const form *a, symbol_id id, coveri
   out->cases++;
   interval chosen = range_of(known, &alone), whole = range_of(known, a);
   for (int truth = 0; truth < 2; truth++) {
-    facts narrowed = *known;
+    facts narrowed;
+    facts_copy(&narrowed, known);
     if (condition_assume(&narrowed, choice->test, truth) &&
         facts_assume(&narrowed, arms[truth], chosen) &&
         facts_assume(&narrowed, &cases[truth], whole))
@@ -191,7 +204,8 @@ static bool split_choice(const facts *known, const form *a, symbol_id id, coveri
 
 static void cover_quotients(const facts *known, const form *a, symbol_id id, interval quotients,
                             covering *out) {
-  facts narrowed = *known;
+  facts narrowed;
+  facts_copy(&narrowed, known);
   form alone = form_symbol(id), value = form_constant(quotients.low), reduced = *a;
   if (!facts_assume(&narrowed, &alone, quotients)) return;
   if (is_point(quotients)) form_substitute(&reduced, a, id, &value, FORM_EXACT);

@@ -9,21 +9,10 @@
 
 enum { MAX_ACCESSES = 1024, MODELS_KEPT = 4 };
 
-// The facts under which some accesses are made, and what they mean for each layer of blocks.
-struct guard {
-  facts known;
-  interval possible;    // no thread of any other layer passes
-  interval idle;        // in these layers, the facts that mention the cut exclude nothing
-  interval *idle_facts; // the same for each fact; empty if it does not mention the cut
-  struct guard *earlier;
-
-  bool is_open; // for the present part, whose facts are then `narrowed`
-  facts narrowed;
-};
-
 // A part that others may be copies of.
 typedef struct {
   interval layers;
+  const interval *outline; // of each guard in turn
   const footprint *print;
   const record *records;
   size_t record_count;
@@ -38,37 +27,15 @@ static interval layers_of(const evaluation *run, const footprint_blocks *blocks)
   return (interval){blocks->first[axis], (wide)blocks->first[axis] + blocks->count[axis] - 1};
 }
 
-// Returns the layers in which the fact excludes nothing, and narrows those that are possible.
-static interval apply_fact(guard *g, const fact *given, symbol_id cut) {
-  form others = form_constant(0);
-  for (int i = 0; i < given->sum.count; i++)
-    if (given->sum.symbols[i] != cut)
-      form_append(&others, given->sum.symbols[i], given->sum.factors[i]);
-  if (cut_marks_of(g->known.table, &others) & TIED_TO_CUT) g->idle = nothing();
-  int64_t factor = form_factor(&given->sum, cut);
-  if (!factor) return nothing();
-  interval spread = range_roughly(&g->known, &others);
-  interval some = {given->range.low - spread.high, given->range.high - spread.low};
-  interval all = {given->range.low - spread.low, given->range.high - spread.high};
-  interval idle = is_empty(all) ? all : interval_divide(all, factor);
-  g->possible = interval_meet(g->possible, interval_divide(some, factor));
-  g->idle = interval_meet(g->idle, idle);
-  return idle;
-}
-
-static guard *guard_for(evaluation *run, const facts *known) {
-  guard *last = run->cut.guards;
+// Neighbouring accesses mostly share their guard.
+static const guard *guard_for(evaluation *run, const facts *known) {
+  cut_walk *cut = &run->cut;
+  const guard *last =
+      cut->accesses.count ? cut->accesses.items[cut->accesses.count - 1].guard : NULL;
   if (last && facts_agree(&last->known, known, UINT32_MAX)) return last;
-  guard *made = arena_take(run->scratch, sizeof *made);
-  made->known = *known;
-  made->possible = made->idle = layers_of(run, run->range);
-  made->idle_facts = arena_take(run->scratch, (size_t)known->count * sizeof(interval));
-  made->earlier = last;
-  for (int i = 0; i < known->count; i++) {
+  for (int i = 0; i < known->count; i++)
     if (cut_marks_of(known->table, &known->items[i]->sum) & BLURS_CUT) cut_abandon(run);
-    made->idle_facts[i] = apply_fact(made, known->items[i], run->cut.symbol);
-  }
-  return run->cut.guards = made;
+  return guard_new(known, cut->symbol);
 }
 
 // Most parts never meet the limit of a min or a max, and are quicker walked than split into cases.
@@ -84,100 +51,96 @@ void cut_note_access(evaluation *run, const facts *known, const reference *made)
   if (known->blur_cut || cut_marks_of(known->table, &made->address) & BLURS_CUT ||
       is_clamped(known, &made->address) || run->cut.accesses.count == MAX_ACCESSES)
     cut_abandon(run);
-  guard *passed = guard_for(run, known);
+  const guard *passed = guard_for(run, known);
   ARENA_ADD(run->scratch, run->cut.accesses, (noted_access){*made, passed});
 }
 
-// Whether only the cut's own term of an address has to do with the cut.
-static bool is_rigid(const evaluation *run, const reference *made) {
-  const form *address = &made->address;
-  for (int i = 0; i < address->count; i++)
-    if (address->symbols[i] == run->cut.symbol
-            ? address->factors[i] % made->width != 0
-            : run->symbols.all.items[address->symbols[i]]->cut & TIED_TO_CUT)
-      return false;
-  return true;
+static bool starts_a_guard(const evaluation *run, const noted_access *noted) {
+  return noted == run->cut.accesses.items || noted[-1].guard != noted->guard;
 }
 
-// A fact that excludes nothing would only slow the cover down.
-static void narrow_guard(evaluation *run, guard *g, interval layers) {
-  const form cut = form_symbol(run->cut.symbol);
-  layers = interval_meet(layers, g->possible);
-  g->is_open = !is_empty(layers);
-  if (!g->is_open) return;
-  g->narrowed = g->known;
-  for (int i = g->known.count - 1; i >= 0; i--)
-    if (is_within(layers, g->idle_facts[i])) facts_forget(&g->narrowed, i);
-  g->is_open = facts_assume(&g->narrowed, &cut, layers);
+static size_t outline_length(const evaluation *run) {
+  size_t length = 0;
+  LIST_EACH (noted, run->cut.accesses)
+    if (starts_a_guard(run, noted)) length += 1 + (size_t)noted->guard->border_count;
+  return length;
+}
+
+// NULL unless all the layers are alike.
+static const interval *outline_of(evaluation *run, interval layers, size_t length) {
+  interval *outline = arena_take(run->scratch, length * sizeof *outline), *next = outline;
+  LIST_EACH (noted, run->cut.accesses) {
+    if (!starts_a_guard(run, noted)) continue;
+    if (!guard_outline(noted->guard, layers, next)) return NULL;
+    next += 1 + noted->guard->border_count;
+  }
+  return outline;
 }
 
 // Makes a part's records. Returns whether each moves with the cut by its `slope`, and no more.
 static bool record_part(evaluation *run, interval layers) {
-  bool all_rigid = true;
+  bool is_rigid = true, is_open = false;
+  facts known;
   memset(&run->records, 0, sizeof run->records); // a model may hold the last part's
-  for (guard *g = run->cut.guards; g; g = g->earlier) narrow_guard(run, g, layers);
   LIST_EACH (noted, run->cut.accesses) {
-    if (!noted->guard->is_open) continue;
+    const reference *made = &noted->reference;
+    if (starts_a_guard(run, noted)) is_open = guard_narrow(noted->guard, layers, &known);
+    if (!is_open) continue;
     size_t first = run->records.count;
-    int64_t slope = form_factor(&noted->reference.address, run->cut.symbol);
     run->was_clipped = false;
-    if (record_reference(run, &noted->guard->narrowed, &noted->reference) || run->wanted_sites)
-      cut_abandon(run);
-    all_rigid = all_rigid && is_rigid(run, &noted->reference) && !(slope && run->was_clipped);
+    if (record_reference(run, &known, made) || run->wanted_sites) cut_abandon(run);
+    int64_t slope = form_factor(&made->address, run->cut.symbol);
     for (size_t i = first; i < run->records.count; i++) run->records.items[i].slope = slope;
+    is_rigid = is_rigid && !is_tied_to_cut(&run->symbols, &made->address, run->cut.symbol) &&
+               (!slope || (!run->was_clipped && !(slope & (made->width - 1))));
   }
-  return all_rigid;
+  return is_rigid;
 }
 
-static bool is_shut(const guard *g, interval layers) {
-  return is_empty(interval_meet(layers, g->possible));
-}
-
-// Whether the threads of two parts of one size pass the same guards, thread for thread.
-static bool run_alike(const evaluation *run, interval a, interval b) {
-  if (a.high - a.low != b.high - b.low) return false;
-  for (const guard *g = run->cut.guards; g; g = g->earlier)
-    if (!(is_within(a, g->idle) && is_within(b, g->idle)) && !(is_shut(g, a) && is_shut(g, b)))
-      return false;
-  return true;
-}
-
-static bool stays_in_targets(const evaluation *run, const model *from, wide layers_on) {
+static bool stays_in_targets(const evaluation *run, const model *from, int64_t layers_on) {
   for (const record *each = from->records; each < from->records + from->record_count; each++) {
-    wide shift = each->slope * layers_on;
-    if (shift &&
-        (each->offsets.start + shift < 0 || lattice_last(&each->offsets) + shift + each->width >
-                                                run->uses.items[each->use].target.size))
+    wide shift = (wide)each->slope * layers_on;
+    wide end = shift + (lattice_last(&each->offsets) + each->width);
+    if (shift && (each->offsets.start + shift < 0 || end > run->uses.items[each->use].target.size))
       return false;
   }
   return true;
 }
 
-static bool copy_a_model(evaluation *run, const model *models, size_t count, interval layers,
-                         footprint *out) {
-  for (const model *each = models; each < models + count; each++) {
-    wide layers_on = layers.low - each->layers.low;
-    if (!run_alike(run, each->layers, layers) || !stays_in_targets(run, each, layers_on)) continue;
-    gather_shifted_uses(run, each->print, each->records, each->record_count, (int64_t)layers_on,
-                        out);
+typedef struct {
+  size_t outline_length, made;
+  model kept[MODELS_KEPT]; // a ring
+} models;
+
+static bool copy_a_model(evaluation *run, const models *all, const model *part, footprint *out) {
+  for (size_t i = 0; i < all->made && i < MODELS_KEPT; i++) {
+    const model *each = &all->kept[i];
+    int64_t layers_on = (int64_t)(part->layers.low - each->layers.low);
+    if (part->layers.high - each->layers.high != layers_on ||
+        memcmp(part->outline, each->outline, all->outline_length * sizeof(interval)) != 0 ||
+        !stays_in_targets(run, each, layers_on))
+      continue;
+    gather_shifted_uses(run, each->print, each->records, each->record_count, layers_on, out);
     return true;
   }
   return false;
 }
 
+static void derive_part(evaluation *run, models *all, interval layers, footprint *out) {
+  model part = {layers, outline_of(run, layers, all->outline_length), out, NULL, 0};
+  if (part.outline && copy_a_model(run, all, &part, out)) return;
+  bool is_rigid = record_part(run, layers);
+  gather_uses(run, out);
+  part.records = run->records.items;
+  part.record_count = run->records.count;
+  if (part.outline && is_rigid) all->kept[all->made++ % MODELS_KEPT] = part;
+}
+
 void cut_evaluate(evaluation *run, launch_footprints *out) {
-  model models[MODELS_KEPT];
-  size_t made = 0;
   walk_kernel(run);
-  for (size_t i = 0; i < out->part_count; i++) {
-    interval layers = layers_of(run, &run->query->parts[i]);
-    footprint *print = &out->parts[i];
-    if (copy_a_model(run, models, made < MODELS_KEPT ? made : MODELS_KEPT, layers, print)) continue;
-    bool is_model = record_part(run, layers) && run_alike(run, layers, layers);
-    gather_uses(run, print);
-    if (is_model)
-      models[made++ % MODELS_KEPT] = (model){layers, print, run->records.items, run->records.count};
-  }
+  models all = {.outline_length = outline_length(run)};
+  for (size_t i = 0; i < out->part_count; i++)
+    derive_part(run, &all, layers_of(run, &run->query->parts[i]), &out->parts[i]);
 }
 
 // The one axis along which the parts differ. Parts without threads are left to the long way.

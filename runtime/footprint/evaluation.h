@@ -4,6 +4,7 @@
 #pragma once
 #include "runtime/footprint/box.h"
 #include "runtime/footprint/cover.h"
+#include "runtime/footprint/guard.h"
 #include "runtime/footprint/shifts.h"
 
 // What a 64-bit value may be an offset from. Zero has no origin.
@@ -69,11 +70,9 @@ typedef struct {
   form address; // exact
 } reference;
 
-typedef struct guard guard;
-
 typedef struct {
   reference reference;
-  guard *guard;
+  const guard *guard;
 } noted_access;
 
 // A walk that several parts share.
@@ -83,7 +82,6 @@ typedef struct {
   symbol_id symbol;
   bool *blurred_at; // for each block, the blur_cut of the paths that reach it
   LIST(noted_access) accesses;
-  guard *guards; // the latest first
 } cut_walk;
 
 typedef struct {

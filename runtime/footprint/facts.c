@@ -26,6 +26,12 @@ bool is_loose(const facts *known, const form *a) {
   return false;
 }
 
+bool is_tied_to_cut(const symbol_table *table, const form *a, symbol_id cut) {
+  for (int i = 0; i < a->count; i++)
+    if (a->symbols[i] != cut && table->all.items[a->symbols[i]]->cut & TIED_TO_CUT) return true;
+  return false;
+}
+
 static const fact *fact_new(const symbol_table *table, const form *a, interval range) {
   int64_t divisor = a->factors[a->count - 1] < 0 ? -form_gcd(a) : form_gcd(a);
   fact *made = arena_take(table->memory, sizeof *made);
@@ -67,7 +73,7 @@ interval range_roughly(const facts *known, const form *a) {
     for (int i = 0; i < known->count; i++)
       if (known->newest[i] == a->symbols[term] && known->items[i]->sum.count == 1)
         own = &known->items[i]->range;
-    range = interval_add(range, interval_scale(*own, a->factors[term]));
+    range = interval_add_multiple(range, own, a->factors[term]);
   }
   return range;
 }
@@ -135,7 +141,7 @@ static interval eliminate(const facts *known, form *terms, int *effort) {
       if (is_empty(rest)) return rest;
       best = interval_meet(best, interval_add(dropped, rest));
     }
-    dropped = interval_add(dropped, interval_scale(*found.own, terms->factors[terms->count - 1]));
+    dropped = interval_add_multiple(dropped, found.own, terms->factors[terms->count - 1]);
   }
   return interval_meet(best, dropped);
 }
@@ -158,13 +164,13 @@ static bool add_sum(const form *a, int newest, const fact *tie, const interval *
     if (term < 0 || *taken >> term & 1 || a->factors[term] != (wide)times * tie->sum.factors[i])
       return false;
     *taken |= 1U << term;
-    sum = interval_add(sum, interval_scale(*own[term], tie->sum.factors[i]));
+    sum = interval_add_multiple(sum, own[term], tie->sum.factors[i]);
   }
   sum = interval_meet(sum, tie->range);
   if (is_empty(sum) || is_empty(*range))
     *range = nothing();
   else
-    *range = interval_add(*range, interval_scale(sum, times));
+    *range = interval_add_multiple(*range, &sum, times);
   return true;
 }
 
@@ -191,15 +197,24 @@ static bool range_by_sums(const facts *known, const form *a, interval *range) {
       return false;
   }
   for (int term = 0; term < a->count && !is_empty(*range); term++)
-    if (!(taken >> term & 1))
-      *range = interval_add(*range, interval_scale(*own[term], a->factors[term]));
+    if (!(taken >> term & 1)) *range = interval_add_multiple(*range, own[term], a->factors[term]);
   return true;
 }
 
+static bool has_ties(const facts *known, const form *a) {
+  for (int term = a->count - 1; term >= 0; term--) {
+    if (symbol_at(known, a->symbols[term])->laws[0]) return true;
+    for (int i = 0; i < known->count; i++)
+      if (known->newest[i] == a->symbols[term] && known->items[i]->sum.count > 1) return true;
+  }
+  return false;
+}
+
 interval range_of(const facts *known, const form *a) {
-  interval range = exactly(a->constant);
+  if (!has_ties(known, a)) return range_roughly(known, a);
+  interval range;
   known->table->consulted |= cut_marks_of(known->table, a);
-  if (!a->count || range_by_sums(known, a, &range)) return range;
+  if (range_by_sums(known, a, &range)) return range;
   form terms = *a;
   terms.constant = 0;
   int effort = QUERY_EFFORT;
@@ -318,9 +333,9 @@ void facts_join(facts *known, const facts *other) {
 }
 
 bool facts_agree(const facts *a, const facts *b, symbol_id newest) {
-  if (a->count == b->count && !memcmp(a->items, b->items, (size_t)a->count * sizeof(fact *)))
-    return true;
-  for (int i = 0, j = 0;; i++, j++) {
+  int same = 0;
+  while (same < a->count && same < b->count && a->items[same] == b->items[same]) same++;
+  for (int i = same, j = same;; i++, j++) {
     while (i < a->count && a->newest[i] > newest) i++;
     while (j < b->count && b->newest[j] > newest) j++;
     if (i == a->count || j == b->count) return i == a->count && j == b->count;

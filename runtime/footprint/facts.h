@@ -59,7 +59,6 @@ enum { MAX_INFERENCES = 4 };
 
 enum { FACTS_MAX = 48 }; // so that a word has a bit for each
 
-// Copied by assignment.
 typedef struct {
   symbol_table *table;
   int count;
@@ -77,6 +76,15 @@ void symbol_add_law(symbol_table *table, symbol *subject, const form *a, interva
 static inline const symbol *symbol_at(const facts *known, symbol_id id) {
   return known->table->all.items[id];
 }
+static inline void facts_copy(facts *to, const facts *from) {
+  to->table = from->table;
+  to->count = from->count;
+  to->blur_cut = from->blur_cut;
+  for (int i = 0; i < from->count; i++) {
+    to->newest[i] = from->newest[i];
+    to->items[i] = from->items[i];
+  }
+}
 static inline bool is_quotient(const symbol *subject) {
   return subject->kind == SYMBOL_QUOTIENT || subject->kind == SYMBOL_WRAPS;
 }
@@ -86,6 +94,9 @@ static inline unsigned cut_marks_of(const symbol_table *table, const form *a) {
   for (int i = 0; i < a->count; i++) marks |= table->all.items[a->symbols[i]]->cut;
   return marks;
 }
+
+// Whether a form depends on the cut other than by a term of its own.
+bool is_tied_to_cut(const symbol_table *table, const form *a, symbol_id cut);
 
 // Whether two paths differ in what they know of the cut.
 bool facts_differ_on_cut(const facts *a, const facts *b);

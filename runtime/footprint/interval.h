@@ -103,6 +103,13 @@ static inline interval interval_scale(interval a, wide by) {
   return by < 0 ? (interval){a.high * by, a.low * by} : (interval){a.low * by, a.high * by};
 }
 
+// a + b * times. This is the inner step of every range query, and most factors are 1.
+static inline interval interval_add_multiple(interval a, const interval *b, int64_t times) {
+  if (times == 1) return interval_add(a, *b);
+  if (times < 0) return interval_add(a, interval_scale(*b, times));
+  return (interval){a.low + b->low * (uint64_t)times, a.high + b->high * (uint64_t)times};
+}
+
 // Whether interval_scale stays within 2^120.
 static inline bool can_scale(interval a, wide by) {
   wide largest;

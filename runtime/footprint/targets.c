@@ -57,6 +57,16 @@ static uint32_t use_of(evaluation *run, const footprint_target *target) {
   return (uint32_t)run->uses.count - 1;
 }
 
+// The newest symbol whose facts bear on the cover of an address. Quotients and choices are covered
+// with the help of facts about any symbol, even a later one.
+static symbol_id newest_that_matters(const facts *known, const form *address) {
+  for (int i = 0; i < address->count; i++) {
+    const symbol *term = symbol_at(known, address->symbols[i]);
+    if (is_quotient(term) || term->kind == SYMBOL_CHOICE) return UINT32_MAX;
+  }
+  return form_newest(address);
+}
+
 // Neighbouring accesses mostly differ by a constant. Returns what to add to the cover.
 static const covered *cover_address(evaluation *run, const facts *known, const form *address,
                                     int64_t *shift) {
@@ -65,13 +75,14 @@ static const covered *cover_address(evaluation *run, const facts *known, const f
     wide apart = address->constant - earlier->address.constant;
     *shift = (int64_t)apart;
     if (wide_abs(apart) < two_to(LATTICE_BITS) && form_same_terms(address, &earlier->address) &&
-        (!address->count || facts_agree(known, &earlier->known, form_newest(address))))
+        (!address->count ||
+         facts_agree(known, &earlier->known, newest_that_matters(known, address))))
       return earlier;
   }
   covered **made = &run->recent[run->covers_made++ % RECENT_COVERS];
   if (!*made) *made = arena_take(run->scratch, sizeof **made);
   (*made)->address = *address;
-  (*made)->known = *known;
+  facts_copy(&(*made)->known, known);
   (*made)->hull = cover(known, address, &(*made)->addresses);
   *shift = 0;
   return *made;

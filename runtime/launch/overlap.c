@@ -88,7 +88,7 @@ static bool assign_roots(const plan *p, size_t first_merge, plan_use *use) {
 
 // The directory will be combined with both maps, so they must at least combine with each other.
 static bool go_together(const bytemap *wanted, const bytemap *owners) {
-  if (!bytemap_repeats(wanted) && !bytemap_repeats(owners)) return true;
+  if (bytemap_surely_combine(wanted, owners)) return true;
   bytemap both = {0};
   bool done = sets_override(&both, wanted, owners);
   bytemap_free(&both);

@@ -452,6 +452,26 @@ TEST(traits_name_the_instruction_behind_them) {
         !rig_traits("elementwise")->loads_index_at);
 }
 
+// Both arms have one address, and differ only in a fact about a quotient that it does not mention.
+TEST(arms_that_differ_in_a_later_quotient_are_covered_apart) {
+  rig_load_text(".version 8.0\n.target sm_90\n.address_size 64\n"
+                ".entry tiles(.param .u64 left, .param .u64 right) {\n"
+                ".reg .b32 block, thread, row, column, cell, tile; .reg .b64 at; .reg .pred p;\n"
+                "mov.u32 block, %ctaid.x; mov.u32 thread, %tid.x;\n"
+                "div.u32 row, thread, 16; rem.u32 column, thread, 16;\n"
+                "mad.lo.u32 cell, block, 16, column; mad.lo.u32 cell, row, 1000, cell;\n"
+                "mov.u32 row, %ctaid.y; mad.lo.u32 cell, row, 8000, cell;\n"
+                "rem.u32 tile, block, 4; mad.lo.u32 tile, tile, 16, column;\n"
+                "setp.lt.u32 p, tile, 37; @p bra LEFT;\n"
+                "ld.param.u64 at, [right]; mad.wide.u32 at, cell, 4, at;\n"
+                "st.global.u32 [at], cell; ret;\n"
+                "LEFT: ld.param.u64 at, [left]; mad.wide.u32 at, cell, 4, at;\n"
+                "st.global.u32 [at], cell;\n}\n");
+  rig_launch launch = {"tiles", {32, 2}, {64}, .parts = 1};
+  for (int i = 0; i < 2; i++) launch.arguments[i] = ADDRESS(rig_buffer(1 << 16));
+  CHECK(is_exact(rig_split(launch)));
+}
+
 // Thousands of loops, each with a trip count and an offset that the last one computed.
 TEST(a_huge_kernel_is_evaluated_coarsely_and_still_covered) {
   char *text;
