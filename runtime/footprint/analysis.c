@@ -79,6 +79,7 @@ static void analyse(kernel_analysis *analysis, const ptx_program *program) {
   flow_find_traits(code);
   flow_slice(code);
   flow_assign_slots(code);
+  flow_find_short_cuts(code);
   shifts_prepare(code, &analysis->shifts);
   make_constants(analysis);
 }

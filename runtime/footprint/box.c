@@ -340,6 +340,18 @@ static bool add_plain(bytemap *set, const box *boxes, size_t count, uint64_t lim
   return builder_finish(&map, set);
 }
 
+// A stencil's box of whole rows holds all but the first and last rows of its other boxes. If so,
+// this leaves the first in `shape` and the last in `spare`, as plain boxes.
+static bool trim_to_ends(box *shape, const box *plain, box *spare) {
+  if (shape->dimensions != 1) return false;
+  int64_t stride = (int64_t)shape->along[0].stride, reach = (int64_t)reach_along(shape, 0);
+  if (shape->start + stride < plain->start || end_of(shape) - stride > end_of(plain)) return false;
+  shape->dimensions = 0;
+  *spare = *shape;
+  spare->start += reach;
+  return true;
+}
+
 static bool add_with_room(bytemap *set, const box *boxes, size_t count, uint64_t limit, box *kept) {
   size_t kept_count = 0;
   for (size_t i = 0; i < count; i++) {
@@ -355,6 +367,9 @@ static bool add_with_room(bytemap *set, const box *boxes, size_t count, uint64_t
     }
   }
   kept_count = coalesce(kept, kept_count);
+  if (kept_count == 2 && count > 2 && !kept[0].dimensions &&
+      trim_to_ends(&kept[1], &kept[0], &kept[2]))
+    kept_count = coalesce(kept, 3);
   size_t plain = 0;
   while (plain < kept_count && !kept[plain].dimensions) plain++;
   if (!add_plain(set, kept, plain, limit)) return false;

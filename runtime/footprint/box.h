@@ -3,7 +3,7 @@
 #pragma once
 #include "runtime/footprint/bytemap.h"
 
-enum { BOX_MAX_DIMENSIONS = 12 };
+enum { BOX_MAX_DIMENSIONS = 7 };
 
 // The bytes start + i0*stride0 + i1*stride1 + ... + [0, width), with each i in [0, count).
 // Dimensions come in any order and may overlap. The start may be negative.
@@ -25,4 +25,6 @@ bool boxes_add(bytemap *set, const box *boxes, size_t count, uint64_t limit);
 // most a third as long as either neighbour, and very short ones beside very short runs. The result
 // has value 1, and the hull and the alignment of edges stay. It fails only for want of memory.
 bool fill_gaps(bytemap *out, const bytemap *set);
-bool may_have_gaps(const bytemap *set); // false for one run or none
+
+// bytemap_label, of the maps as fill_gaps would leave them.
+bool label_without_gaps(bytemap *out, const bytemap *const *maps, uint64_t which);

@@ -28,16 +28,18 @@ static uint64_t length_of(const pattern *source, size_t index) {
   return spans[index].end - (index ? spans[index - 1].end : 0);
 }
 
+static bool ends_up_present(const pattern *source, size_t index) {
+  size_t last = source->count - 1, wraps = pattern_wraps(source);
+  size_t before = index ? index - 1 : last - wraps, after = index < last ? index + 1 : wraps;
+  return source->spans[index].value ||
+         worth_filling(length_of(source, index), length_of(source, before),
+                       length_of(source, after));
+}
+
 // The result points into `list`.
 static pattern filled_pattern(const pattern *source, span_list *list) {
-  size_t last = source->count - 1, wraps = pattern_wraps(source);
-  for (size_t i = 0; i <= last; i++) {
-    size_t before = i ? i - 1 : last - wraps, after = i < last ? i + 1 : wraps;
-    bool present =
-        source->spans[i].value ||
-        worth_filling(length_of(source, i), length_of(source, before), length_of(source, after));
-    span_list_add(list, source->spans[i].end, present);
-  }
+  for (size_t i = 0; i < source->count; i++)
+    span_list_add(list, source->spans[i].end, ends_up_present(source, i));
   return pattern_of_list(list);
 }
 
@@ -96,7 +98,7 @@ static bool fill_between_patterns(bytemap *set) {
   return true;
 }
 
-bool may_have_gaps(const bytemap *set) {
+static bool may_have_gaps(const bytemap *set) {
   return set->count > 1 || (set->count && set->bands[0].period);
 }
 
@@ -113,4 +115,45 @@ bool fill_gaps(bytemap *out, const bytemap *set) {
   bytemap_free(out);
   *out = filled;
   return true;
+}
+
+// Whether the first round of filling leaves one run, as it does for most sets.
+static bool fills_to_hull(const bytemap *set) {
+  for (size_t i = 0; i < set->count; i++) {
+    pattern own = pattern_in_map(set, i);
+    for (size_t j = 0; j < own.count; j++)
+      if (!ends_up_present(&own, j)) return false;
+    if (!i) continue;
+    byte_range before = {set->bands[0].range.begin, set->bands[i - 1].range.end};
+    byte_range range = set->bands[i].range;
+    if (!worth_filling(range.begin - before.end, range_length(before), range_length(range)))
+      return false;
+  }
+  return true;
+}
+
+bool label_without_gaps(bytemap *out, const bytemap *const *maps, uint64_t which) {
+  band hulls[BYTEMAP_MAX_LABELS];
+  bytemap filled[BYTEMAP_MAX_LABELS];
+  const bytemap *chosen[BYTEMAP_MAX_LABELS];
+  uint64_t present = 0, allocated = 0;
+  bool done = true;
+  for (; which; which &= which - 1) {
+    int i = __builtin_ctzll(which);
+    if (!maps[i]->count) continue;
+    present |= which & -which;
+    chosen[i] = &filled[i];
+    if (fills_to_hull(maps[i])) {
+      hulls[i] = (band){.range = bytemap_hull(maps[i]), .value = 1};
+      filled[i] = (bytemap){&hulls[i], 1};
+    } else {
+      allocated |= which & -which;
+      filled[i] = (bytemap){0};
+      done = done && fill_gaps(&filled[i], maps[i]);
+    }
+  }
+  if (!present) bytemap_free(out);
+  done = done && (!present || bytemap_label(out, chosen, present));
+  for (; allocated; allocated &= allocated - 1) bytemap_free(&filled[__builtin_ctzll(allocated)]);
+  return done;
 }

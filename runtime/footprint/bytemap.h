@@ -11,7 +11,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-enum { BYTEMAP_MAX_SPANS = 1 << 16 };
+enum { BYTEMAP_MAX_SPANS = 1 << 16, BYTEMAP_MAX_LABELS = 64 };
 
 // The bytes [begin, end).
 typedef struct {

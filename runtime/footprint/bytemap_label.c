@@ -14,7 +14,8 @@ typedef struct {
 } layer;
 
 typedef struct {
-  layer *layers, *end;
+  layer *layers, *end;               // in the order in which they begin
+  layer *first_live, *first_waiting; // those before have ended; those after have not begun
   builder result;
 } overlay;
 
@@ -28,19 +29,31 @@ static void enter_pattern(layer *each, uint64_t offset) {
   each->pattern_end = map->bands[each->next_band++].range.end;
 }
 
-static void enter_run(layer *each, uint64_t offset, uint64_t end) {
+static void enter_run(layer *each, uint64_t offset) {
+  uint64_t end = each->pattern_end;
   run here = each->own.period ? pattern_at(&each->own, offset) : (run){{0, end}, each->own.value};
   each->run_end = lesser(here.range.end, end);
   each->given = here.value ? each->label : 0;
 }
 
+static uint64_t beginning_of(const layer *each) {
+  return each->map->bands[0].range.begin;
+}
+
+// Where the next layer begins.
+static uint64_t next_beginning(const overlay *job) {
+  return job->first_waiting < job->end ? beginning_of(job->first_waiting) : UINT64_MAX;
+}
+
 // The labels from `offset` on, while no layer changes them.
 static run labels_at(overlay *job, uint64_t offset) {
-  run all = {{offset, UINT64_MAX}, 0};
-  for (layer *each = job->layers; each < job->end; each++) {
+  while (next_beginning(job) <= offset) job->first_waiting++;
+  run all = {{offset, next_beginning(job)}, 0};
+  for (layer *each = job->first_live; each < job->first_waiting; each++) {
     if (each->run_end <= offset) {
       if (each->pattern_end <= offset) enter_pattern(each, offset);
-      enter_run(each, offset, each->pattern_end);
+      enter_run(each, offset);
+      job->first_live += each == job->first_live && each->run_end == UINT64_MAX && !each->given;
     }
     all.value |= each->given;
     all.range.end = lesser(all.range.end, each->run_end);
@@ -48,18 +61,15 @@ static run labels_at(overlay *job, uint64_t offset) {
   return all;
 }
 
-// Where the next layer changes its pattern.
-static uint64_t end_of_patterns(const overlay *job) {
-  uint64_t end = UINT64_MAX;
-  for (const layer *each = job->layers; each < job->end; each++)
+// Where the next layer changes its pattern; `offset` if none repeats before that.
+static uint64_t end_of_repeats(const overlay *job, uint64_t offset) {
+  uint64_t end = next_beginning(job);
+  bool repeats = false;
+  for (const layer *each = job->first_live; each < job->first_waiting; each++) {
     end = lesser(end, each->pattern_end);
-  return end;
-}
-
-static bool any_repeats(const overlay *job) {
-  for (const layer *each = job->layers; each < job->end; each++)
-    if (each->own.period) return true;
-  return false;
+    repeats |= each->own.period != 0;
+  }
+  return repeats ? end : offset;
 }
 
 // The range holds two periods, so one that starts at a multiple of its length.
@@ -82,8 +92,8 @@ static void add_periods(overlay *job, byte_range range, uint64_t period) {
 static bool sweep(bytemap *out, overlay *job, uint64_t period) {
   for (uint64_t at = 0; at < UINT64_MAX && !job->result.failed;) {
     run next = labels_at(job, at);
-    uint64_t end = period ? end_of_patterns(job) : at;
-    if (period && (end - at) / 2 >= period && any_repeats(job)) {
+    uint64_t end = period ? end_of_repeats(job, at) : at;
+    if (period && (end - at) / 2 >= period) {
       add_periods(job, (byte_range){at, end}, period);
       at = end;
     } else {
@@ -110,17 +120,26 @@ static bool label_in_turn(bytemap *out, const overlay *job) {
   return true;
 }
 
+static void add_layer(overlay *job, const bytemap *map, uint64_t label) {
+  layer *place = job->end++;
+  for (; place > job->layers && beginning_of(place - 1) > map->bands[0].range.begin; place--)
+    *place = place[-1];
+  place->map = map;
+  place->label = label;
+  place->next_band = place->pattern_end = place->run_end = 0;
+}
+
 bool bytemap_label(bytemap *out, const bytemap *const *maps, uint64_t which) {
-  layer layers[64];
+  layer layers[BYTEMAP_MAX_LABELS];
   overlay job;
-  job.layers = job.end = layers;
+  job.layers = job.end = job.first_live = job.first_waiting = layers;
   uint64_t period = 0;
   size_t bands = 0;
   bool clash = false;
   for (; which; which &= which - 1) {
     const bytemap *map = maps[__builtin_ctzll(which)];
     if (!map->count) continue;
-    *job.end++ = (layer){.map = map, .label = which & -which};
+    add_layer(&job, map, which & -which);
     bands += map->count;
     clash |= !band_shares_period(map, &period);
   }

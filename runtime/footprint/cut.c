@@ -16,6 +16,7 @@ typedef struct {
   const footprint *print;
   const record *records;
   size_t record_count;
+  interval room; // see room_to_move
 } model;
 
 void cut_abandon(evaluation *run) {
@@ -97,14 +98,17 @@ static bool record_part(evaluation *run, interval layers) {
   return is_rigid;
 }
 
-static bool stays_in_targets(const evaluation *run, const model *from, int64_t layers_on) {
-  for (const record *each = from->records; each < from->records + from->record_count; each++) {
-    wide shift = (wide)each->slope * layers_on;
-    wide end = shift + (lattice_last(&each->offsets) + each->width);
-    if (shift && (each->offsets.start + shift < 0 || end > run->uses.items[each->use].target.size))
-      return false;
+// By how many layers the records may move and stay within their targets.
+static interval room_to_move(const evaluation *run) {
+  interval room = type_range(64, true);
+  LIST_EACH (each, run->records) {
+    if (!each->slope) continue;
+    wide end = (wide)lattice_last(&each->offsets) + each->width;
+    interval bytes = {-each->offsets.start, run->uses.items[each->use].target.size - end};
+    if (bytes.low > 0 || bytes.high < 0) return exactly(0);
+    room = interval_meet(room, interval_divide(bytes, each->slope));
   }
-  return true;
+  return room;
 }
 
 typedef struct {
@@ -118,7 +122,7 @@ static bool copy_a_model(evaluation *run, const models *all, const model *part, 
     int64_t layers_on = (int64_t)(part->layers.low - each->layers.low);
     if (part->layers.high - each->layers.high != layers_on ||
         memcmp(part->outline, each->outline, all->outline_length * sizeof(interval)) != 0 ||
-        !stays_in_targets(run, each, layers_on))
+        !is_within(exactly(layers_on), each->room))
       continue;
     gather_shifted_uses(run, each->print, each->records, each->record_count, layers_on, out);
     return true;
@@ -127,18 +131,22 @@ static bool copy_a_model(evaluation *run, const models *all, const model *part, 
 }
 
 static void derive_part(evaluation *run, models *all, interval layers, footprint *out) {
-  model part = {layers, outline_of(run, layers, all->outline_length), out, NULL, 0};
+  model part = {layers, outline_of(run, layers, all->outline_length), .print = out};
   if (part.outline && copy_a_model(run, all, &part, out)) return;
   bool is_rigid = record_part(run, layers);
   gather_uses(run, out);
+  if (!part.outline || !is_rigid) return;
   part.records = run->records.items;
   part.record_count = run->records.count;
-  if (part.outline && is_rigid) all->kept[all->made++ % MODELS_KEPT] = part;
+  part.room = room_to_move(run);
+  all->kept[all->made++ % MODELS_KEPT] = part;
 }
 
 void cut_evaluate(evaluation *run, launch_footprints *out) {
   walk_kernel(run);
-  models all = {.outline_length = outline_length(run)};
+  models all;
+  all.outline_length = outline_length(run);
+  all.made = 0;
   for (size_t i = 0; i < out->part_count; i++)
     derive_part(run, &all, layers_of(run, &run->query->parts[i]), &out->parts[i]);
 }

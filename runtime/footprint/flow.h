@@ -106,6 +106,7 @@ typedef struct {
   const step *const *slice;
   uint32_t slice_count;
   const step *branch; // or NULL
+  uint32_t skips_to;  // if not 0, its branch changes nothing that matters from that block on
   bool is_last;       // no access to global memory lies in it or after it, and no loop
 } flow_block;
 
@@ -191,11 +192,18 @@ bool flow_argument_span(const flow *code, const step *at, uint32_t *first, uint3
 // A bit for each input that evaluating a step of the slice reads.
 unsigned flow_evaluated_inputs(const step *at);
 
+// Whether a register is among the live ones of some block.
+static inline bool flow_is_live(const flow *code, const uint64_t *live, register_id named) {
+  uint32_t slot = code->registers.items[named].slot;
+  return slot < code->lasting_slots && live[slot / 64] >> slot % 64 & 1;
+}
+
 bool flow_loop_holds(const flow *code, uint32_t loop, uint32_t block);
 
-void flow_lower(flow *code);          // lower.c
-void flow_resolve_places(flow *code); // places.c
-void flow_build_graph(flow *code);    // graph.c
-void flow_find_traits(flow *code);    // traits.c
-void flow_slice(flow *code);          // slice.c
-void flow_assign_slots(flow *code);   // slots.c
+void flow_lower(flow *code);           // lower.c
+void flow_resolve_places(flow *code);  // places.c
+void flow_build_graph(flow *code);     // graph.c
+void flow_find_traits(flow *code);     // traits.c
+void flow_slice(flow *code);           // slice.c
+void flow_assign_slots(flow *code);    // slots.c
+void flow_find_short_cuts(flow *code); // short_cuts.c

@@ -229,17 +229,6 @@ static void find_uneven_loops(flow *code, const bool *varies) {
       code->loops.items[block->loop].is_uneven = true;
 }
 
-static void find_last_blocks(flow *code) {
-  for (size_t i = code->blocks.count; i--;) {
-    flow_block *block = &code->blocks.items[i];
-    block->is_last = !block->loop;
-    for (int j = 0; j < block->next_count; j++)
-      block->is_last &= code->blocks.items[block->next[j]].is_last;
-    for (uint32_t j = 0; j < block->slice_count; j++)
-      block->is_last &= block->slice[j]->kind != STEP_ACCESS;
-  }
-}
-
 static void list_slices(flow *code) {
   const step **slice = ARENA_NEW(&code->memory, const step *, code->steps.count);
   LIST_EACH (block, code->blocks) {
@@ -260,5 +249,4 @@ void flow_slice(flow *code) {
   find_relevant(code);
   find_forks(code);
   list_slices(code);
-  find_last_blocks(code);
 }

@@ -100,9 +100,7 @@ static void find_carried(flow *code, uint32_t loop, uint32_t *listed_in) {
     for (uint32_t i = 0; i < code->blocks.items[block].slice_count; i++) {
       register_id result = evaluated_result(code->blocks.items[block].slice[i]);
       uint32_t slot = code->registers.items[result].slot;
-      if (slot >= code->lasting_slots || !(live[slot / 64] >> slot % 64 & 1) ||
-          listed_in[slot] == loop)
-        continue;
+      if (!flow_is_live(code, live, result) || listed_in[slot] == loop) continue;
       listed_in[slot] = loop;
       ARENA_ADD(&code->memory, found->carried, result);
     }

@@ -70,8 +70,8 @@ static symbol_id newest_that_matters(const facts *known, const form *address) {
 // Neighbouring accesses mostly differ by a constant. Returns what to add to the cover.
 static const covered *cover_address(evaluation *run, const facts *known, const form *address,
                                     int64_t *shift) {
-  for (unsigned i = 0; i < RECENT_COVERS && i < run->covers_made; i++) {
-    const covered *earlier = run->recent[i];
+  for (unsigned i = 1; i <= RECENT_COVERS && i <= run->covers_made; i++) {
+    const covered *earlier = run->recent[(run->covers_made - i) % RECENT_COVERS];
     wide apart = address->constant - earlier->address.constant;
     *shift = (int64_t)apart;
     if (wide_abs(apart) < two_to(LATTICE_BITS) && form_same_terms(address, &earlier->address) &&
@@ -97,8 +97,9 @@ typedef struct {
   const lattice_set *addresses; // plus `shift`
   int64_t shift;
   interval hull;
-  bool hit[LATTICES_MAX], hit_any; // some target
-  uint64_t widest;                 // of the stretches recorded
+  uint64_t hits; // a bit for each piece of the addresses that lies in some target
+  bool hit_any;
+  uint64_t widest; // of the stretches recorded, if it is loose
 } placement;
 
 static interval bytes_of(const footprint_target *target) {
@@ -155,9 +156,10 @@ static void add_records(placement *at, const lattice_set *addresses, const footp
     made->offsets.start += at->shift;
     align(&made->offsets, at->width);
     made->offsets.start -= (int64_t)target->base;
+    run->symbols.work++;
+    if (!at->is_loose) continue;
     uint64_t stretch = (uint64_t)(lattice_last(&made->offsets) - made->offsets.start);
     if (stretch > at->widest) at->widest = stretch;
-    run->symbols.work++;
   }
   if (at->access->kind == STEP_ACCESS) check_shift(at, target, by_source);
 }
@@ -178,7 +180,7 @@ static void place_in(placement *at, const footprint_target *target, bool by_sour
   add_records(at, &clipped, target, by_source);
   at->hit_any = true;
   for (int i = 0; i < pieces_of(at); i++)
-    at->hit[i] |= !is_empty(interval_meet(hull_of(at, i), inside));
+    at->hits |= (uint64_t)!is_empty(interval_meet(hull_of(at, i), inside)) << i;
 }
 
 // The usual case: one pointer, and addresses that all lie in its target.
@@ -261,7 +263,7 @@ static const char *place_strays(placement *at, origin_set origins, starts from) 
   for (int i = 0; i < pieces_of(at); i++) {
     interval hull = hull_of(at, i);
     if (stays_within_origin(at, origins, hull)) continue;
-    bool may_stray = from.is_shifted || from.is_table || !at->hit[i];
+    bool may_stray = from.is_shifted || from.is_table || !(at->hits >> i & 1);
     if (has_wide_index(at) && !is_below_power(hull, ADDRESS_BITS))
       return "it adds a 64-bit offset from memory, which may lead to another allocation";
     if (has_wide_index(at) || (may_stray && !is_wild(at, hull)))
@@ -284,7 +286,7 @@ static const char *place_by_number(placement *at, bool may_be_null) {
       place_in_range(at, hull, false);
     else
       return UNKNOWN_TARGET;
-    if (!is_null && !at->hit[i]) return UNKNOWN_TARGET;
+    if (!is_null && !(at->hits >> i & 1)) return UNKNOWN_TARGET;
   }
   return NULL;
 }
@@ -307,8 +309,8 @@ static const char *place(placement *at, origin_set origins) {
 // Notes the loads whose bounds would be worth having.
 static void note_wishes(const placement *at, const facts *known, const form *address) {
   evaluation *run = at->run;
-  form loose = form_constant(0);
   if (!at->is_loose || !at->access->sites || at->access->kind != STEP_ACCESS) return;
+  form loose = form_constant(0);
   run->wanted_sites |= at->access->sites & run->code->uniform_sites;
   for (int i = 0; i < address->count; i++)
     if (symbol_at(known, address->symbols[i])->loose)

@@ -2,6 +2,8 @@
 #include "runtime/footprint/evaluation.h"
 #include "runtime/footprint/sort.h"
 
+_Static_assert((int)LATTICE_MAX_DIMENSIONS <= BOX_MAX_DIMENSIONS, "a box holds any lattice");
+
 void records_to_bytes(evaluation *run, const record *first, size_t count, bytemap *bytes) {
   box *boxes = arena_take(run->scratch, count * sizeof *boxes);
   for (size_t i = 0; i < count; i++) {
@@ -113,8 +115,9 @@ static void shift_use(evaluation *run, footprint_use *use, const footprint_use *
     return;
   }
   use->write_widths = model->write_widths;
-  if (!bytemap_shift(&use->reads, &model->reads, first->slope * layers) ||
-      !bytemap_shift(&use->writes, &model->writes, first->slope * layers))
+  int64_t distance = first->slope * layers;
+  if ((model->reads.count && !bytemap_shift(&use->reads, &model->reads, distance)) ||
+      (model->writes.count && !bytemap_shift(&use->writes, &model->writes, distance)))
     evaluation_out_of_memory(run);
 }
 

@@ -51,25 +51,35 @@ static bool is_last(evaluation *run, uint32_t block) {
   return true;
 }
 
-static void leave_block(evaluation *run, region *inside, state *at, const flow_block *block) {
-  if (!block->next_count) {
-    state_free(run, at);
-    return;
-  }
-  if (!block->branch) {
-    walk_on(run, inside, at, block->next[0]);
-    return;
-  }
+static void count_block(evaluation *run, uint32_t block) {
+  if (!run->symbols.guessing && run->weights[block] < run->trips) run->weights[block] = run->trips;
+}
+
+static void take_branch(evaluation *run, region *inside, state *at, const flow_block *block) {
   const condition *test = state_read(run, at, block->branch->in[0])->test;
   bool taken_if = !block->branch->number;
   if (test == condition_constant(true) || test == condition_constant(false)) {
     walk_on(run, inside, at, block->next[test == condition_constant(taken_if)]);
-    return;
+  } else if (block->skips_to) {
+    for (uint32_t i = (uint32_t)(block - run->code->blocks.items); i < block->skips_to; i++)
+      count_block(run, i);
+    walk_on(run, inside, at, block->skips_to);
+  } else {
+    bool falls = !is_last(run, block->next[0]), jumps = !is_last(run, block->next[1]);
+    if (falls)
+      walk_if(run, inside, jumps ? state_new(run, at) : at, test, !taken_if, block->next[0]);
+    if (jumps) walk_if(run, inside, at, test, taken_if, block->next[1]);
+    if (!falls && !jumps) state_free(run, at);
   }
-  bool falls = !is_last(run, block->next[0]), jumps = !is_last(run, block->next[1]);
-  if (falls) walk_if(run, inside, jumps ? state_new(run, at) : at, test, !taken_if, block->next[0]);
-  if (jumps) walk_if(run, inside, at, test, taken_if, block->next[1]);
-  if (!falls && !jumps) state_free(run, at);
+}
+
+static void leave_block(evaluation *run, region *inside, state *at, const flow_block *block) {
+  if (block->branch)
+    take_branch(run, inside, at, block);
+  else if (block->next_count)
+    walk_on(run, inside, at, block->next[0]);
+  else
+    state_free(run, at);
 }
 
 static void walk_block(evaluation *run, region *inside, state *at, const flow_block *block,
@@ -138,8 +148,7 @@ void walk_region(evaluation *run, region *inside, state *entry) {
     const flow_block *block = &code->blocks.items[i];
     bool is_own = block->loop == inside->loop;
     if (!run->pending[i] || !flow_loop_holds(code, inside->loop, i)) continue;
-    if (is_own && !run->symbols.guessing && run->weights[i] < run->trips)
-      run->weights[i] = run->trips;
+    if (is_own) count_block(run, i);
     state *waiting = run->pending[i];
     run->pending[i] = NULL;
     if (run->cut.is_shared) track_blur(run, i, waiting);

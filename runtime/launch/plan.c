@@ -51,9 +51,8 @@ static footprint_reduction *reduction_like(plan_use *use, const footprint_reduct
              : NULL;
 }
 
-bool plan_add_use(plan *p, int device, const footprint_use *added) {
-  plan_use *use = plan_use_of(p, added->target.identity);
-  if (!use || !widen(&use->by_device[device].reads, &added->reads) ||
+static bool add_to_use(plan *p, plan_use *use, int device, const footprint_use *added) {
+  if (!widen(&use->by_device[device].reads, &added->reads) ||
       !widen(&use->by_device[device].writes, &added->writes))
     return false;
   use->write_widths |= added->write_widths;
@@ -64,6 +63,11 @@ bool plan_add_use(plan *p, int device, const footprint_use *added) {
       p->refusal = "the pattern of its atomics is too intricate";
   }
   return true;
+}
+
+bool plan_add_use(plan *p, int device, const footprint_use *added) {
+  plan_use *use = plan_use_of(p, added->target.identity);
+  return use && add_to_use(p, use, device, added);
 }
 
 static void take_if_first(bytemap *set, bytemap *more) {
@@ -77,7 +81,7 @@ bool plan_take_use(plan *p, int device, footprint_use *added) {
   if (!use) return false;
   take_if_first(&use->by_device[device].reads, &added->reads);
   take_if_first(&use->by_device[device].writes, &added->writes);
-  return plan_add_use(p, device, added);
+  return add_to_use(p, use, device, added);
 }
 
 bool plan_add_touch(plan *p, const footprint_use *use) {
@@ -91,30 +95,28 @@ bool plan_add_touch(plan *p, const footprint_use *use) {
 // How closely a plan follows footprints, from the best for moving to the last resort.
 typedef enum { WITHOUT_GAPS, EXACT, HULLS } closeness;
 
-// Points `chosen` at the bytes themselves, or at `wider`, which then holds them.
-static bool follow(const bytemap *bytes, closeness how, bytemap *wider, const bytemap **chosen) {
-  bool is_widened = how != EXACT && may_have_gaps(bytes);
-  *chosen = is_widened ? wider : bytes;
-  if (!is_widened) return true;
-  return how == HULLS ? bytemap_from_rect(wider, rect_of(bytemap_hull(bytes)), 1)
-                      : fill_gaps(wider, bytes);
+static bool label_hulls(bytemap *sets, const bytemap *const *own, uint64_t which) {
+  bytemap hull = {0};
+  bool done = true;
+  EACH_DEVICE (device, which) {
+    done = done && bytemap_from_rect(&hull, rect_of(bytemap_hull(own[device])), 1) &&
+           add_labelled(sets, &hull, device);
+  }
+  bytemap_free(&hull);
+  return done;
 }
 
-// The devices that read each byte, or that write it.
+// Gives each byte of an empty map the devices that read it, or that write it.
 static bool gather_sets(const plan *p, const plan_use *use, bool of_writes, closeness how,
                         bytemap *sets) {
-  bytemap wider[MAX_DEVICES];
-  const bytemap *chosen[MAX_DEVICES];
-  bool done = true;
+  const bytemap *own[MAX_DEVICES];
+  uint64_t which = 0;
   EACH_DEVICE (device, p->devices) {
-    const device_use *own = &use->by_device[device];
-    wider[device] = (bytemap){0};
-    done = done &&
-           follow(of_writes ? &own->writes : &own->reads, how, &wider[device], &chosen[device]);
+    own[device] = of_writes ? &use->by_device[device].writes : &use->by_device[device].reads;
+    if (own[device]->count) which |= set_of(device);
   }
-  done = done && bytemap_label(sets, chosen, p->devices);
-  EACH_DEVICE (device, p->devices) bytemap_free(&wider[device]);
-  return done;
+  if (!which || how == HULLS) return label_hulls(sets, own, which);
+  return how == EXACT ? bytemap_label(sets, own, which) : label_without_gaps(sets, own, which);
 }
 
 // Closing gaps must not make writes meet, nor touch bytes that atomics or bounds concern.
@@ -201,7 +203,8 @@ static void find_busiest(plan *p) {
     double bytes = 0;
     LIST_EACH (use, p->uses) {
       const device_use *d = &use->by_device[device];
-      bytes += (double)(bytemap_bytes(&d->reads) + bytemap_bytes(&d->writes));
+      if (d->reads.count) bytes += (double)bytemap_bytes(&d->reads);
+      if (d->writes.count) bytes += (double)bytemap_bytes(&d->writes);
     }
     // A footprint that is a whole allocation may stand for a single access.
     p->busiest_bytes = fmax(p->busiest_bytes, fmin(bytes, 16 * instructions[device]));
@@ -216,7 +219,6 @@ bool plan_finish(plan *p) {
       p->refusal = "after a barrier, its blocks may read what other blocks have written";
     if (!settle_use(p, use)) p->refusal = "the pattern of its accesses is too intricate";
     if (!fold_reductions(p, use)) return false;
-
     p->self_defeating |= writes_what_it_rests_on(p, use);
   }
   if (p->self_defeating) p->refusal = "it writes values that its addresses are made from";

@@ -57,6 +57,8 @@ static void check_filling(const bytemap *set, const byte_model *exact, uint64_t 
   }
   CHECK_EQUAL(bytemap_hull(&filled).begin, bytemap_hull(set).begin);
   CHECK_EQUAL(bytemap_hull(&filled).end, bytemap_hull(set).end);
+  CHECK(label_without_gaps(&filled, &set, 1));
+  check_map_is(&filled, &model);
   bytemap_free(&filled);
 }
 
@@ -124,7 +126,7 @@ TEST(huge_boxes_are_widened_and_stay_aligned) {
     for (box *shape = boxes; shape < boxes + 2; shape++) {
       *shape = (box){.start = 4 * (1000 - (int64_t)random_magnitude(&seed, bits)),
                      .width = 4 * random_magnitude(&seed, 5),
-                     .dimensions = (int)random_below(&seed, BOX_MAX_DIMENSIONS / 2)};
+                     .dimensions = (int)random_below(&seed, BOX_MAX_DIMENSIONS - 1)};
       for (int i = 0; i < shape->dimensions; i++) {
         shape->along[i].stride = 4 * random_magnitude(&seed, bits);
         shape->along[i].count = random_magnitude(&seed, bits);
