@@ -35,14 +35,15 @@ def gain(scene, size, machine):
     return step(scene, size, 1, {}) / step(scene, size, 8, MACHINES[machine])
 
 
-@support.cases("stencil", "boundaries", "transposes", "mixed", "butterflies", "gathers")
+@support.cases("stencil", "boundaries", "transposes", "shuffles", "mixed", "butterflies", "gathers")
 def test_never_settles_on_a_slower_way(_folder, scene):
     gains = {(size, machine): gain(scene, size, machine) for size in STEPS for machine in MACHINES}
     assert min(gains.values()) > 1 / 1.02, gains
 
 
-@support.cases(*[(f"{scene}, {machine}", 6) for scene in ("stencil", "boundaries") for machine in MACHINES],
-               ("transposes, fast links", 5), ("mixed, fast links", 5), ("mixed, slow links", 1.8),
+@support.cases(*[(f"{scene}, {machine}", 6) for scene in ("stencil", "boundaries", "transposes")
+                 for machine in MACHINES],
+               ("shuffles, fast links", 5), ("mixed, fast links", 5), ("mixed, slow links", 1.8),
                ("butterflies, fast links", 5))
 def test_splits_what_gains(_folder, which, least):
     scene, machine = which.split(", ")

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { SETTLED_AFTER = 8, WEIGHED_EVERY = 16, LONGEST_REST = 4096, MOST_AVERAGED = 64 };
+enum { SETTLED_AFTER = 8, READ_EVERY = 16, LONGEST_REST = 4096, MOST_AVERAGED = 64 };
 
 // Shorter times than this are mostly the clock's and the launch's own.
 static const double shortest_time = 5e-6;
@@ -90,7 +90,7 @@ static void average_tolls(pace *p) {
 }
 
 static bool is_due(const pace *p) {
-  uint64_t interval = p->work_gauge.stopwatch.running ? lesser(WEIGHED_EVERY, p->rest) : p->rest;
+  uint64_t interval = p->work_gauge.stopwatch.running ? lesser(READ_EVERY, p->rest) : p->rest;
   return p->launches - p->way_since < SETTLED_AFTER || p->launches - p->weighed_at >= interval ||
          p->moves_gauge.stopwatch.running || others_have_changed(p);
 }
@@ -112,9 +112,9 @@ bool pace_begin(pace *p) {
 }
 
 void pace_rest(pace *p, double weighing) {
-  double launch = devices.speeds.seconds_per_call + p->work.believed * p->work_gauge.estimate;
-  bool hopeless = p->way == ON_ONE && p->regret == 0 && p->launches >= WEIGHED_EVERY;
-  p->rest = (uint64_t)fmin(hopeless ? LONGEST_REST : WEIGHED_EVERY, 200 * weighing / launch);
+  double launch = devices.speeds.seconds_per_call + p->work.believed * p->work_gauge.estimate +
+                  p->usual[p->way].mirroring.seconds;
+  p->rest = (uint64_t)fmin(LONGEST_REST, 200 * weighing / launch);
 }
 
 static stopwatch *time_work(pace *p, const plan *chosen) {

@@ -106,13 +106,20 @@ static cudaError_t find_best(const pending_launch *l, int width, split *out) {
   return out->survey ? deal_if_uneven(l, out) : cudaSuccess;
 }
 
+static bool moves_much(const plan *p) {
+  move_cost mirroring = cost_of_mirroring(p);
+  return mirroring.bytes > MIB && mirroring.bytes > plan_data_bytes(p) / 8;
+}
+
 // Data that has settled keeps its layout the best, so the others are looked at ever more seldom.
+// Data that has not, as in a loop of transposes, may want another axis at each launch.
 cudaError_t split_find(const pending_launch *l, int width, split *out) {
   const layout *last = &l->pace->layout;
   bool is_time_to_look = !has_several(l->pace->launches - l->pace->way_since);
   if (last->width == width && l->request->grid[last->axis] >= (uint32_t)width && !is_time_to_look) {
     TRY(try_layout(l, last, out));
-    if (out->survey && plan_fits(&out->survey->plan)) return cudaSuccess;
+    if (out->survey && plan_fits(&out->survey->plan) && !moves_much(&out->survey->plan))
+      return cudaSuccess;
   }
   return find_best(l, width, out);
 }

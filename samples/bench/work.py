@@ -2,18 +2,19 @@
 
 Work = tuple[int, ...]
 
+# The first third of the steps is not timed, and must be long enough to repay the start of a split.
 LARGE: dict[str, Work] = {
     "nbody": (131072, 15),
     "jacobi": (16384, 120),
     "matrix_product": (4096, 15),
     "mandelbrot": (8192, 30),
-    "lattice_boltzmann": (4096, 120),
+    "lattice_boltzmann": (4096, 240),
     "histogram": (2**29, 60),
     "kmeans": (2**24, 60),
     "conjugate_gradients": (256, 90),
     "heat": (400, 150),
     "vector_add": (2**25, 300),
-    "state_vector": (24, 30),
+    "state_vector": (24, 120),
     "breadth_first": (2**21, 15),
     "transpose": (8192, 90),
 }
@@ -62,7 +63,7 @@ SWEEP: dict[str, list[Work]] = {
     "vector_add": [(2**10, 3000), (2**18, 3000), (2**22, 600)],
     "state_vector": [(10, 300), (16, 300), (21, 60)],
     "breadth_first": [(2**10, 150), (2**15, 90), (2**19, 30)],
-    "transpose": [(64, 3000), (1024, 1500), (4096, 150)],
+    "transpose": [(64, 3000), (1024, 1500), (4096, 900)],
 }
 
 # A size at which a step is all launches and transfers, and the bytes that a step of the large

@@ -30,6 +30,11 @@ __global__ void transpose(const float *from, float *to, int n) {
   to[COLUMN * n + ROW] = from[ROW * n + COLUMN];
 }
 
+// With a grid of one dimension, no cut spares it from moving nearly all of its data.
+__global__ void shuffle(const float *from, float *to, int n) {
+  to[COLUMN % n * n + COLUMN / n] = from[COLUMN];
+}
+
 __global__ void scale(float *cells, int n) {
   cells[ROW * n + COLUMN] *= 0.5f;
 }
@@ -80,6 +85,10 @@ int main(int, char **argv) {
     transpose<<<grid, THREADS>>>(a, b, n);
     std::swap(a, b);
   };
+  const auto shuffles = [&] {
+    shuffle<<<grid.x * n, THREADS>>>(a, b, n);
+    std::swap(a, b);
+  };
   const auto boundaries = [&] {
     wrap_sides<<<grid.x, THREADS>>>(a, n);
     copy_row<<<grid.x, THREADS>>>(a, n, 0, 1);
@@ -88,7 +97,7 @@ int main(int, char **argv) {
   };
   const auto mixed = [&] {
     scale<<<grid, THREADS>>>(a, n);
-    transposes();
+    shuffles();
   };
   const auto butterflies = [&] {
     for (int bit = 0; 2 << bit <= n; bit++) mix_rows<<<dim3(grid.x, n / 2), THREADS>>>(a, n, bit);
@@ -98,8 +107,9 @@ int main(int, char **argv) {
     compact<<<grid, THREADS>>>(a, b, count, n);
   };
   const std::map<std::string, std::function<void()>> scenes = {
-      {"stencil", stencil}, {"transposes", transposes},   {"boundaries", boundaries},
-      {"mixed", mixed},     {"butterflies", butterflies}, {"gathers", gathers}};
+      {"stencil", stencil},  {"transposes", transposes},   {"boundaries", boundaries},
+      {"mixed", mixed},      {"butterflies", butterflies}, {"gathers", gathers},
+      {"shuffles", shuffles}};
   printf("%f\n", milliseconds_a_step(scenes.at(argv[1]), atoi(argv[3])));
   return cudaGetLastError();
 }
