@@ -89,9 +89,9 @@ def test_exit_status_is_the_programs(folder, mpi):
     assert not notices(launch(folder, mpi, (3, program(), "status", 7), status=7))
 
 
-@BOTH
-def test_program_may_end_with_work_unfinished(folder, mpi):
-    done = launch(folder, mpi, (3, program(), "unfinished"))
+@cases(("openmpi", 3, 1 << 15, {}), ("mpich", 3, 1 << 15, {}), ("mpich", 2, 1 << 17, {"MGPU_MPI_DIRECT": "1"}))
+def test_program_may_end_with_work_unfinished(folder, mpi, ranks, count, env):
+    done = launch(folder, mpi, (ranks, program(), "unfinished", count), env=env)
     assert (done.stdout, notices(done)) == ("unfinished\n", [])
 
 

@@ -30,6 +30,7 @@ typedef struct entry {
   STAILQ_ENTRY(entry) link;
   bool direct, started;
   mpi_request request; // of a direct piece
+  void *stand_in;      // a buffer that takes the place of its memory, if the program has ended
   message *incoming;
   command command;
   uint64_t payload[];
@@ -136,13 +137,17 @@ static bool pass_directly(entry *e) {
   const piece *p = &e->command.piece;
   if (!e->started) {
     if (!timeline_settle(e->command.queue)) return false;
-    void *memory = (void *)p->place.address;
+    // The device has not been waited for, and may still be using the piece's own memory.
+    if (timelines_are_abandoned()) e->stand_in = buffer_take(bytes_of(p));
+    void *memory = e->stand_in ? e->stand_in : (void *)p->place.address;
     local_prepare_for_mpi();
     e->request = e->command.kind == DO_SEND ? mpi_send(memory, bytes_of(p), p->peer, p->channel)
                                             : mpi_receive(memory, bytes_of(p), p->peer, p->channel);
     e->started = true;
   }
-  return mpi_has_ended(&e->request);
+  if (!mpi_has_ended(&e->request)) return false;
+  if (e->stand_in) buffer_give_back(e->stand_in, bytes_of(p));
+  return true;
 }
 
 // Data can arrive in buffers while the device is still busy with the work before it.

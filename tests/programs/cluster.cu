@@ -257,18 +257,18 @@ static void there_and_back(size_t mebibytes) {
   free(host);
 }
 
-static void leave_work_behind() {
-  int *a = allocate<int>(COUNT), *b = allocate<int>(COUNT);
+static void leave_work_behind(int count) {
+  int *a = allocate<int>(count), *b = allocate<int>(count);
   for (int round = 0; round < 50; round++) {
-    reverse<<<BLOCKS, THREADS>>>(a, b, COUNT);
-    reverse<<<BLOCKS, THREADS>>>(b, a, COUNT);
+    reverse<<<count / THREADS, THREADS>>>(a, b, count);
+    reverse<<<count / THREADS, THREADS>>>(b, a, count);
   }
 }
 
 static void fork_while_busy() {
   int status;
   variables();
-  leave_work_behind();
+  leave_work_behind(COUNT);
   if (fork() == 0) exit(3);
   REQUIRE(wait(&status) > 0 && WIFEXITED(status) && WEXITSTATUS(status) == 3);
   count_and_check(6);
@@ -291,7 +291,7 @@ int main(int argc, char **argv) {
   if (is("shuffle")) shuffle(argument(2));
   if (is("fault")) fault();
   if (is("large")) there_and_back(argument(2));
-  if (is("unfinished")) leave_work_behind();
+  if (is("unfinished")) leave_work_behind(argument(2));
   if (is("fork")) fork_while_busy();
   if (is("endless")) go_on_for_a_minute();
   puts(argv[1]);
