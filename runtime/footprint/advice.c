@@ -1,3 +1,4 @@
+// What a user can change so that a kernel splits.
 #include "runtime/footprint/footprint.h"
 #include <string.h>
 

@@ -5,14 +5,14 @@ typedef struct {
   flow *code;
   bool *is_named;
   LIST(size_t) variables;
-} survey;
+} scan;
 
-static void survey_operand(survey *all, const ptx_function *function,
-                           const ptx_instruction *instruction, const ptx_operand *operand) {
+static void scan_operand(scan *all, const ptx_function *function,
+                         const ptx_instruction *instruction, const ptx_operand *operand) {
   kernel_traits *traits = &all->code->traits;
   if (operand->kind == PTX_VECTOR || operand->kind == PTX_PAIR || operand->kind == PTX_LIST) {
     for (uint32_t i = 0; i < operand->count; i++)
-      survey_operand(all, function, instruction, &operand->elements[i]);
+      scan_operand(all, function, instruction, &operand->elements[i]);
   } else if (operand->kind == PTX_SPECIAL) {
     bool names_block = operand->index == PTX_SPECIAL_CTAID || operand->index == PTX_SPECIAL_NCTAID;
     if (names_block && !traits->raw_block_index_at && !ptx_is_marked_read(function, instruction))
@@ -31,14 +31,14 @@ static void survey_operand(survey *all, const ptx_function *function,
 }
 
 // The traits that even an opaque kernel has.
-static void survey_functions(flow *code, const ptx_program *program) {
-  survey all = {code, ARENA_NEW(&code->memory, bool, ptx_variable_count(program)), {0}};
+static void scan_functions(flow *code, const ptx_program *program) {
+  scan all = {code, ARENA_NEW(&code->memory, bool, ptx_variable_count(program)), {0}};
   for (size_t i = 0; i < code->kernel->reachable_count; i++) {
     const ptx_function *function = code->kernel->reachable[i];
     for (size_t j = 0; j < function->instruction_count; j++)
       for (uint32_t k = 0; k < function->instructions[j].operand_count; k++)
-        survey_operand(&all, function, &function->instructions[j],
-                       &function->instructions[j].operands[k]);
+        scan_operand(&all, function, &function->instructions[j],
+                     &function->instructions[j].operands[k]);
   }
   code->traits.prints = code->traits.prints_at != NULL;
   code->traits.raw_block_index = code->traits.raw_block_index_at != NULL;
@@ -72,7 +72,7 @@ static void make_constants(kernel_analysis *analysis) {
 static void analyse(kernel_analysis *analysis, const ptx_program *program) {
   flow *code = &analysis->code;
   measure_arguments(code);
-  survey_functions(code, program);
+  scan_functions(code, program);
   flow_lower(code);
   flow_resolve_places(code);
   flow_build_graph(code);

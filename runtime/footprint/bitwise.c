@@ -38,7 +38,8 @@ static bool bit_field(facts *known, const form *a, int low, int high, form *fiel
 }
 
 static bool mask_exactly(facts *known, const bit_pattern *a, uint64_t mask, form *sum) {
-  if (!(a->possible & ~mask)) return *sum = a->exact, true;
+  *sum = a->exact;
+  if (!(a->possible & ~mask)) return true;
   if (a->range.low >= 0) mask &= (uint64_t)(two_to(bits_needed(a->range.high)) - 1);
   if (__builtin_popcountll(mask & ~(mask << 1)) > MAX_MASK_RUNS) return false;
   *sum = form_constant(0);

@@ -1,6 +1,12 @@
 // The value that one step gives.
 #include "runtime/footprint/evaluation.h"
 
+enum {
+  MAX_OR_DEPTH = 3, // how far `compare` looks into an or of ors
+  TAG_BITS = 20,    // altering no higher bits of a pointer keeps it in its target
+};
+
+// Origins that name no target.
 static const origin_set VAGUE = ORIGIN_INTEGER | ORIGIN_FOREIGN;
 
 origin_set origins_of_number(int64_t number) {
@@ -26,7 +32,7 @@ static origin_set origins_of_bits(step_kind kind, const value *a, const value *b
   if (b->number.count || b->origins & ~VAGUE) return ORIGIN_INTEGER;
   uint64_t altered =
       kind == STEP_AND ? ~(uint64_t)b->number.constant : (uint64_t)b->number.constant;
-  return altered >> 20 || !a->origins ? ORIGIN_INTEGER : a->origins;
+  return altered >> TAG_BITS || !a->origins ? ORIGIN_INTEGER : a->origins;
 }
 
 static const value *predicate(evaluation *run, const condition *test) {
@@ -59,10 +65,12 @@ static const condition *compare(symbol_table *table, step_kind kind, integer_typ
   const value *const *right = b->either[0] && depth ? b->either : NULL;
   bool orders = kind == STEP_LESS;
   if (left &&
-      (orders && !type.is_signed ? is_power_of_two(b, type.bits) : is_number(b, type.bits, 0)))
-    return (orders && type.is_signed ? condition_or : condition_and)(
-        table, compare(table, kind, type, left[0], b, depth - 1),
-        compare(table, kind, type, left[1], b, depth - 1));
+      (orders && !type.is_signed ? is_power_of_two(b, type.bits) : is_number(b, type.bits, 0))) {
+    const condition *first = compare(table, kind, type, left[0], b, depth - 1);
+    const condition *second = compare(table, kind, type, left[1], b, depth - 1);
+    bool tests_sign = orders && type.is_signed;
+    return tests_sign ? condition_or(table, first, second) : condition_and(table, first, second);
+  }
   if (right && orders && type.is_signed && is_number(a, type.bits, -1))
     return condition_and(table, compare(table, kind, type, a, right[0], depth - 1),
                          compare(table, kind, type, a, right[1], depth - 1));
@@ -135,7 +143,7 @@ static const value *binary(evaluation *run, facts *known, const step *instructio
   integer_type type = {instruction->bits, instruction->is_signed};
   if (type.bits == 1) return predicate(run, combine_tests(known->table, kind, a->test, b->test));
   if (kind == STEP_LESS || kind == STEP_EQUAL)
-    return predicate(run, compare(known->table, kind, type, a, b, 3));
+    return predicate(run, compare(known->table, kind, type, a, b, MAX_OR_DEPTH));
   if (kind == STEP_ADD)
     return value_new(run, integer_add(known, &a->number, &b->number, 1, type.bits),
                      origins_of_sum(a->origins, b->origins));
@@ -147,7 +155,10 @@ static const value *binary(evaluation *run, facts *known, const step *instructio
   if (kind == STEP_MINIMUM || kind == STEP_MAXIMUM) made->origins = a->origins | b->origins;
   if (kind == STEP_AND || kind == STEP_OR || kind == STEP_XOR)
     made->origins = origins_of_bits(kind, a, b);
-  if (kind == STEP_OR && made->number.count) made->either[0] = a, made->either[1] = b;
+  if (kind == STEP_OR && made->number.count) {
+    made->either[0] = a;
+    made->either[1] = b;
+  }
   return made;
 }
 

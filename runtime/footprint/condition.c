@@ -153,8 +153,11 @@ static bool read_arm(const facts *known, const condition *test, bool truth, cons
 static symbol *choose(facts *known, const condition *test, const form *a, const form *b,
                       integer_type type, form *chosen) {
   arm first, second;
-  if (!read_arm(known, test, true, a, type, &first)) return *chosen = *b, NULL;
-  if (!read_arm(known, test, false, b, type, &second)) return *chosen = *a, NULL;
+  bool may_be_first = read_arm(known, test, true, a, type, &first);
+  if (!may_be_first || !read_arm(known, test, false, b, type, &second)) {
+    *chosen = may_be_first ? *a : *b;
+    return NULL;
+  }
   symbol_id id;
   symbol *made =
       symbol_new(known->table, SYMBOL_CHOICE, interval_hull(first.range, second.range), &id);

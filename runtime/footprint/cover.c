@@ -145,8 +145,10 @@ static void take_newest(const facts *known, form *rest, lattice_set *set) {
     int64_t step = sum->factors[sum->count - 1];
     if (factor % step || form_multiple(rest, sum)) continue;
     wide extent = extent_apart(known, rest, sum, factor / step);
-    if (extent < infinity() && extent < extent_apart(known, rest, best, best_times))
-      best = sum, best_times = factor / step;
+    if (extent < infinity() && extent < extent_apart(known, rest, best, best_times)) {
+      best = sum;
+      best_times = factor / step;
+    }
   }
   if (best != &alone) {
     set->overflowed |= !take_densely(known, rest, best, best_times, set);

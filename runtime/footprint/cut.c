@@ -7,7 +7,7 @@
 // kept all that depends on the cut as forms and facts, so where it has not, it is abandoned.
 #include "runtime/footprint/evaluation.h"
 
-enum { MAX_ACCESSES = 1024, MODELS_KEPT = 4 };
+enum { MAX_ACCESSES = 1024, MAX_WORK_FOR_A_PART = 60000, MODELS_KEPT = 4 };
 
 // A part that others may be copies of.
 typedef struct {
@@ -53,6 +53,10 @@ void cut_note_access(evaluation *run, const facts *known, const reference *made)
       is_clamped(known, &made->address) || run->cut.accesses.count == MAX_ACCESSES)
     cut_abandon(run);
   const guard *passed = guard_for(run, known);
+  // Only a walk of each part can tell which of them make such a write.
+  if (passed->is_tangled && made->access->access != ACCESS_READ &&
+      !(cut_marks_of(known->table, &made->address) & FOLLOWS_CUT))
+    cut_abandon(run);
   ARENA_ADD(run->scratch, run->cut.accesses, (noted_access){*made, passed});
 }
 
@@ -82,14 +86,16 @@ static const interval *outline_of(evaluation *run, interval layers, size_t lengt
 static bool record_part(evaluation *run, interval layers) {
   bool is_rigid = true, is_open = false;
   facts known;
-  memset(&run->records, 0, sizeof run->records); // a model may hold the last part's
+  run->records.count = run->symbols.work = 0;
   LIST_EACH (noted, run->cut.accesses) {
     const reference *made = &noted->reference;
     if (starts_a_guard(run, noted)) is_open = guard_narrow(noted->guard, layers, &known);
     if (!is_open) continue;
     size_t first = run->records.count;
     run->was_clipped = false;
-    if (record_reference(run, &known, made) || run->wanted_sites) cut_abandon(run);
+    if (record_reference(run, &known, made) || run->wanted_sites ||
+        run->symbols.work > MAX_WORK_FOR_A_PART)
+      cut_abandon(run);
     int64_t slope = form_factor(&made->address, run->cut.symbol);
     for (size_t i = first; i < run->records.count; i++) run->records.items[i].slope = slope;
     is_rigid = is_rigid && !is_tied_to_cut(&run->symbols, &made->address, run->cut.symbol) &&
@@ -140,6 +146,7 @@ static void derive_part(evaluation *run, models *all, interval layers, footprint
   part.record_count = run->records.count;
   part.room = room_to_move(run);
   all->kept[all->made++ % MODELS_KEPT] = part;
+  memset(&run->records, 0, sizeof run->records); // they are the model's now
 }
 
 void cut_evaluate(evaluation *run, launch_footprints *out) {

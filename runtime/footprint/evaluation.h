@@ -52,11 +52,16 @@ struct state {
   const value *slots[]; // NULL where nothing has been written
 };
 
+// The operator and the type are zero except in a reduction.
+typedef struct {
+  uint8_t access, op, type; // an access_kind, a reduce_operator and a reduce_type
+} record_kind;
+
 // Some bytes that an access may touch.
 typedef struct {
   uint32_t use;
-  uint16_t kind; // an access_kind, or for reductions also the operator and the type
-  bool is_firm;  // no answer from `bounds` would make it smaller
+  record_kind kind;
+  bool is_firm; // no answer from `bounds` would make it smaller
   uint32_t width;
   int64_t slope; // how far they move with each layer of the cut, in a model (see cut.c)
   lattice offsets;
@@ -99,6 +104,7 @@ typedef struct {
   int64_t least, greatest;
 } question;
 
+// The cover of an address under some facts, kept for its neighbours.
 typedef struct {
   form address;
   facts known;
@@ -149,7 +155,8 @@ typedef struct {
   // These belong to one pass.
   symbol_table symbols;
   form threads[3], blocks[3], arguments_base, windows[2], *objects;
-  state **pending, *spare; // for each block
+  state **pending; // for each block
+  state *spare;
   symbol_id first_guessed; // while symbols.guessing
   double trips, *weights;  // how often one thread runs the present loop's body, and each block
   cut_walk cut;

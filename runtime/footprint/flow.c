@@ -42,6 +42,18 @@ register_id flow_compute(flow *code, step_kind kind, int bits, register_id a, re
   return result;
 }
 
+register_id flow_compare(flow *code, step_kind kind, int bits, register_id a, register_id b) {
+  register_id result = flow_compute(code, kind, bits, a, b);
+  code->registers.items[result].bits = 1;
+  return result;
+}
+
+register_id flow_select(flow *code, int bits, register_id a, register_id b, register_id test) {
+  register_id result = flow_compute(code, STEP_SELECT, bits, a, b);
+  code->steps.items[code->steps.count - 1].in[2] = test;
+  return result;
+}
+
 register_id flow_convert(flow *code, register_id a, int from_bits, bool is_signed, int to_bits) {
   register_id result = flow_new_register(code, to_bits);
   flow_emit(code, (step){.kind = STEP_CONVERT,
@@ -62,7 +74,7 @@ void flow_find_writers(flow *code) {
   code->writers = (flow_writers){first, steps};
 }
 
-void flow_mark_sources(flow *code, bool *marked, unsigned (*follows)(const step *, const void *),
+void flow_mark_sources(flow *code, bool *marked, input_set (*follows)(const step *, const void *),
                        const void *context) {
   register_id *pending = ARENA_NEW(&code->memory, register_id, code->registers.count);
   size_t count = 0;
@@ -73,7 +85,7 @@ void flow_mark_sources(flow *code, bool *marked, unsigned (*follows)(const step 
     register_id written = pending[--count];
     const step *writer;
     EACH_WRITER(writer, code, written) {
-      unsigned inputs = follows(writer, context);
+      input_set inputs = follows(writer, context);
       for (int i = 0; i < 3; i++) {
         register_id source = writer->in[i];
         if (!(inputs >> i & 1) || !source || marked[source]) continue;
@@ -81,6 +93,17 @@ void flow_mark_sources(flow *code, bool *marked, unsigned (*follows)(const step 
         pending[count++] = source;
       }
     }
+  }
+}
+
+void flow_mark_results(flow *code, bool *marked,
+                       bool (*passes_on)(const step *, const bool *marked, const void *context),
+                       const void *context) {
+  for (bool changed = true; changed;) {
+    changed = false;
+    LIST_EACH (at, code->steps)
+      if (at->result && !marked[at->result] && passes_on(at, marked, context))
+        changed = marked[at->result] = true;
   }
 }
 

@@ -41,7 +41,7 @@ typedef enum {
   STEP_LOAD,        // `bits` at address in[0] + `number`: the data of an access
 
   STEP_STORE,   // likewise, in[1]
-  STEP_ACCESS,  // touches `index` bytes at in[0] + `number`; an atomic has a result, and data
+  STEP_ACCESS,  // touches `width` bytes at in[0] + `number`; an atomic has a result, and data
   STEP_SAMPLE,  // in[0] is a texture
   STEP_OBSERVE, // in[0] has an effect that is not followed
   STEP_BARRIER, // of the whole block
@@ -52,6 +52,9 @@ typedef enum {
   STEP_BRANCH, // jumps if in[0] differs from `number`; with no in[0], it may
   STEP_EXIT,
 } step_kind;
+
+// Some of a step's inputs: bit i stands for in[i].
+typedef enum { NO_INPUTS = 0, FIRST_INPUT = 1, DATA_INPUTS = 3, ALL_INPUTS = 7 } input_set;
 
 typedef enum { ACCESS_READ, ACCESS_WRITE, ACCESS_UPDATE, ACCESS_REDUCE } access_kind;
 
@@ -65,7 +68,10 @@ typedef struct {
   bool is_noise;  // a comparison of data, whose inputs are not evaluated
   bool in_slice;  // it must be evaluated
   register_id result, in[3];
-  uint32_t index;
+  union {
+    uint32_t index; // of a label, an object, a variable or a special register
+    uint32_t width; // of an access, in bytes
+  };
   int64_t number;
   ptx_space space;
   access_kind access;
@@ -164,6 +170,8 @@ step *flow_emit(flow *code, step added);
 
 // Append a step whose result is a new register.
 register_id flow_compute(flow *code, step_kind kind, int bits, register_id a, register_id b);
+register_id flow_compare(flow *code, step_kind kind, int bits, register_id a, register_id b);
+register_id flow_select(flow *code, int bits, register_id a, register_id b, register_id test);
 register_id flow_convert(flow *code, register_id a, int from_bits, bool is_signed, int to_bits);
 
 void flow_find_writers(flow *code);
@@ -176,9 +184,14 @@ void flow_find_writers(flow *code);
 
 bool *flow_new_marks(flow *code); // one for each register
 
-// Adds to the marked registers all that they are computed from. `follows` gives a bit for each
-// input of a step that counts.
-void flow_mark_sources(flow *code, bool *marked, unsigned (*follows)(const step *, const void *),
+// Adds to the marked registers all that they are computed from. `follows` gives the inputs
+// of a step that count.
+void flow_mark_sources(flow *code, bool *marked, input_set (*follows)(const step *, const void *),
+                       const void *context);
+
+// Marks the result of each step that passes a mark on, until there are no more.
+void flow_mark_results(flow *code, bool *marked,
+                       bool (*passes_on)(const step *, const bool *marked, const void *context),
                        const void *context);
 
 // Whether a load or an access may reach memory that footprints describe.
@@ -189,8 +202,8 @@ static inline bool is_global(const step *access) {
 // The bytes of the arguments that a step may read; false if it reads none.
 bool flow_argument_span(const flow *code, const step *at, uint32_t *first, uint32_t *end);
 
-// A bit for each input that evaluating a step of the slice reads.
-unsigned flow_evaluated_inputs(const step *at);
+// The inputs that evaluating a step of the slice reads.
+input_set flow_evaluated_inputs(const step *at);
 
 // Whether a register is among the live ones of some block.
 static inline bool flow_is_live(const flow *code, const uint64_t *live, register_id named) {

@@ -14,8 +14,10 @@ static void drop_idle_jumps(flow *code) {
   size_t kept = 0;
   LIST_EACH (at, code->steps) {
     const step *last = kept ? &code->steps.items[kept - 1] : NULL;
-    if (at->kind == STEP_LABEL && last && last->kind == STEP_JUMP && last->index == at->index)
-      uses[at->index]--, kept--;
+    if (at->kind == STEP_LABEL && last && last->kind == STEP_JUMP && last->index == at->index) {
+      uses[at->index]--;
+      kept--;
+    }
     if (at->kind == STEP_JUMP || at->kind == STEP_BRANCH) uses[at->index]++;
     code->steps.items[kept++] = *at;
   }
@@ -151,11 +153,9 @@ static uint32_t where_chains_meet(const uint32_t *chain, int toward, uint32_t a,
   return a;
 }
 
-// Finds each block's dominator and post-dominator, leaving out back edges.
-static void find_rejoins(flow *code) {
+static const uint32_t *find_dominators(flow *code) {
   uint32_t end = (uint32_t)code->blocks.count;
   uint32_t *before = ARENA_NEW(&code->memory, uint32_t, end);
-  uint32_t *after = ARENA_NEW(&code->memory, uint32_t, end);
   for (uint32_t i = 1; i < end; i++) before[i] = UNREACHED;
   for (uint32_t i = 0; i < end; i++)
     for (int j = 0; j < code->blocks.items[i].next_count; j++) {
@@ -164,6 +164,14 @@ static void find_rejoins(flow *code) {
         before[next] =
             before[next] == UNREACHED ? i : where_chains_meet(before, -1, before[next], i);
     }
+  return before;
+}
+
+// A block rejoins the one that dominates it and that it post-dominates, leaving out back edges.
+static void find_rejoins(flow *code) {
+  uint32_t end = (uint32_t)code->blocks.count;
+  const uint32_t *before = find_dominators(code);
+  uint32_t *after = ARENA_NEW(&code->memory, uint32_t, end);
   for (uint32_t i = end; i--;) {
     const flow_block *block = &code->blocks.items[i];
     after[i] = block->next_count ? UNREACHED : end;

@@ -165,17 +165,20 @@ static void consume_argument(const lowering *at, uint32_t index, step_kind consu
   flow_emit(code, (step){.kind = consumer, .in = {value}});
 }
 
+static void call_printf(const lowering *at) {
+  consume_argument(at, 0, STEP_PRINT);
+  consume_argument(at, 1, STEP_OBSERVE);
+  const ptx_operand *results = lower_operand(at, 0);
+  if (!results->count) return;
+  register_id address = address_of(at, results->elements[0].variable, 0);
+  register_id count = flow_compute(at->code, STEP_UNKNOWN, 32, 0, 0);
+  flow_emit(at->code,
+            (step){.kind = STEP_STORE, .bits = 32, .space = PTX_PARAM, .in = {address, count}});
+}
+
 static void call_driver(const lowering *at, const char *name) {
   if (!strcmp(name, "vprintf")) {
-    consume_argument(at, 0, STEP_PRINT);
-    consume_argument(at, 1, STEP_OBSERVE);
-    flow *code = at->code;
-    const ptx_operand *results = lower_operand(at, 0);
-    if (!results->count) return;
-    register_id address = address_of(at, results->elements[0].variable, 0);
-    register_id count = flow_compute(code, STEP_UNKNOWN, 32, 0, 0);
-    flow_emit(code,
-              (step){.kind = STEP_STORE, .bits = 32, .space = PTX_PARAM, .in = {address, count}});
+    call_printf(at);
   } else if (!strcmp(name, "__assertfail")) {
     flow_emit(at->code, (step){.kind = STEP_EXIT});
   } else if (!strcmp(name, "malloc") || !strcmp(name, "free")) {
@@ -259,23 +262,22 @@ static void jump(const lowering *at, step_kind kind, uint32_t instruction) {
   flow_emit(at->code, (step){.kind = kind, .index = at->first_label + instruction});
 }
 
+static void lower_switch(const lowering *at) {
+  flow *code = at->code;
+  const ptx_operand *labels = lower_operand(at, 1);
+  register_id chosen = lower_source(at, lower_operand(at, 0));
+  for (uint32_t i = 0; i < labels->count; i++) {
+    register_id taken = flow_compare(code, STEP_EQUAL, 32, chosen, flow_constant(code, i));
+    uint32_t label = at->first_label + labels->elements[i].index;
+    flow_emit(code, (step){.kind = STEP_BRANCH, .in = {taken}, .index = label});
+  }
+  flow_emit(code, (step){.kind = STEP_EXIT});
+}
+
 static void lower_jump(const lowering *at) {
   switch (at->instruction->opcode) {
   case PTX_OP_BRA: jump(at, STEP_JUMP, lower_operand(at, 0)->index); break;
-  case PTX_OP_BRX: {
-    const ptx_operand *labels = lower_operand(at, 1);
-    register_id chosen = lower_source(at, lower_operand(at, 0));
-    for (uint32_t i = 0; i < labels->count; i++) {
-      register_id taken =
-          flow_compute(at->code, STEP_EQUAL, 32, chosen, flow_constant(at->code, i));
-      at->code->registers.items[taken].bits = 1;
-      flow_emit(at->code, (step){.kind = STEP_BRANCH,
-                                 .in = {taken},
-                                 .index = at->first_label + labels->elements[i].index});
-    }
-    flow_emit(at->code, (step){.kind = STEP_EXIT});
-    break;
-  }
+  case PTX_OP_BRX: lower_switch(at); break;
   case PTX_OP_CALL: lower_call(at); break;
   case PTX_OP_RET: jump(at, STEP_JUMP, (uint32_t)at->function->instruction_count); break;
   case PTX_OP_EXIT:

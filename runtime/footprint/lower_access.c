@@ -4,7 +4,7 @@
 static step access_at(const lowering *at, uint32_t operand, access_kind kind, ptx_space space) {
   const ptx_instruction *instruction = at->instruction;
   step made = {.kind = STEP_ACCESS, .access = kind, .space = space};
-  made.index = ptx_type_bytes(instruction->types[0]) * instruction->vector;
+  made.width = ptx_type_bytes(instruction->types[0]) * instruction->vector;
   made.in[0] = lower_address(at, lower_operand(at, operand), &made.number);
   if (is_global(&made) && at->code->registers.items[made.in[0]].bits != 64) lower_refuse(at);
   return made;
@@ -118,7 +118,7 @@ static void derive_results(const lowering *at, register_id source) {
 
 static void lower_atomic(const lowering *at, bool has_result) {
   step access = access_at(at, has_result, ACCESS_UPDATE, at->instruction->space);
-  if (!access.index) lower_refuse(at);
+  if (!access.width) lower_refuse(at);
   if (reduction_of(at->instruction, &access.op, &access.type)) access.access = ACCESS_REDUCE;
   lower_observe(at, has_result + 1);
   if (has_result) access.result = flow_new_register(at->code, 64);
@@ -151,7 +151,7 @@ static void lower_async_copy(const lowering *at) {
       size->kind != PTX_INTEGER || size->value < 1 || size->value > 16)
     lower_refuse(at);
   step read = access_at(at, 1, ACCESS_READ, PTX_GLOBAL);
-  read.index = (uint32_t)size->value;
+  read.width = (uint32_t)size->value;
   flow_emit(at->code, read);
   flow_emit(at->code, access_at(at, 0, ACCESS_WRITE, PTX_SHARED));
   lower_observe(at, 3);
@@ -180,7 +180,7 @@ static void lower_bulk_copy(const lowering *at) {
   register_id piece = flow_compute(code, STEP_MINIMUM, 64, any_up_to(code, UINT32_MAX), last);
   piece = flow_compute(code, STEP_SHIFT_LEFT, 64, piece, shift);
   access.in[0] = flow_compute(code, STEP_ADD, 64, access.in[0], piece);
-  access.index = 1 << PIECE_BITS;
+  access.width = 1 << PIECE_BITS;
   flow_emit(code, access);
   flow_emit(code, access_at(at, !reads, ACCESS_UPDATE, PTX_SHARED));
   lower_observe(at, 2);
@@ -219,7 +219,7 @@ static void lower_matrix_transfer(const lowering *at, bool loads) {
   const ptx_instruction *instruction = at->instruction;
   int rows, columns;
   step access = access_at(at, loads, loads ? ACCESS_READ : ACCESS_WRITE, instruction->space);
-  if (!matrix_shape(instruction, &rows, &columns) || !access.index) lower_refuse(at);
+  if (!matrix_shape(instruction, &rows, &columns) || !access.width) lower_refuse(at);
   bool by_rows = ptx_has(instruction, PTX_MOD_ROW);
   int lines = by_rows ? rows : columns, length = by_rows ? columns : rows;
   register_id stride = instruction->operand_count > 2 ? lower_source(at, lower_operand(at, 2))
@@ -227,7 +227,7 @@ static void lower_matrix_transfer(const lowering *at, bool loads) {
   register_id line = any_up_to(code, lines - 1), place = any_up_to(code, length - 1);
   line = flow_compute(code, STEP_MULTIPLY, 64, line, flow_convert(code, stride, 32, true, 64));
   place = flow_compute(code, STEP_ADD, 64, line, place);
-  place = flow_compute(code, STEP_MULTIPLY, 64, place, flow_constant(code, access.index));
+  place = flow_compute(code, STEP_MULTIPLY, 64, place, flow_constant(code, access.width));
   access.in[0] = flow_compute(code, STEP_ADD, 64, access.in[0], place);
   flow_emit(code, access);
   if (loads)

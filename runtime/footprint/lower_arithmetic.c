@@ -65,13 +65,6 @@ static register_id negate_predicate(const lowering *at, register_id predicate) {
   return flow_compute(at->code, STEP_XOR, 1, predicate, constant(at, 1));
 }
 
-static register_id choose(const lowering *at, int bits, register_id a, register_id b,
-                          register_id test) {
-  register_id result = flow_compute(at->code, STEP_SELECT, bits, a, b);
-  at->code->steps.items[at->code->steps.count - 1].in[2] = test;
-  return result;
-}
-
 static register_id compare(const lowering *at) {
   const ptx_instruction *instruction = at->instruction;
   register_id a = source(at, 1), b = source(at, 2);
@@ -291,7 +284,8 @@ void lower_arithmetic(const lowering *at) {
     break;
   case PTX_OP_SELP:
     if (!is_integer(instruction->types[0])) break;
-    finish(at, choose(at, bits_of(at), source(at, 1), source(at, 2), source(at, 3)), bits_of(at));
+    finish(at, flow_select(at->code, bits_of(at), source(at, 1), source(at, 2), source(at, 3)),
+           bits_of(at));
     return;
   default:
     if (lower_integer(at)) return;

@@ -263,6 +263,14 @@ static void promote_store(flow *code, object_use *use, int64_t offset, const ste
   }
 }
 
+static void finish_load(flow *code, const step *load, register_id loaded) {
+  flow_emit(code, (step){.kind = STEP_CONVERT,
+                         .bits = load->bits,
+                         .is_signed = load->is_signed,
+                         .result = load->result,
+                         .in = {loaded}});
+}
+
 static void promote_load(flow *code, object_use *use, int64_t offset, const step *load) {
   int bits;
   register_id sum = piece_at(code, use, offset, &bits);
@@ -273,11 +281,7 @@ static void promote_load(flow *code, object_use *use, int64_t offset, const step
     piece = flow_compute(code, STEP_SHIFT_LEFT, load->bits, piece, flow_constant(code, done));
     sum = flow_compute(code, STEP_ADD, load->bits, sum, piece);
   }
-  flow_emit(code, (step){.kind = STEP_CONVERT,
-                         .bits = load->bits,
-                         .is_signed = load->is_signed,
-                         .result = load->result,
-                         .in = {sum}});
+  finish_load(code, load, sum);
 }
 
 static register_id element_at(flow *code, object_use *use, int64_t offset, int bits) {
@@ -288,11 +292,8 @@ static register_id element_at(flow *code, object_use *use, int64_t offset, int b
 
 static register_id choose(flow *code, step_kind relation, register_id offset, int64_t limit,
                           register_id a, register_id b, int bits) {
-  register_id test = flow_compute(code, relation, 64, offset, flow_constant(code, limit));
-  code->registers.items[test].bits = 1;
-  register_id chosen = flow_compute(code, STEP_SELECT, bits, a, b);
-  code->steps.items[code->steps.count - 1].in[2] = test;
-  return chosen;
+  register_id test = flow_compare(code, relation, 64, offset, flow_constant(code, limit));
+  return flow_select(code, bits, a, b, test);
 }
 
 // A load chooses among the elements, and a store gives each element a choice.
@@ -317,12 +318,7 @@ static void promote_indexed(flow *code, object_use *use, uint32_t object, step a
     at.in[1] = choose(code, STEP_EQUAL, offset, each, value, element, at.bits);
     promote_store(code, use, each, &at);
   }
-  if (at.kind == STEP_STORE) return;
-  flow_emit(code, (step){.kind = STEP_CONVERT,
-                         .bits = at.bits,
-                         .is_signed = at.is_signed,
-                         .result = at.result,
-                         .in = {value}});
+  if (at.kind == STEP_LOAD) finish_load(code, &at, value);
 }
 
 static void read_argument(flow *code, step load, place address) {

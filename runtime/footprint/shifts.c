@@ -90,7 +90,8 @@ static change_set change_of_sum(change_set a, change_set b) {
 
 // Narrow arithmetic sees only the low bits of pointers.
 static change_set change_of_narrow_sum(change_set a, change_set b, bool subtracts) {
-  a = truncated(a), b = truncated(b);
+  a = truncated(a);
+  b = truncated(b);
   if (!subtracts || !changes(b)) return change_of_sum(a, b);
   return a == b && !(a & (FIXED | SCRAMBLED)) && is_one_group(groups_in(a, LOW)) ? NUMBER
                                                                                  : SCRAMBLED;
@@ -109,11 +110,11 @@ static change_set change_of_bits(const following *all, const step *at, change_se
   const flow_register *operand = &all->code->registers.items[at->in[1]];
   uint64_t all_bits = UINT64_MAX >> (64 - at->bits), mask = (uint64_t)operand->constant & all_bits;
   if (!operand->is_constant) return SCRAMBLED;
-  if (at->kind == STEP_REMAINDER)
-    return !(mask & (mask - 1)) && (!at->is_signed || (at->bits == 64 && !groups_in(a, MINUS))) &&
-                   is_below_alignment(all, a, mask - 1)
-               ? NUMBER
-               : SCRAMBLED;
+  if (at->kind == STEP_REMAINDER) {
+    bool is_nonnegative = !at->is_signed || (at->bits == 64 && !groups_in(a, MINUS));
+    bool keeps_low_bits = is_nonnegative && !(mask & (mask - 1));
+    return keeps_low_bits && is_below_alignment(all, a, mask - 1) ? NUMBER : SCRAMBLED;
+  }
   if (at->kind == STEP_AND && is_below_alignment(all, a, mask)) return NUMBER;
   if (at->kind == STEP_AND) mask = ~mask & all_bits;
   if (!is_below_alignment(all, a, mask)) return SCRAMBLED;
@@ -162,7 +163,9 @@ static change_set change_of_result(const following *all, const step *at) {
   case STEP_AND:
   case STEP_OR:
   case STEP_XOR:
-  case STEP_REMAINDER: return changes(inputs) ? change_of_bits(all, at, a) : a ? plain : 0;
+  case STEP_REMAINDER:
+    if (changes(inputs)) return change_of_bits(all, at, a);
+    return a ? plain : 0;
   case STEP_MINIMUM:
   case STEP_MAXIMUM: return compare_alike(at, a, b) ? a | b : SCRAMBLED;
   case STEP_LESS:

@@ -10,7 +10,7 @@ typedef struct {
   enum { SOURCE_NULL, SOURCE_FIXED, SOURCE_SHIFTED } kind;
   int group;          // sources of one group shift alike, unless it is SHIFT_ODD_GROUP
   int alignment_bits; // that the shift keeps
-  int is_variable;
+  int is_variable;    // not a bool, so that sources have no padding and compare as bytes
 } shift_source;
 
 // The last group holds all the sources for which no other is left.

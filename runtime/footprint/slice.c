@@ -12,35 +12,24 @@ static bool is_comparison(const step *at) {
 }
 
 // The inputs whose values an evaluation of the step reads.
-static unsigned read_inputs(const step *at, const void *context) {
+static input_set read_inputs(const step *at, const void *context) {
   (void)context;
-  if (at->kind == STEP_LOAD) return is_global(at);
-  return at->kind == STEP_UNKNOWN || at->kind == STEP_ACCESS ? 0 : 7;
+  if (at->kind == STEP_LOAD) return is_global(at) ? FIRST_INPUT : NO_INPUTS;
+  return at->kind == STEP_UNKNOWN || at->kind == STEP_ACCESS ? NO_INPUTS : ALL_INPUTS;
 }
 
-static unsigned data_inputs(const step *at, const void *context) {
-  return read_inputs(at, context) & 3;
+static input_set data_inputs(const step *at, const void *context) {
+  return read_inputs(at, context) & DATA_INPUTS;
 }
 
-static unsigned inputs_short_of_memory(const step *at, const void *context) {
-  return at->kind == STEP_LOAD ? 0 : read_inputs(at, context);
+static input_set inputs_short_of_memory(const step *at, const void *context) {
+  return at->kind == STEP_LOAD ? NO_INPUTS : read_inputs(at, context);
 }
 
 static bool leaves_loop(const flow *code, const flow_block *block) {
   return block->loop && block->branch &&
          (!flow_loop_holds(code, block->loop, block->next[0]) ||
           !flow_loop_holds(code, block->loop, block->next[1]));
-}
-
-// Marks the result of each step that `spreads` says passes a mark on.
-static void spread(flow *code, bool *marked, const void *context,
-                   bool (*spreads)(const step *, const bool *marked, const void *context)) {
-  for (bool changed = true; changed;) {
-    changed = false;
-    LIST_EACH (at, code->steps)
-      if (at->result && !marked[at->result] && spreads(at, marked, context))
-        changed = marked[at->result] = true;
-  }
 }
 
 static bool has_marked_input(const step *at, const bool *marked) {
@@ -67,8 +56,8 @@ static bool is_noise(const step *at, const bool *marked, const void *context) {
   return at->kind == STEP_UNKNOWN || marked[at->in[0]] || marked[at->in[1]];
 }
 
-static unsigned slice_inputs(const step *at, const void *noise) {
-  return is_comparison(at) && ((const bool *)noise)[at->result] ? 0 : read_inputs(at, NULL);
+static input_set slice_inputs(const step *at, const void *noise) {
+  return is_comparison(at) && ((const bool *)noise)[at->result] ? NO_INPUTS : read_inputs(at, NULL);
 }
 
 // The variable that a step's result is an address in, as in step.table.
@@ -79,7 +68,9 @@ static uint32_t table_of(const flow *code, const step *at, const uint32_t *of) {
   if (at->bits != 64 || code->registers.items[at->result].bits != 64) return NO_TABLE;
   if (at->kind == STEP_MOVE || at->kind == STEP_CONVERT) return first;
   if (at->kind != STEP_ADD) return NO_TABLE;
-  return first == NO_TABLE ? second : second == NO_TABLE ? first : first && second ? NO_TABLE : 0;
+  if (first == NO_TABLE) return second;
+  if (second == NO_TABLE) return first;
+  return first && second ? NO_TABLE : 0; // 0 until both are known
 }
 
 // Which part of a small variable is read is not worth knowing. This spares an evaluation the
@@ -134,7 +125,7 @@ static void mark_slice(flow *code, const bool *varies) {
     code->registers.items[i].is_index = indices[i];
     indices[i] |= trips[i];
   }
-  spread(code, noise, &(noise_context){indices, varies}, is_noise);
+  flow_mark_results(code, noise, is_noise, &(noise_context){indices, varies});
   flow_mark_sources(code, wanted, slice_inputs, noise);
   LIST_EACH (at, code->steps) {
     at->in_slice = at->kind == STEP_ACCESS ? is_global(at) : wanted[at->result];
@@ -143,15 +134,18 @@ static void mark_slice(flow *code, const bool *varies) {
   }
 }
 
-unsigned flow_evaluated_inputs(const step *at) {
-  if (at->kind == STEP_ACCESS || at->kind == STEP_BRANCH) return !at->table;
-  return at->is_noise ? 0 : read_inputs(at, NULL);
+input_set flow_evaluated_inputs(const step *at) {
+  if (at->kind == STEP_ACCESS || at->kind == STEP_BRANCH)
+    return at->table ? NO_INPUTS : FIRST_INPUT;
+  return at->is_noise ? NO_INPUTS : read_inputs(at, NULL);
 }
 
 static site_set sites_through(const step *at, const site_set *of) {
-  unsigned inputs = flow_evaluated_inputs(at) & 3;
+  input_set inputs = flow_evaluated_inputs(at) & DATA_INPUTS;
   site_set sites = at->kind == STEP_LOAD ? at->sites : 0;
-  return sites | (inputs & 1 ? of[at->in[0]] : 0) | (inputs & 2 ? of[at->in[1]] : 0);
+  for (int i = 0; i < 3; i++)
+    if (inputs >> i & 1) sites |= of[at->in[i]];
+  return sites;
 }
 
 // What a loop computes also depends on the loads that end it.
@@ -223,7 +217,7 @@ static bool is_data(const step *at, const bool *marked, const void *varies) {
 
 static void find_uneven_loops(flow *code, const bool *varies) {
   bool *data = flow_new_marks(code);
-  spread(code, data, varies, is_data);
+  flow_mark_results(code, data, is_data, varies);
   LIST_EACH (block, code->blocks)
     if (leaves_loop(code, block) && data[block->branch->in[0]])
       code->loops.items[block->loop].is_uneven = true;
@@ -241,7 +235,7 @@ static void list_slices(flow *code) {
 
 void flow_slice(flow *code) {
   bool *varies = flow_new_marks(code);
-  spread(code, varies, NULL, varies_by_thread);
+  flow_mark_results(code, varies, varies_by_thread, NULL);
   find_uneven_loops(code, varies);
   find_table_reads(code);
   mark_slice(code, varies);

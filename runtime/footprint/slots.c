@@ -60,8 +60,8 @@ static void number_passing(flow *code) {
 static void set_live(const flow *code, uint64_t *live, register_id named, bool is_live) {
   uint32_t slot = code->registers.items[named].slot;
   if (!named || slot >= code->lasting_slots) return;
-  live[slot / 64] = (live[slot / 64] & ~(UINT64_C(1) << slot % 64)) | (uint64_t)is_live
-                                                                          << slot % 64;
+  uint64_t bit = UINT64_C(1) << slot % 64;
+  live[slot / 64] = is_live ? live[slot / 64] | bit : live[slot / 64] & ~bit;
 }
 
 static void live_before(const flow *code, const flow_block *block, size_t words, uint64_t *live) {

@@ -1,3 +1,4 @@
+// States, and how those that reach one block are merged.
 #include "runtime/footprint/evaluation.h"
 
 enum { MAX_STATES_APART = 8 };
@@ -73,7 +74,9 @@ void state_merge(evaluation *run, state **list, state *added, uint32_t block) {
   for (; *list && (!closest || fewest); list = &(*list)->next, room--) {
     int count = disagreements(run->code, live, *list, added);
     run->symbols.work += 1 + run->code->lasting_slots / 64;
-    if (!closest || count < fewest) closest = *list, fewest = count;
+    if (closest && count >= fewest) continue;
+    closest = *list;
+    fewest = count;
   }
   if (closest && (!fewest || room <= 0)) {
     absorb(run, live, closest, added);

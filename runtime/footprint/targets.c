@@ -22,7 +22,10 @@ origin_set origins_add(evaluation *run, origin added) {
       break;
   if (index == MAX_ORIGINS) { // the last one takes in all the rest
     origin *last = &run->origins[--index];
-    if (added.least < last->least) last->least = added.least, last->first = added.first;
+    if (added.least < last->least) {
+      last->least = added.least;
+      last->first = added.first;
+    }
     if (added.greatest > last->greatest) last->greatest = added.greatest;
     last->by_source &= added.by_source;
   } else if (index == run->origin_count) {
@@ -126,9 +129,9 @@ static void align(lattice *addresses, int64_t width) {
   addresses->along[0] = (lattice_dimension){width, (last - first) / width + 1};
 }
 
-static uint16_t kind_of(const step *access) {
-  if (access->kind != STEP_ACCESS || access->access != ACCESS_REDUCE) return access->access;
-  return (uint16_t)(ACCESS_REDUCE | access->op << 4 | access->type << 8);
+static record_kind kind_of(const step *access) {
+  if (access->access != ACCESS_REDUCE) return (record_kind){.access = access->access};
+  return (record_kind){ACCESS_REDUCE, access->op, access->type};
 }
 
 static void check_shift(const placement *at, const footprint_target *target, bool by_source) {
@@ -329,7 +332,7 @@ static const char *record_table(evaluation *run, const step *read) {
       !shifts_follow_target(&run->analysis->shifts, read->in[0], group_of(run, &table), true))
     return UNKNOWN_TARGET;
   record whole = {.use = use_of(run, &table),
-                  .kind = ACCESS_READ,
+                  .kind.access = ACCESS_READ,
                   .is_firm = true,
                   .width = (uint32_t)table.size};
   if (table.size) ARENA_ADD(run->scratch, run->records, whole);
@@ -359,7 +362,7 @@ const char *record_reference(evaluation *run, const facts *known, const referenc
 }
 
 void perform_access(evaluation *run, state *at, const step *access) {
-  reference made = reference_of(run, at, access, access->index);
+  reference made = reference_of(run, at, access, access->width);
   if (run->cut.is_shared) {
     cut_note_access(run, &at->known, &made);
     return;

@@ -2,9 +2,9 @@
 // or are textures.
 #include "runtime/footprint/flow.h"
 
-static unsigned all_inputs(const step *at, const void *context) {
+static input_set all_inputs(const step *at, const void *context) {
   (void)at, (void)context;
-  return 7;
+  return ALL_INPUTS;
 }
 
 // The registers on which some effect depends. What a block does in private counts too, because it
@@ -102,18 +102,21 @@ static bool rereads_after_barrier(flow *code) {
         stage = stage_after(&code->steps.items[j], stage);
       if (stage == REREAD) return true;
       for (int j = 0; j < block->next_count; j++)
-        if (on_entry[block->next[j]] < stage) on_entry[block->next[j]] = stage, changed = true;
+        if (on_entry[block->next[j]] < stage) {
+          on_entry[block->next[j]] = stage;
+          changed = true;
+        }
     }
   }
   return false;
 }
 
 // The inputs of which the result is a copy.
-static unsigned copied_inputs(const step *at, const void *context) {
+static input_set copied_inputs(const step *at, const void *context) {
   const flow *code = context;
-  if (at->bits != 64 || code->registers.items[at->result].bits != 64) return 0;
-  if (at->kind == STEP_MOVE || at->kind == STEP_CONVERT) return 1;
-  return at->kind == STEP_SELECT ? 3 : 0;
+  if (at->bits != 64 || code->registers.items[at->result].bits != 64) return NO_INPUTS;
+  if (at->kind == STEP_MOVE || at->kind == STEP_CONVERT) return FIRST_INPUT;
+  return at->kind == STEP_SELECT ? DATA_INPUTS : NO_INPUTS;
 }
 
 static bool has_string_conversion(const ptx_variable *format) {
@@ -144,7 +147,7 @@ static void check_formats(flow *code) {
 static void check_handles_stay_hidden(flow *code, const bool *is_texture_word, const bool *needed) {
   bool *exposed = flow_new_marks(code);
   LIST_EACH (at, code->steps) {
-    unsigned hidden = at->kind == STEP_SAMPLE ? 1 : copied_inputs(at, code);
+    input_set hidden = at->kind == STEP_SAMPLE ? FIRST_INPUT : copied_inputs(at, code);
     for (int i = 0; (at->kind >= STEP_STORE || needed[at->result]) && i < 3; i++)
       exposed[at->in[i]] |= !(hidden >> i & 1);
   }
@@ -165,10 +168,10 @@ static void find_texture_words(flow *code, const bool *needed) {
   LIST_EACH (at, code->steps) {
     if (!handles[at->result]) continue;
     code->current = at->from;
-    unsigned copied = copied_inputs(at, code);
+    input_set copied = copied_inputs(at, code);
     bool is_argument = at->kind == STEP_ARGUMENT && at->bits == 64 && at->number % 8 == 0;
     for (int i = 0; i < 2; i++)
-      if (copied >> i & 1 && code->registers.items[at->in[i]].is_constant) copied = 0;
+      if (copied >> i & 1 && code->registers.items[at->in[i]].is_constant) copied = NO_INPUTS;
     if (!copied && !is_argument) flow_refuse(code, "it samples a texture that is not an argument");
     if (copied || is_texture_word[at->number / 8]) continue;
     is_texture_word[at->number / 8] = true;
@@ -178,39 +181,36 @@ static void find_texture_words(flow *code, const bool *needed) {
 }
 
 // The inputs that may be the base of the result, if that is an address or a part of one.
-static unsigned base_inputs(const step *at, const void *context) {
+static input_set base_inputs(const step *at, const void *context) {
   (void)context;
-  if (at->bits != 64) return 0;
+  if (at->bits != 64) return NO_INPUTS;
   switch (at->kind) {
   case STEP_MOVE:
-  case STEP_CONVERT: return 1;
+  case STEP_CONVERT: return FIRST_INPUT;
   case STEP_ADD:
   case STEP_SUBTRACT:
   case STEP_AND:
   case STEP_OR:
   case STEP_MINIMUM:
   case STEP_MAXIMUM:
-  case STEP_SELECT: return 3;
-  default: return 0;
+  case STEP_SELECT: return DATA_INPUTS;
+  default: return NO_INPUTS;
   }
+}
+
+static bool derives_from_a_base(const step *at, const bool *derived, const void *bases) {
+  if (at->kind == STEP_VARIABLE || at->kind == STEP_ARGUMENT || at->kind == STEP_ARGUMENT_AT)
+    return ((const bool *)bases)[at->result];
+  input_set inputs = base_inputs(at, NULL);
+  for (int i = 0; i < 3; i++)
+    if (inputs >> i & 1 && derived[at->in[i]]) return true;
+  return false;
 }
 
 // Marks what is compared with a register that derives from a marked argument.
 static bool mark_compared(flow *code, bool *bases) {
   bool *derived = flow_new_marks(code), more = false;
-  for (bool changed = true; changed;) {
-    changed = false;
-    LIST_EACH (at, code->steps) {
-      unsigned inputs = base_inputs(at, NULL);
-      bool is_root =
-          at->kind == STEP_VARIABLE || at->kind == STEP_ARGUMENT || at->kind == STEP_ARGUMENT_AT;
-      if (derived[at->result] ||
-          !((is_root && bases[at->result]) || (inputs & 1 && derived[at->in[0]]) ||
-            (inputs & 2 && derived[at->in[1]])))
-        continue;
-      changed = derived[at->result] = true;
-    }
-  }
+  flow_mark_results(code, derived, derives_from_a_base, bases);
   LIST_EACH (at, code->steps) {
     bool relates = at->kind == STEP_LESS || at->kind == STEP_EQUAL || at->kind == STEP_SUBTRACT;
     if (!relates || at->bits != 64 || (!derived[at->in[0]] && !derived[at->in[1]])) continue;

@@ -20,11 +20,15 @@ void records_to_bytes(evaluation *run, const record *first, size_t count, bytema
     evaluation_out_of_memory(run);
 }
 
+static int rank_of(record_kind kind) {
+  return kind.access << 16 | kind.op << 8 | kind.type;
+}
+
 static int compare_records(const void *a, const void *b) {
   const record *left = a, *right = b;
   if (left->use != right->use) return left->use < right->use ? -1 : 1;
-  if (left->kind != right->kind) return left->kind - right->kind;
-  return left->is_firm - right->is_firm;
+  int order = rank_of(left->kind) - rank_of(right->kind);
+  return order ? order : left->is_firm - right->is_firm;
 }
 
 static void sort_records(evaluation *run) {
@@ -34,7 +38,7 @@ static void sort_records(evaluation *run) {
 // How many records from `first` on have its use and kind.
 static size_t count_alike(const record *first, const record *last) {
   const record *end = first;
-  while (end < last && end->use == first->use && end->kind == first->kind) end++;
+  while (end < last && end->use == first->use && rank_of(end->kind) == rank_of(first->kind)) end++;
   return (size_t)(end - first);
 }
 
@@ -43,27 +47,27 @@ void find_firm_writes(evaluation *run) {
   for (size_t i = 0, count; i < run->records.count; i += count) {
     const record *first = &run->records.items[i];
     count = first->is_firm ? count_alike(first, run->records.items + run->records.count) : 1;
-    if (first->is_firm && first->kind != ACCESS_READ)
+    if (first->is_firm && first->kind.access != ACCESS_READ)
       records_to_bytes(run, first, count, &run->uses.items[first->use].firm_writes);
   }
 }
 
-static bytemap *add_reduction(evaluation *run, footprint_use *use, unsigned kind) {
+static bytemap *add_reduction(evaluation *run, footprint_use *use, record_kind kind) {
   footprint_reduction *more = reallocarray(use->reductions, use->reduction_count + 1, sizeof *more);
   if (!more) evaluation_out_of_memory(run);
   use->reductions = more;
-  more[use->reduction_count] = (footprint_reduction){.op = kind >> 4 & 15, .type = kind >> 8};
+  more[use->reduction_count] = (footprint_reduction){.op = kind.op, .type = kind.type};
   return &more[use->reduction_count++].bytes;
 }
 
 static void add_records(evaluation *run, footprint_use *use, const record *first, size_t count) {
-  if (first->kind == ACCESS_READ || first->kind == ACCESS_UPDATE)
+  if (first->kind.access == ACCESS_READ || first->kind.access == ACCESS_UPDATE)
     records_to_bytes(run, first, count, &use->reads);
-  if (first->kind == ACCESS_WRITE || first->kind == ACCESS_UPDATE) {
+  if (first->kind.access == ACCESS_WRITE || first->kind.access == ACCESS_UPDATE) {
     records_to_bytes(run, first, count, &use->writes);
     for (size_t i = 0; i < count; i++) use->write_widths |= first[i].width;
   }
-  if ((first->kind & 15) == ACCESS_REDUCE)
+  if (first->kind.access == ACCESS_REDUCE)
     records_to_bytes(run, first, count, add_reduction(run, use, first->kind));
 }
 

@@ -10,24 +10,23 @@ typedef struct {
   kernel *kernel;
   survey *survey;
   bool may_ask;
-} context;
+} surveyor;
 
 static bool describe(allocation *a, footprint_target *out) {
   static const char all_windows;
-  if (a)
-    *out = (footprint_target){a, a->base, a->size,
-                              a->kind == IN_WINDOW  ? (const void *)&all_windows
-                              : a->kind == VARIABLE ? a
-                                                    : NULL};
-  return a;
+  if (!a) return false;
+  *out = (footprint_target){.identity = a, .base = a->base, .size = a->size};
+  if (a->kind == IN_WINDOW) out->moves_with = &all_windows;
+  if (a->kind == VARIABLE) out->moves_with = a;
+  return true;
 }
 
-static bool find(void *unused, uint64_t address, footprint_target *out) {
+static bool find_target(void *unused, uint64_t address, footprint_target *out) {
   (void)unused;
   return describe(allocation_near(address), out);
 }
 
-static bool next(void *unused, uint64_t address, footprint_target *out) {
+static bool next_target(void *unused, uint64_t address, footprint_target *out) {
   (void)unused;
   allocation *a = allocation_from(address);
   while (a && a->internal) a = allocation_after(a);
@@ -35,7 +34,7 @@ static bool next(void *unused, uint64_t address, footprint_target *out) {
 }
 
 static bool find_variable(void *data, size_t index, footprint_target *out) {
-  const kernel *k = ((context *)data)->kernel;
+  const kernel *k = ((surveyor *)data)->kernel;
   allocation *a;
   return module_allocation(k->module, k->program, index, &a) == cudaSuccess && describe(a, out);
 }
@@ -50,9 +49,10 @@ static bool ask(survey *s, allocation *a, const bytemap *bytes, integer_kind kin
 }
 
 // The zeros that pad an allocation are no values of the program's.
-static bool bounds(void *data, const footprint_target *target, const bytemap *bytes, unsigned width,
-                   bool is_signed, bool are_pointers, int64_t *least, int64_t *greatest) {
-  const context *c = data;
+static bool find_bounds(void *data, const footprint_target *target, const bytemap *bytes,
+                        unsigned width, bool is_signed, bool are_pointers, int64_t *least,
+                        int64_t *greatest) {
+  const surveyor *c = data;
   allocation *a = target->identity;
   bytemap within = {0};
   byte_range window = window_first();
@@ -145,9 +145,9 @@ static bool needs_the_host_from_afar(const plan *p) {
   return false;
 }
 
-static bool evaluate(const launch_request *request, const part *parts, size_t count, context *c) {
+static bool evaluate(const launch_request *request, const part *parts, size_t count, surveyor *c) {
   survey *s = c->survey;
-  footprint_memory memory = {c, find, next, find_variable, bounds};
+  footprint_memory memory = {c, find_target, next_target, find_variable, find_bounds};
   footprint_blocks blocks[MAX_PARTS];
   footprint_query query = {.arguments = request->arguments, .parts = blocks, .part_count = count};
   memcpy(query.grid, request->grid, sizeof query.grid);
@@ -172,7 +172,7 @@ static bool evaluate(const launch_request *request, const part *parts, size_t co
 cudaError_t survey_make(const launch_request *request, const part *parts, size_t count,
                         bool may_ask, survey *out) {
   *out = (survey){.epoch = allocations_epoch()};
-  if (!evaluate(request, parts, count, &(context){request->kernel, out, may_ask})) {
+  if (!evaluate(request, parts, count, &(surveyor){request->kernel, out, may_ask})) {
     survey_free(out);
     return cudaErrorMemoryAllocation;
   }

@@ -22,8 +22,8 @@ typedef struct {
   uint64_t epoch;
 } survey;
 
-// With `may_ask`, addresses that come from memory are bounded by what is there, which waits for
-// the work that writes it.
+// There are from 1 to MAX_PARTS parts. With `may_ask`, addresses that come from memory are bounded
+// by what is there, which waits for the work that writes it.
 cudaError_t survey_make(const launch_request *request, const part *parts, size_t count,
                         bool may_ask, survey *out);
 

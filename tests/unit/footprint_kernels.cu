@@ -29,6 +29,20 @@ REGULAR(grid_stride_unrolled)
 #pragma unroll 4
   for (int i = x; i < w; i += 1024) out[i] = in[i];
 END
+REGULAR(ends_only) if (x == 0 || x == w - 1) out[x] = in[x]; END
+REGULAR(ends_by_branches)
+  if (x < 3) asm volatile("nanosleep.u32 1;");
+  else if (x < w - 3 || x >= w) return;
+  out[x] = in[x];
+END
+REGULAR(single_writers)
+  if (x < w) out[x + 3] = in[x];
+  if (x == 0) out[0] = 1;
+  if (x == w - 1) out[1] = 1;
+END
+REGULAR(writer_by_remainder) if (blockIdx.x % h == 5) out[threadIdx.x] = 1; END
+REGULAR(squares) if (x < w) out[x] = in[x * x / 64]; END
+REGULAR(rows_and_columns) if (x < w && y < w) out[y * w + x] = in[y * w + x] + in[x * w + y] + in[x]; END
 REGULAR(chunks)
   int end = min((x + 1) * h, w);
   for (int i = x * h; i < end; i++) out[i] = in[i];

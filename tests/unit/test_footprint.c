@@ -25,6 +25,12 @@ static const regular_case tight_cases[] = {
     {"grid_stride", {12}, {64}, {10007}, 0},
     {"grid_stride_wide", {12}, {64}, {10007}, 0},
     {"grid_stride_unrolled", {16}, {64}, {10007}, 0},
+    {"ends_only", {16}, {64}, {1024}, 0},
+    {"ends_by_branches", {16}, {64}, {1001}, 0},
+    {"single_writers", {16}, {64}, {1001}, 0},
+    {"writer_by_remainder", {16}, {64}, {0, 12}, 0},
+    {"squares", {16}, {64}, {1001}, 1500},
+    {"rows_and_columns", {8, 16}, {16, 8}, {121}, 0},
     {"chunks", {8}, {32}, {2503, 10}, 1},
     {"downwards", {4}, {32}, {37, 111}, 0},
     {"row_per_block", {12}, {64}, {333}, 0},
@@ -138,6 +144,24 @@ TEST(a_shared_walk_gives_the_footprints_of_separate_ones) {
         all++;
       }
   CHECK_THAT(10 * shared >= 8 * all, "only %d of %d launches shared a walk", shared, all);
+}
+
+// Smaller sizes move each guard's edge into other parts, and leave some parts with nothing to do.
+// FOOTPRINT_TRIALS makes it longer.
+TEST(shared_walks_cover_every_access_wherever_guards_end) {
+  const char *trials = getenv("FOOTPRINT_TRIALS");
+  uint64_t seed = 1;
+  for (size_t i = 0; i < (trials ? strtoul(trials, NULL, 10) : 3) * COUNT(tight_cases); i++) {
+    regular_case row = tight_cases[i % COUNT(tight_cases)];
+    if (!strcmp(row.kernel, "bulk_copy")) continue; // it has no guard for empty blocks
+    for (int j = 0; j < 3; j++)
+      if (row.sizes[j] > 32) row.sizes[j] -= (int)random_below(&seed, (uint64_t)row.sizes[j] - 16);
+    int axis = (int)random_below(&seed, 3);
+    while (!row.grid[axis]) axis--;
+    rig_load(optimised);
+    const rig_result *split = split_regular(&row, axis, 2 + (int)random_below(&seed, 7));
+    CHECK_THAT(!split->why_opaque, "%s: %s", row.kernel, split->why_opaque);
+  }
 }
 
 TEST(unoptimised_kernels_write_disjoint_bytes) {
