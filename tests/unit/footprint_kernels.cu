@@ -41,6 +41,10 @@ REGULAR(single_writers)
   if (x == w - 1) out[1] = 1;
 END
 REGULAR(writer_by_remainder) if (blockIdx.x % h == 5) out[threadIdx.x] = 1; END
+REGULAR(staircase)
+#pragma unroll 1
+  for (int k = 0; k < (int)(blockIdx.x / h); k++) out[k * 2048 + x] = k;
+END
 REGULAR(squares) if (x < w) out[x] = in[x * x / 64]; END
 REGULAR(rows_and_columns) if (x < w && y < w) out[y * w + x] = in[y * w + x] + in[x * w + y] + in[x]; END
 REGULAR(chunks)

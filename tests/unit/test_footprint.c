@@ -89,7 +89,7 @@ static const regular_case treacherous_cases[] = {
     {"stepping_past", {4}, {1}, {1000}, 0},      {"negative_division", {8}, {64}, {300}, 0},
     {"moving_bound", {4}, {32}, {0}, 0},         {"binary_search", {8}, {64}, {3000}, 0},
     {"swapping_pointers", {8}, {64}, {0, 5}, 0}, {"switched", {8}, {64}, {0}, 0},
-    {"stack_table", {4}, {32}, {3, 2}, 0},
+    {"staircase", {32}, {64}, {0, 3}, 0},        {"stack_table", {4}, {32}, {3, 2}, 0},
 };
 
 static const rig_result *split_regular(const regular_case *row, int axis, int parts) {
