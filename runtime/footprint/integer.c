@@ -253,7 +253,7 @@ form integer_add(facts *known, const form *a, const form *b, int64_t times, int 
 }
 
 form integer_times(facts *known, const form *a, int64_t times, int bits) {
-  if (!a->count) return form_constant(wrapped((uint64_t)a->constant * (uint64_t)times, bits));
+  if (!a->count) return form_constant(wrapped((wide)(int64_t)a->constant * times, bits));
   form zero = form_constant(0);
   return integer_add(known, &zero, a, wrapped(times, bits), bits);
 }
