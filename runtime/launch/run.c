@@ -61,18 +61,14 @@ static bool is_in_place(const plan *p) {
 static cudaError_t back(operation *op, plan *p, merge_scratch *scratch) {
   if (is_in_place(p)) return cudaSuccess;
   if (p->merges.count) TRY(merge_scratch_new(&p->merges, scratch));
+  bool is_backed = true;
   room_claim();
-  LIST_EACH (use, p->uses) {
-    room_keep(use->allocation, &use->users);
-  }
-  if (scratch->allocation) {
-    room_keep(scratch->allocation, &scratch->users);
+  LIST_EACH (use, p->uses) is_backed &= room_keep(use->allocation, &use->users);
+  if (scratch->allocation && !room_keep(scratch->allocation, &scratch->users))
     TRY(room_back(op, scratch->allocation, &scratch->users));
+  LIST_EACH (use, p->uses) {
+    if (!is_backed) TRY(room_back(op, use->allocation, &use->users));
   }
-  if (p->backed_at != 1 + windows_epoch())
-    LIST_EACH (use, p->uses) {
-      TRY(room_back(op, use->allocation, &use->users));
-    }
   p->backed_at = 1 + windows_epoch();
   return cudaSuccess;
 }

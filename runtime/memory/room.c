@@ -137,9 +137,13 @@ static byte_range addresses_for(const allocation *a, byte_rect bytes) {
                       a->base + (hull.end + guard > a->size ? a->size + guard : hull.end)};
 }
 
-void room_keep(const allocation *a, const bytemap *users) {
-  for (bytemap_cursor at = {.map = users}; a->kind == IN_WINDOW && bytemap_next(&at);)
-    EACH_DEVICE (device, at.value) window_stamp(device, addresses_for(a, at.rect), claim);
+bool room_keep(const allocation *a, const bytemap *users) {
+  uint64_t missing = 0;
+  for (bytemap_cursor at = {.map = users}; a->kind == IN_WINDOW && bytemap_next(&at);) {
+    byte_range addresses = addresses_for(a, at.rect);
+    EACH_DEVICE (device, at.value) missing += window_stamp(device, addresses, claim);
+  }
+  return !missing;
 }
 
 void room_keep_all(const allocation *a, int device) {

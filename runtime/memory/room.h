@@ -10,7 +10,7 @@ void room_claim(void);
 
 // `users` gives each byte the set of devices that need it. Call the first for everything that an
 // operation needs before the second for anything. Both accept any kind of allocation.
-void room_keep(const allocation *a, const bytemap *users);
+bool room_keep(const allocation *a, const bytemap *users); // true if all of it is backed already
 cudaError_t room_back(operation *op, const allocation *a, const bytemap *users);
 void room_keep_all(const allocation *a, int device);
 
