@@ -43,7 +43,7 @@ extern uint3 threadIdx, blockIdx;
 extern dim3 blockDim, gridDim;
 
 // On the host, buffers have made-up addresses so far apart that no index reaches another.
-enum { BUFFER_SHIFT = 40 };
+enum { BUFFER_SHIFT = 56 };
 inline char *address_of(size_t buffer) {
   return (char *)((buffer + 1) << BUFFER_SHIFT);
 }

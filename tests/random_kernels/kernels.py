@@ -194,7 +194,8 @@ class Kernel(Expressions):
 
     def loop_body(self, counter, opening, closing="}", may_continue=True):
         if self.chance(0.3):
-            self.emit(f"UNROLL({self.random.choice([1, 1, 2, 3, 4])})")
+            # Not by 3: nvcc 13.0 then drops the remainder of a loop that has at most 9 trips.
+            self.emit(f"UNROLL({self.random.choice([1, 1, 2, 4, 4])})")
         self.loops += 1
         with self.block(opening, closing):
             self.scope += [counter, counter]
