@@ -54,3 +54,8 @@ def test_small_problem_uses_no_other_device(folder):
     report = Path(folder, "report.json")
     step("boundaries", 256, 8, {"MGPU_REPORT": str(report)})
     assert not any(json.loads(report.read_text())["peak_device_bytes"][1:])
+
+
+def test_measuring_the_links_does_not_put_off_the_split(_folder):
+    """With a slow link, the split comes some launches after the measurement."""
+    assert step("stencil", 2048, 1, {}) > 4 * step("stencil", 2048, 8, {"CLOCKWORK_LINK": "8e9"})

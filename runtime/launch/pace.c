@@ -111,10 +111,14 @@ bool pace_begin(pace *p) {
   return true;
 }
 
+// One weighing may be long by chance, or because it measured the links. However long they are, a
+// change that falls due is put off by no more launches than have gone before.
 void pace_rest(pace *p, double weighing) {
   double launch = devices.speeds.seconds_per_call + p->work.believed * p->work_gauge.estimate +
                   p->usual[p->way].mirroring.seconds;
-  p->rest = (uint64_t)fmin(LONGEST_REST, 200 * weighing / launch);
+  double longest = (double)lesser(LONGEST_REST, p->launches - p->way_since);
+  p->rest = (uint64_t)fmin(longest, 200 * fmin(weighing, p->weighing) / launch);
+  p->weighing = weighing;
 }
 
 static stopwatch *time_work(pace *p, const plan *chosen) {

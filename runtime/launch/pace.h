@@ -30,6 +30,7 @@ typedef struct {
   uint64_t weighed_at;   // the launch at which the ways were last compared
   uint64_t changes_seen; // what laps_changes() was then
   uint64_t rest;         // launches until they are compared again
+  double weighing;       // the seconds that the last comparison took
 
   toll latest;            // of the last launch
   double mirrored_before; // by all work, when the last launch began

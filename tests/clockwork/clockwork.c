@@ -16,7 +16,8 @@ cudaError_t __real_devices_open(void);
 int __real_clock_gettime(clockid_t clock, struct timespec *out);
 
 enum { QUEUE_DEPTH = 256 };
-static const double host_call = 2e-6, between_operations = 3e-6, each_thread = 50e-12;
+static const double host_call = 2e-6, between_operations = 3e-6, each_thread = 50e-12,
+                    to_pin = 5e-3;
 
 struct device_queue {
   int device;
@@ -67,6 +68,12 @@ static cudaError_t copy(device_queue *q, const device_copy *c) {
 static cudaError_t fill(device_queue *q, byte_rect addresses, uint8_t value) {
   (void)addresses, (void)value;
   return occupy(q, 0, 0);
+}
+
+// Slow, and so a one-off delay for whatever first needs a route through the host.
+static cudaError_t pin(uint64_t size, void **out) {
+  now += to_pin;
+  return allocated((*out = malloc(size)));
 }
 
 static cudaError_t queue_new(int device, int priority, device_queue **out) {
@@ -131,7 +138,7 @@ cudaError_t __wrap_devices_open(void) {
 #define REPLACE(name) backend.name = name
   REPLACE(queue_new), REPLACE(queue_free), REPLACE(copy), REPLACE(fill), REPLACE(launch);
   REPLACE(event_new), REPLACE(event_free), REPLACE(record), REPLACE(query), REPLACE(finish);
-  REPLACE(elapsed);
+  REPLACE(elapsed), REPLACE(pin);
   backend.wait = wait_for;
   backend.drain = NULL;
   devices.backend = &backend;

@@ -75,7 +75,7 @@ int main(int, char **argv) {
   cudaMalloc(&a, sizeof(float) * n * n);
   cudaMalloc(&b, sizeof(float) * n * n);
   cudaMalloc(&count, sizeof(int));
-  scale<<<grid, THREADS>>>(a, n);
+  for (float *cells : {a, b}) scale<<<grid, THREADS>>>(cells, n);
 
   const auto stencil = [&] {
     relax<<<grid, THREADS>>>(a, b, n);
