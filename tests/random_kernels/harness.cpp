@@ -220,8 +220,7 @@ void describe(const Kernel &kernel, const Launch &with) {
   fprintf(stderr, "%s<<<{%u, %u, %u}, {%u, %u, %u}>>>(", kernel.name, with.grid.x, with.grid.y,
           with.grid.z, with.block.x, with.block.y, with.block.z);
   for (void *pointer : with.pointers)
-    fprintf(stderr, "buffer %zu + %u bytes, ", ((size_t)pointer >> host::BUFFER_SHIFT) - 1,
-            unsigned(size_t(pointer)));
+    fprintf(stderr, "buffer %zu + %zu bytes, ", host::buffer_of(pointer), host::offset_of(pointer));
   fprintf(stderr, "%d, %d, %d, %d, %u)\n", with.n, with.width, with.few, with.shift, with.salt);
 }
 

@@ -42,10 +42,17 @@ namespace host {
 extern uint3 threadIdx, blockIdx;
 extern dim3 blockDim, gridDim;
 
-// On the host, buffers have made-up addresses so far apart that no index reaches another.
-enum { BUFFER_SHIFT = 56 };
+// On the host, buffers have made-up addresses. They are far apart, and by no round number, so that
+// no index reaches another.
+constexpr size_t BUFFER_SPACING = 0x013C6EF372FE9000;
 inline char *address_of(size_t buffer) {
-  return (char *)((buffer + 1) << BUFFER_SHIFT);
+  return (char *)((buffer + 1) * BUFFER_SPACING);
+}
+inline size_t buffer_of(const void *address) {
+  return (size_t)address / BUFFER_SPACING - 1;
+}
+inline size_t offset_of(const void *address) {
+  return (size_t)address % BUFFER_SPACING;
 }
 
 // Atomics of one kind commute. Each operator and type is a kind from FIRST_ATOMIC on.

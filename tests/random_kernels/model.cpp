@@ -34,8 +34,7 @@ struct Place {
 };
 
 Place place_of(const void *address, size_t size) {
-  Place place = {((size_t)address >> host::BUFFER_SHIFT) - 1,
-                 (size_t)address & ((size_t(1) << host::BUFFER_SHIFT) - 1)};
+  Place place = {host::buffer_of(address), host::offset_of(address)};
   if (place.buffer >= buffers.size() || place.offset + size > buffers[place.buffer].bytes.size() ||
       place.offset % size)
     throw Unsuitable();
