@@ -62,9 +62,9 @@ static void account_for(pace *p, launch_choice *choice) {
   const plan *chosen = choice->survey ? &choice->survey->plan : NULL;
   if (settings.split != SPLIT_AUTO) return;
   if (chosen)
-    pace_take_toll(p, chosen);
+    toll_take(p ? &p->latest : NULL, chosen);
   else
-    pace_take_toll_of_all();
+    toll_take_of_all();
   if (p) choice->timers = pace_timers(p, chosen, true);
 }
 

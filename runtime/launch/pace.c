@@ -12,8 +12,6 @@ static const double shortest_timed_move = 50e-6;
 // A change must promise this much, or noise would cause changes.
 static const double margin = 1.05;
 
-static double all_mirroring; // the seconds of every plan so far
-
 pace *pace_new(void) {
   pace *p = calloc(1, sizeof *p);
   if (p) *p = (pace){.patience = 1, .work = {1, 1}, .parts = {1, 1}, .moves = {1, 1}};
@@ -22,8 +20,7 @@ pace *pace_new(void) {
 
 void pace_free(pace *p) {
   if (!p) return;
-  for (allocation *a = allocation_from(0); a; a = allocation_after(a))
-    if (a->blame == &p->latest.blame) a->blame = NULL;
+  toll_forget(&p->latest);
   stopwatch_free(&p->work_gauge.stopwatch);
   stopwatch_free(&p->moves_gauge.stopwatch);
   laps_free(&p->laps);
@@ -54,7 +51,7 @@ static void tune(pace *p, const double seconds[MAX_DEVICES]) {
     return;
   p->timed.seconds = seconds;
   p->timed.recurring = p->usual[ON_SEVERAL].mirroring;
-  p->timed.all_mirroring = p->usual[ON_SEVERAL].all_mirroring;
+  p->timed.all_mirroring = p->all_mirroring;
   if (tuning_step(&p->tuning, &p->layout, &p->timed)) restart(p);
 }
 
@@ -79,14 +76,11 @@ static void learn_moves(pace *p) {
 
 // A way's first launch is left out, since it alone moves all of the data.
 static void average_tolls(pace *p) {
-  toll *usual = &p->usual[p->way];
   if (p->launches <= p->way_since + 1) return;
   p->averaged += p->averaged < MOST_AVERAGED;
   double weight = 1.0 / p->averaged;
-  usual->mirroring = moves_added(moves_scaled(usual->mirroring, 1 - weight),
-                                 moves_scaled(p->latest.mirroring, weight));
-  usual->blame += weight * (p->latest.blame - usual->blame);
-  usual->all_mirroring += weight * (all_mirroring - p->mirrored_before - usual->all_mirroring);
+  toll_average(&p->usual[p->way], &p->latest, weight);
+  p->all_mirroring += weight * (tolls_total() - p->mirrored_before - p->all_mirroring);
 }
 
 static bool is_due(const pace *p) {
@@ -104,7 +98,7 @@ bool pace_begin(pace *p) {
   average_tolls(p);
   if (is_fresh(p)) p->usual[p->way].blame = p->latest.blame;
   p->latest = (toll){0};
-  p->mirrored_before = all_mirroring;
+  p->mirrored_before = tolls_total();
   if (!is_due(p)) return false;
   learn_moves(p);
   learn_work(p);
@@ -156,27 +150,6 @@ timers pace_timers(pace *p, const plan *chosen, bool leads) {
   return (timers){.work = leads ? time_work(p, chosen) : NULL,
                   .mirroring = time_moves(p, chosen),
                   .laps = leads ? &p->laps : NULL};
-}
-
-void pace_take_toll(pace *p, const plan *chosen) {
-  bool split = has_several(chosen->devices);
-  LIST_EACH (use, chosen->uses) {
-    allocation *a = use->allocation;
-    if (!use_is_in_place(use)) {
-      move_cost cost = cost_of_mirroring_use(use);
-      all_mirroring += cost.seconds;
-      if (p) p->latest.mirroring = moves_added(p->latest.mirroring, cost);
-      if (a->blame && !split) *a->blame += cost.seconds;
-    }
-    if (p && split && use->owners.count) a->blame = &p->latest.blame;
-  }
-}
-
-void pace_take_toll_of_all(void) {
-  for (allocation *a = allocation_from(0); a; a = allocation_after(a)) {
-    if (a->blame) *a->blame += (double)a->size / devices.speeds.link_bytes_per_second;
-    a->blame = NULL;
-  }
 }
 
 void pace_settle(pace *p, way w) {

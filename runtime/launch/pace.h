@@ -3,21 +3,15 @@
 //
 // One launch rarely repays the first move of its data, and a thousand do. So each way of running
 // keeps count of the time by which the other would have been faster, and gives way when that is
-// more than the move would cost. The time lost is then at most about twice the unavoidable.
+// more than the move would cost. The time lost is then within a few times the unavoidable.
 #pragma once
 #include "runtime/launch/gauge.h"
 #include "runtime/launch/laps.h"
 #include "runtime/launch/run.h"
+#include "runtime/launch/toll.h"
 #include "runtime/launch/tuning.h"
 
 typedef enum { ON_ONE, ON_SEVERAL } way;
-
-// What a launch pays for its data, and makes others pay.
-typedef struct {
-  move_cost mirroring;
-  double blame;         // the seconds that work on one device spent on gathering its results
-  double all_mirroring; // the seconds that all work spent on mirroring, until the next launch
-} toll;
 
 typedef struct {
   way way;
@@ -33,10 +27,12 @@ typedef struct {
   double weighing;       // the seconds that the last comparison took
 
   toll latest;            // of the last launch
-  double mirrored_before; // by all work, when the last launch began
   toll usual[2];          // by way: the mean over its recent launches
-  unsigned averaged;      // how many launches of this way that mean is over
-  double regret;          // the time that the other way would have saved
+  double all_mirroring;   // the mean seconds of all work's, from one launch to the next
+  double mirrored_before; // tolls_total() when the last launch began
+  unsigned averaged;      // how many launches those means are over
+
+  double regret;   // the time that the other way would have saved
   double patience; // the regret that a change takes, over its cost; grows as splits are given up
 
   slowness work;     // on one device
@@ -71,12 +67,6 @@ void pace_settle(pace *p, way w);
 void pace_rest(pace *p, double weighing);
 
 void pace_use_layout(pace *p, const layout *l);
-
-// Call it for each plan that is about to run. `p` is NULL if no pace chose it.
-void pace_take_toll(pace *p, const plan *chosen);
-
-// The same for work that may touch anything.
-void pace_take_toll_of_all(void);
 
 // What is to be timed of a plan that is about to run. Of a call's stages, only the first `leads`.
 timers pace_timers(pace *p, const plan *chosen, bool leads);

@@ -55,7 +55,7 @@ static void audit_results(const plan *p) {
 static cudaError_t run_stage(job *j, stream *s, stage which, plan *p, bool leads) {
   stage_run r = {j, which};
   work w = work_for(&r);
-  if (settings.split == SPLIT_AUTO) pace_take_toll(j->paced, p);
+  if (settings.split == SPLIT_AUTO) toll_take(j->paced ? &j->paced->latest : NULL, p);
   // The first call of a way includes the loading of the library's kernels.
   if (j->paced && j->paced->launches > j->paced->way_since)
     w.timers = pace_timers(j->paced, p, leads);
@@ -98,7 +98,7 @@ cudaError_t job_gather(job *j, stream *s, uint32_t arguments, const char *why_no
     return run_stage(j, s, r.stage, p, false);
   }
   all = (step){0};
-  pace_take_toll_of_all();
+  toll_take_of_all();
   work w = work_for(&r);
   return run_opaque(s, &(part){.device = 0}, &w);
 }
