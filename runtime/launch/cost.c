@@ -139,14 +139,6 @@ double plan_data_bytes(const plan *p) {
   return bytes;
 }
 
-double plan_device_bytes(const plan *p, int device) {
-  uint64_t bytes = 0;
-  LIST_EACH (use, p->uses)
-    bytes += bytemap_bytes(&use->by_device[device].reads) +
-             bytemap_bytes(&use->by_device[device].writes);
-  return (double)bytes;
-}
-
 double plan_halo_share(const plan *p) {
   double largest = 0;
   LIST_EACH (use, p->uses) {

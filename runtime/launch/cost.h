@@ -45,7 +45,6 @@ double option_score(const option *o, double work_factor);
 int cost_best_width(double work, double least_share, double *seconds);
 
 double plan_data_bytes(const plan *p);
-double plan_device_bytes(const plan *p, int device); // that it reads, and that it writes
 
 // The largest share of an allocation's bytes that just two neighbouring devices want.
 double plan_halo_share(const plan *p);

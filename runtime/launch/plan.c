@@ -196,16 +196,21 @@ static bool reads_cross_writes(const plan *p, const plan_use *use) {
   return cross;
 }
 
+double plan_device_bytes(const plan *p, int device) {
+  double bytes = 0;
+  LIST_EACH (use, p->uses) {
+    const device_use *d = &use->by_device[device];
+    if (d->reads.count) bytes += (double)bytemap_bytes(&d->reads);
+    if (d->writes.count) bytes += (double)bytemap_bytes(&d->writes);
+  }
+  return bytes;
+}
+
 static void find_busiest(plan *p) {
   double instructions[MAX_DEVICES] = {0};
   LIST_EACH (each, p->parts) instructions[each->device] += each->instructions;
   EACH_DEVICE (device, p->devices) {
-    double bytes = 0;
-    LIST_EACH (use, p->uses) {
-      const device_use *d = &use->by_device[device];
-      if (d->reads.count) bytes += (double)bytemap_bytes(&d->reads);
-      if (d->writes.count) bytes += (double)bytemap_bytes(&d->writes);
-    }
+    double bytes = plan_device_bytes(p, device);
     // A footprint that is a whole allocation may stand for a single access.
     p->busiest_bytes = fmax(p->busiest_bytes, fmin(bytes, 16 * instructions[device]));
     p->busiest_instructions = fmax(p->busiest_instructions, instructions[device]);

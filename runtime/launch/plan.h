@@ -66,6 +66,8 @@ static inline bool use_is_in_place(const plan_use *use) {
   return use->in_place_at == 1 + use->allocation->arrangement;
 }
 
+double plan_device_bytes(const plan *p, int device); // that it reads, and that it writes
+
 // Hands a finished plan for one device to another.
 bool plan_move(plan *p, int device);
 
