@@ -7,15 +7,10 @@ const char *removed_calls_flag(const tool *self) {
   return arena_format(self->memory, "-I%s", tool_file(self, "include/cu2mgpu"));
 }
 
-const char *cub_flag(const tool *self) {
-  return arena_format(self->memory, "-I%s", tool_file(self, "include/cu2mgpu/cccl"));
-}
-
 strings compile_flags(const tool *self) {
   strings flags = {0};
   APPEND(self->memory, flags, arena_format(self->memory, "-I%s", tool_file(self, "include")));
   APPEND(self->memory, flags, removed_calls_flag(self));
-  APPEND(self->memory, flags, cub_flag(self));
   return flags;
 }
 

@@ -19,8 +19,5 @@ strings prefix_link_flags(const tool *self, linked_by linker, bool is_shared_lib
 // any -I that leads to those headers.
 const char *removed_calls_flag(const tool *self);
 
-// Puts the header that keeps each block of a reduction on adjacent data before CUB's own.
-const char *cub_flag(const tool *self);
-
 // Whether a source or its headers use one of those calls, and have not defined it themselves.
 bool uses_removed_calls(const char *path, const preprocessor_flags *flags);

@@ -198,7 +198,6 @@ int nvcc_command(const tool *self, const strings *words) {
     return report_error(STATUS_FAILED, "will not write over the source %s",
                         value_of(&call.given, OPTION_OUTPUT, ""));
   if (any_uses_removed_calls(&call)) APPEND(self->memory, call.nvcc, removed_calls_flag(self));
-  if (call.first_source) APPEND(self->memory, call.nvcc, cub_flag(self));
   if (call.makes_objects && call.first_source) {
     strings probe = compile_command(&call);
     pass_on(self->memory, &probe, call.first_source);

@@ -8,7 +8,6 @@ DRIVER_OBJECTS := $(call objects_in,driver)
 
 COPIED_FILES := include/mgpu.h \
   $(addprefix include/cu2mgpu/,cuda_runtime.h cuda_runtime_api.h removed_calls.h) \
-  include/cu2mgpu/cccl/cub/agent/agent_reduce.cuh \
   $(addprefix lib/cmake/cu2mgpu/,cu2mgpuConfig.cmake cu2mgpuConfigVersion.cmake) \
   $(addprefix share/cu2mgpu/,cu2mgpu.mk describe_gpus.cu self_check.cu) \
   lib/cu2mgpu/exports lib/pkgconfig/cu2mgpu.pc share/man/man1/cu2mgpu.1
@@ -62,10 +61,9 @@ $(BUILD)/include/mgpu_calls.h: runtime/api/functions.def
 	echo '// Aliases, since the linker sends each of these calls to the runtime.' > $@
 	$(call names_of_class,\w+) | sed 's/.*/#define mgpu& cuda&/' >> $@
 
-# The runtime has threads of its own, so a shared library that holds it must never be unloaded.
 $(BUILD)/lib/cu2mgpu/wrap.ld: $(FUNCTIONS) $(LIBRARY_WRAPS)
 	@mkdir -p $(@D)
-	awk 'BEGIN { print "-znodelete"; print "--undefined=mgpu_own_dlopen" } \
+	awk 'BEGIN { print "--undefined=mgpu_own_dlopen" } \
 	  $$2 != "HARMLESS" { print "--wrap=" $$1 } \
 	  $$2 != "HARMLESS" && $$3 != "NONE" { print "--wrap=" $$1 "_" tolower($$3) }' $< > $@
 	cat $(LIBRARY_WRAPS) >> $@

@@ -24,6 +24,9 @@ static verdict find_obstacle(arena *memory, const ptx_program *program,
   if (traits->prints)
     return refusal(memory, "it calls printf", traits->prints_at,
                    "print from the host, or put the call under an #if");
+  if (traits->takes_function_at)
+    return refusal(memory, "it takes the address of a function", traits->takes_function_at,
+                   "store a number, and choose the function with a switch");
   for (size_t i = 0; i < traits->variable_count; i++) {
     ptx_variable_info variable = ptx_variable_at(program, traits->variables[i]);
     if (variable.holds_address)

@@ -6,6 +6,7 @@ RUNTIME_FOLDERS := $(patsubst %/,%,$(wildcard runtime/*/))
 MEMBERS := $(BUILD)/obj/runtime/api/members
 RUNTIME_OBJECTS := $(filter-out $(call objects_in,runtime/*/members), \
   $(call objects_in,$(RUNTIME_FOLDERS)))
+HIDE_NAMES := objcopy --wildcard -G '__wrap_*' -G 'mgpu_*' -G 'cudaThread*' -G __gmon_start__
 RUNTIME_LIBS := -lzstd -llz4 -lstdc++ -lpthread -ldl -lm
 
 TURNS_OFF := $(shell sed -En 's/^FUNCTION.(\w+), TURNS_OFF, NONE.*/\1/p; \
@@ -21,7 +22,7 @@ $(RUNTIME_OBJECTS): | $(call generated_in,$(RUNTIME_FOLDERS))
 
 $(BUILD)/obj/mgpu.o: $(RUNTIME_OBJECTS)
 	$(LD) -r $^ -o $@
-	objcopy --wildcard -G '__wrap_*' -G 'mgpu_*' -G 'cudaThread*' $@
+	$(HIDE_NAMES) $@
 
 $(TURNS_OFF:%=$(MEMBERS)/%.o): $(MEMBERS)/%.o: runtime/api/members/turns_off.c
 	@mkdir -p $(@D)

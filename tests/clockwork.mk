@@ -5,4 +5,4 @@ test-programs: $(BUILD)/tests/clockwork.o
 $(BUILD)/tests/clockwork.o: $(RUNTIME_OBJECTS) $(BUILD)/obj/tests/clockwork/clockwork.c.o
 	@mkdir -p $(@D)
 	@$(LD) -r --wrap=devices_open --wrap=clock_gettime $^ -o $@
-	objcopy --wildcard -L __wrap_clock_gettime -G '__wrap_*' -G 'mgpu_*' -G 'cudaThread*' $@
+	$(HIDE_NAMES) -L __wrap_clock_gettime $@

@@ -5,4 +5,4 @@ test-programs: $(BUILD)/tests/sabotaged.o
 $(BUILD)/tests/sabotaged.o: $(RUNTIME_OBJECTS) $(BUILD)/obj/tests/sabotage/sabotage.c.o
 	@mkdir -p $(@D)
 	@$(LD) -r --wrap=devices_open --wrap=layout_parts $^ -o $@
-	objcopy --wildcard -G '__wrap_*' -G 'mgpu_*' -G 'cudaThread*' $@
+	$(HIDE_NAMES) $@

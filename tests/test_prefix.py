@@ -36,7 +36,6 @@ def commands_of(folder, line, env=None):
     printed = run([TOOL, *line.split()], cwd=folder, env=settings).stdout
     assert not list(folder.glob("cu2mgpu-*")), "the temporary folder is still there"
     printed = re.sub(r"(-Xlinker )?@\S+ .*libmgpu\.a .*(=\S+/exports)", "RUNTIME", printed).replace(str(BUILD.resolve()), "BUILD")
-    printed = printed.replace("-IBUILD/include/cu2mgpu/cccl ", "")
     return re.sub(r"\S*/cu2mgpu-\w{6}/", "T/", printed).splitlines()
 
 

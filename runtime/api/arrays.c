@@ -3,6 +3,7 @@
 
 #include "runtime/api/capture.h"
 #include "runtime/api/memory.h"
+#include "runtime/base/settings.h"
 #include "runtime/memory/texture.h"
 
 static bool is_plain_kind(const struct cudaChannelFormatDesc *format) {
@@ -30,7 +31,12 @@ HANDLE(cudaMalloc3DArray, (cudaArray_t *, handle), (const struct cudaChannelForm
   if (flags & ~followed) return mode_turn_off("a sparse, deferred or graphics array");
   TRY(check_format(format));
   TRY(captures_allow_unsafe_call());
-  return array_new(&(device_array_shape){*format, extent, flags}, handle);
+  device_array_shape shape = {*format, extent, flags};
+  uint64_t bytes = array_bytes(array_layout_of(&shape)), used = allocations_in_use();
+  if (!devices.strict && !settings.memory && used + bytes <= devices.capacity[0] &&
+      used + 2 * bytes + arrays_bytes() > devices.capacity[0])
+    return mode_turn_off("more arrays than fit on a GPU twice");
+  return array_new(&shape, handle);
 }
 
 HANDLE(cudaMallocArray, (cudaArray_t *, handle), (const struct cudaChannelFormatDesc *, format),
@@ -106,7 +112,6 @@ HANDLE(cudaCreateTextureObject, (cudaTextureObject_t *, object),
 
 HANDLE_IF(still_ours(NULL, object), cudaDestroyTextureObject, (cudaTextureObject_t, object)) {
   if (!object) return cudaSuccess;
-  TRY(queues_finish(BLOCK_UNLOCKED));
   texture *t = texture_find(object);
   TRY(valid(t));
   texture_free(t);

@@ -15,12 +15,16 @@ void call_lock(void) {
 }
 
 void call_unlock(void) {
-  thread.in_progress = false;
+  thread.in_progress = runtime_is_reentered();
   runtime_unlock();
 }
 
 bool call_is_in_progress(void) {
   return thread.in_progress;
+}
+
+bool call_is_nested(void) {
+  return runtime_is_reentered();
 }
 
 static void select_gpu(void) {
@@ -31,6 +35,7 @@ static void select_gpu(void) {
 bool call_begin(unsigned traits) {
   if (thread.gpu_selected && mode_is_direct()) return false;
   call_claim(traits);
+  if (call_is_nested()) return true;
   mode_update();
   if (!thread.gpu_selected) select_gpu();
   if (!mode_is_direct()) return true;
@@ -45,6 +50,7 @@ bool call_claim(unsigned traits) {
 }
 
 cudaError_t call_refusal(void) {
+  if (call_is_nested()) return cudaErrorCudartUnloading;
   if (mode_is_direct()) return cudaSuccess;
   TRY(mode_ready());
   return thread.traits & DESPITE_FAULT ? cudaSuccess : queues_fault();

@@ -20,6 +20,7 @@ cudaError_t call_end(cudaError_t status);
 void call_lock(void);
 void call_unlock(void);
 bool call_is_in_progress(void); // on this thread
+bool call_is_nested(void);      // with the lock: see runtime_is_reentered
 
 // The handle, with the null stream replaced by the one that it stands for in this call.
 cudaStream_t call_stream(cudaStream_t handle);

@@ -23,6 +23,10 @@ capture *capture_find(unsigned long long id) {
   return NULL;
 }
 
+const graph *capture_graph(const capture *c) {
+  return c->graph;
+}
+
 cudaError_t capture_fail(capture *c, cudaError_t error) {
   c->spoiled = true;
   return error;

@@ -4,7 +4,8 @@
 #include "runtime/api/events.h"
 #include "runtime/api/streams.h"
 
-capture *capture_find(unsigned long long id);            // NULL once it has ended
+capture *capture_find(unsigned long long id); // NULL once it has ended
+const graph *capture_graph(const capture *c);
 cudaError_t capture_fail(capture *c, cudaError_t error); // spoils it, and returns the error
 
 cudaError_t capture_add(user_stream *s, const work *w);

@@ -8,6 +8,7 @@
 
 // The object that holds `address` makes its CUDA calls through this copy.
 EXPORTED void mgpu_attach(const void *address);
+EXPORTED void mgpu_detach(const void *address);
 
 // The program has loaded a library of this name, or NULL for itself.
 EXPORTED void mgpu_library_loaded(const char *name);

@@ -1,7 +1,8 @@
 #include "runtime/api/foreign.h"
 
-#include "runtime/api/call.h"
+#include "runtime/api/exports.h"
 #include "runtime/base/list.h"
+#include "runtime/base/table.h"
 #include "runtime/cluster/cluster.h"
 #include "runtime/libraries/symbols.h"
 
@@ -10,23 +11,36 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdio.h>
 
 typedef struct dl_phdr_info object;
 
 static LIST(uintptr_t) attached; // an address in each object that is linked with the wrappers
 static table examined;
-static char finding[300];
+static char finding[300];                                 // that has yet to be handed out
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; // for these three
 
 void mgpu_attach(const void *address) {
-  call_lock();
+  pthread_mutex_lock(&mutex);
   // If this fails the object counts as foreign, which is safe.
   (void)LIST_ADD(attached, (uintptr_t)address);
-  call_unlock();
+  pthread_mutex_unlock(&mutex);
+}
+
+void mgpu_detach(const void *address) {
+  pthread_mutex_lock(&mutex);
+  for (size_t i = attached.count; i-- > 0;)
+    if (attached.items[i] == (uintptr_t)address) LIST_REMOVE(attached, i);
+  pthread_mutex_unlock(&mutex);
 }
 
 __attribute__((constructor(101))) static void attach(void) {
   mgpu_attach(&attached);
+}
+
+__attribute__((destructor(101))) static void detach(void) {
+  mgpu_detach(&attached);
 }
 
 // clang-format off
@@ -92,7 +106,7 @@ static bool is_runtime_function(const char *symbol) {
 typedef struct {
   const char *driver_function, *runtime_function;
   const char *library_function[2]; // that is foreign in an object without wrappers, and with them
-  bool wrappers, loader;
+  bool wrappers, loader, attaches;
 } imports;
 
 #define QUOTED(name) #name,
@@ -136,6 +150,7 @@ static void read_imports(const object *o, int table_tag, int size_tag, imports *
   size_t count = dynamic_value(o, size_tag) / sizeof *relocations;
   for (size_t i = 0; i < count; i++) {
     size_t index = ELF64_R_SYM(relocations[i].r_info);
+    found->attaches |= index && strcmp(names + symbols[index].st_name, "mgpu_attach") == 0;
     if (index && symbols[index].st_shndx == SHN_UNDEF)
       note_import(found, names + symbols[index].st_name,
                   ELF64_ST_BIND(symbols[index].st_info) == STB_WEAK);
@@ -203,14 +218,16 @@ static bool is_judged_by_imports(const char *path) {
   return library_is_known_by_symbols(basename(path)) && dl_iterate_phdr(needs, basename(path));
 }
 
-static void examine(const object *o) {
+// False if it is too `early` to tell: the object's constructors may yet attach it.
+static bool examine(const object *o, bool early) {
   const char *path = *o->dlpi_name ? o->dlpi_name : program_invocation_name;
-  if (*o->dlpi_name && (is_passive(path) || cluster_loaded(o->dlpi_addr))) return;
-  if (is_judged_by_imports(o->dlpi_name)) return;
+  if (*o->dlpi_name && (is_passive(path) || cluster_loaded(o->dlpi_addr))) return true;
+  if (is_judged_by_imports(o->dlpi_name)) return true;
   imports found = {0};
   read_imports(o, DT_JMPREL, DT_PLTRELSZ, &found);
   read_imports(o, DT_RELA, DT_RELASZ, &found);
   bool wrapped = found.wrappers || is_attached(o);
+  if (early && !wrapped && found.attaches) return false;
   if (*o->dlpi_name && is_library(path))
     snprintf(finding, sizeof finding, "%s", basename(path));
   else if (found.library_function[wrapped])
@@ -221,6 +238,7 @@ static void examine(const object *o) {
     snprintf(finding, sizeof finding, "%s, which calls %s itself", path, found.runtime_function);
   else if (!wrapped && found.loader && names_the_driver(o))
     snprintf(finding, sizeof finding, "%s, which loads CUDA itself", path);
+  return true;
 }
 
 static uint64_t identity_of(const object *o) {
@@ -229,23 +247,43 @@ static uint64_t identity_of(const object *o) {
   return hash;
 }
 
-static int visit(object *o, size_t size, void *loads) {
+typedef struct {
+  bool early, begun;
+} search;
+
+static int visit(object *o, size_t size, void *data) {
   (void)size;
-  static unsigned long long loads_examined;
-  unsigned long long *loads_now = loads;
-  if (!*loads_now && o->dlpi_adds == loads_examined) return 1;
-  *loads_now = loads_examined = o->dlpi_adds;
-  if (table_get(&examined, identity_of(o))) return 0;
-  table_put(&examined, identity_of(o), &examined); // or else it is examined again
-  if (!*finding) examine(o);
+  static unsigned long long loads_examined, unloads_seen;
+  search *s = data;
+  if (*finding || (!s->begun && o->dlpi_adds == loads_examined)) return 1;
+  s->begun = true;
+  if (!s->early) loads_examined = o->dlpi_adds;
+  // An object that is loaded again may have been rebuilt.
+  if (o->dlpi_subs != unloads_seen) table_clear(&examined, NULL);
+  unloads_seen = o->dlpi_subs;
+  if (!table_get(&examined, identity_of(o)) && examine(o, s->early))
+    table_put(&examined, identity_of(o), &examined); // or else it is examined again
   return 0;
 }
 
-const char *foreign_find(void) {
-  bool first = examined.count == 0;
-  unsigned long long loads = 0;
+bool foreign_is_arriving(void) {
+  pthread_mutex_lock(&mutex);
+  dl_iterate_phdr(visit, &(search){.early = true});
+  bool found = *finding;
+  pthread_mutex_unlock(&mutex);
+  return found;
+}
+
+const char *foreign_find(bool early) {
+  static char found[sizeof finding];
+  static bool asked;
+  bool first = !asked;
+  asked = true;
+  pthread_mutex_lock(&mutex);
+  dl_iterate_phdr(visit, &(search){.early = early});
+  *found = '\0';
+  if (*finding) memcpy(found, finding, sizeof found);
   *finding = '\0';
-  dl_iterate_phdr(visit, &loads);
-  if (*finding) return finding;
-  return first ? linked_library() : NULL;
+  pthread_mutex_unlock(&mutex);
+  return *found ? found : first ? linked_library() : NULL;
 }

@@ -1,5 +1,6 @@
 #include "runtime/api/graph.h"
 
+#include "runtime/api/memory.h"
 #include "runtime/api/wrap.h"
 #include "runtime/base/notice.h"
 
@@ -37,16 +38,49 @@ cudaError_t graphs_lack(const char *feature) {
   return cudaErrorNotSupported;
 }
 
-size_t nodes_index(const node_list *list, const graph_node *node) {
-  size_t i = 0;
-  while (i < list->count && list->items[i] != node) i++;
-  return i;
+static uint64_t visits;
+
+// From the end, since a graph is mostly changed where it was last added to.
+static size_t nodes_index(const node_list *list, const graph_node *node) {
+  for (size_t i = list->count; i-- > 0;)
+    if (list->items[i] == node) return i;
+  return list->count;
+}
+
+static bool nodes_have(const node_list *list, const graph_node *node) {
+  return nodes_index(list, node) < list->count;
+}
+
+static void nodes_remove(node_list *list, const graph_node *node) {
+  size_t index = nodes_index(list, node);
+  if (index < list->count) LIST_REMOVE(*list, index);
 }
 
 cudaError_t nodes_unite(node_list *list, graph_node *const *more, size_t count) {
-  for (size_t i = 0; i < count; i++)
-    if (nodes_index(list, more[i]) == list->count) TRY(allocated(LIST_ADD(*list, more[i])));
+  visits++;
+  LIST_EACH (node, *list) (*node)->visit = visits;
+  for (size_t i = 0; i < count; i++) {
+    if (more[i]->visit != visits) TRY(allocated(LIST_ADD(*list, more[i])));
+    more[i]->visit = visits;
+  }
   return cudaSuccess;
+}
+
+bool node_depends_on(const graph_node *node, const graph_node *dependency) {
+  return node->dependencies.count < dependency->dependents.count
+             ? nodes_have(&node->dependencies, dependency)
+             : nodes_have(&dependency->dependents, node);
+}
+
+cudaError_t node_link(graph_node *node, graph_node *dependency) {
+  return allocated(LIST_MAKE_ROOM(dependency->dependents) &&
+                   LIST_ADD(node->dependencies, dependency) &&
+                   LIST_ADD(dependency->dependents, node));
+}
+
+void node_unlink(graph_node *node, graph_node *dependency) {
+  nodes_remove(&node->dependencies, dependency);
+  nodes_remove(&dependency->dependents, node);
 }
 
 graph *graph_new(void) {
@@ -60,6 +94,7 @@ static void node_free(graph_node *node) {
   table_take(&nodes, (uintptr_t)node);
   work_free(&node->work);
   LIST_FREE(node->dependencies);
+  LIST_FREE(node->dependents);
   LIST_FREE(node->hints);
   free(node);
 }
@@ -97,7 +132,9 @@ static cudaError_t fill_in(graph_node *node, graph_node *const *dependencies, si
                            const work *w) {
   TRY(work_copy(&node->work, w));
   if (w->type == cudaGraphNodeTypeGraph) node->work.child->is_child = true;
-  TRY(nodes_unite(&node->dependencies, dependencies, count));
+  node->graph->frees_memory |= w->type == cudaGraphNodeTypeMemFree;
+  for (size_t i = 0; i < count; i++)
+    if (!node_depends_on(node, dependencies[i])) TRY(node_link(node, dependencies[i]));
   return allocated(table_put(&nodes, (uintptr_t)node, node) && LIST_ADD(node->graph->nodes, node));
 }
 
@@ -113,20 +150,16 @@ cudaError_t graph_add(graph *g, graph_node *const *dependencies, size_t count, c
   if (status == cudaSuccess)
     *out = node;
   else
-    node_free(node);
+    node_destroy(node);
   return status;
 }
 
-void nodes_remove(node_list *list, const graph_node *node) {
-  size_t index = nodes_index(list, node);
-  if (index < list->count) LIST_REMOVE(*list, index);
-}
-
 void node_destroy(graph_node *node) {
-  nodes_remove(&node->graph->nodes, node);
-  LIST_EACH (other, node->graph->nodes) {
-    nodes_remove(&(*other)->dependencies, node);
-  }
+  node_list *all = &node->graph->nodes;
+  size_t position = node_position(node);
+  if (position < all->count) LIST_REMOVE(*all, position);
+  LIST_EACH (other, node->dependents) nodes_remove(&(*other)->dependencies, node);
+  LIST_EACH (other, node->dependencies) nodes_remove(&(*other)->dependents, node);
   node_free(node);
 }
 
@@ -137,8 +170,9 @@ static int compare_ids(const void *first, const void *second) {
 
 size_t node_position(const graph_node *node) {
   const node_list *all = &node->graph->nodes;
-  graph_node **found = bsearch(&node, all->items, all->count, sizeof *all->items, compare_ids);
-  return (size_t)(found - all->items);
+  graph_node **found =
+      all->count ? bsearch(&node, all->items, all->count, sizeof *all->items, compare_ids) : NULL;
+  return found ? (size_t)(found - all->items) : all->count;
 }
 
 static int compare_with_original(const void *id, const void *node) {
@@ -175,7 +209,7 @@ static cudaError_t clone_into(graph *clone, const graph *g) {
     graph_node *node;
     TRY(graph_find_clone(clone, *original, &node));
     LIST_EACH (dependency, (*original)->dependencies) {
-      TRY(allocated(LIST_ADD(node->dependencies, clone_in(clone, *dependency))));
+      TRY(node_link(node, clone_in(clone, *dependency)));
     }
   }
   return cudaSuccess;
@@ -222,4 +256,25 @@ cudaError_t graph_sort(graph *g, const node_list *goals, node_list *out) {
     status = sort_from(goals->items[i], &stack, out);
   LIST_FREE(stack);
   return status;
+}
+
+// Nearest first, and not far: memory that is missed costs only addresses.
+pooled_memory *graph_freed_memory(const graph *g, graph_node *const *after, size_t count,
+                                  uint64_t size) {
+  enum { MOST_SEARCHED = 256 };
+  node_list found = {0};
+  pooled_memory *best = NULL;
+  if (!g->frees_memory || nodes_unite(&found, after, count) != cudaSuccess) found.count = 0;
+  for (size_t i = 0; i < found.count && i < MOST_SEARCHED; i++) {
+    const graph_node *node = found.items[i];
+    const work *w = &node->work;
+    uint64_t own =
+        w->type == cudaGraphNodeTypeMemFree ? pooled_reusable_bytes(w->memory, w->lease) : 0;
+    if (own >= size && (!best || own < pooled_allocation(best)->size)) best = w->memory;
+    LIST_EACH (next, node->dependencies) {
+      if ((*next)->visit != visits && LIST_ADD(found, *next)) (*next)->visit = visits;
+    }
+  }
+  LIST_FREE(found);
+  return best;
 }

@@ -9,16 +9,17 @@ typedef LIST(graph_node *) node_list;
 struct CUgraphNode_st {
   graph *graph;
   work work;
-  node_list dependencies;
+  node_list dependencies, dependents;
   hints hints;
   uint64_t id, original_id; // of the node that it is a clone of; both grow along a graph's list
+  uint64_t visit;           // the last search that met it
   bool disabled;
   enum { UNSEEN, OPEN, SORTED } mark;
 };
 
 struct graph {
   node_list nodes;
-  bool is_child;
+  bool is_child, frees_memory;
   unsigned captures;        // that are adding to it
   unsigned long long flags; // this and the rest: only in an executable graph
   bool executable;
@@ -58,6 +59,12 @@ cudaError_t graph_find_clone(const graph *g, const graph_node *original, graph_n
 // SORTED. cudaErrorInvalidValue for a cycle.
 cudaError_t graph_sort(graph *g, const node_list *goals, node_list *out);
 
-size_t nodes_index(const node_list *list, const graph_node *node); // its count if absent
+// Memory of at least that size which is free once these nodes have run, or NULL.
+pooled_memory *graph_freed_memory(const graph *g, graph_node *const *after, size_t count,
+                                  uint64_t size);
+
+bool node_depends_on(const graph_node *node, const graph_node *dependency);
+cudaError_t node_link(graph_node *node, graph_node *dependency); // which it must lack so far
+void node_unlink(graph_node *node, graph_node *dependency);
+
 cudaError_t nodes_unite(node_list *list, graph_node *const *more, size_t count);
-void nodes_remove(node_list *list, const graph_node *node);

@@ -119,18 +119,12 @@ HANDLE_IF(graphs_own(node), LATEST(cudaGraphNodeGetDependencies, _v2), (cudaGrap
   return answer_end(&a, edges);
 }
 
-static bool depends_on(const graph_node *node, const graph_node *dependency) {
-  return nodes_index(&node->dependencies, dependency) < node->dependencies.count;
-}
-
 HANDLE_IF(graphs_own(node), LATEST(cudaGraphNodeGetDependentNodes, _v2), (cudaGraphNode_t, node),
           (cudaGraphNode_t *, nodes), (cudaGraphEdgeData *, edges), (size_t *, count)) {
   answer a = {nodes, count, 0};
   TRY(valid(count));
   TRY(node_check(node));
-  LIST_EACH (other, node->graph->nodes) {
-    if (depends_on(*other, node)) answer_add(&a, *other);
-  }
+  LIST_EACH (dependent, node->dependents) answer_add(&a, *dependent);
   return answer_end(&a, edges);
 }
 
@@ -141,7 +135,7 @@ static cudaError_t check_edges(cudaGraph_t handle, const cudaGraphNode_t *from,
   TRY(graph_check_nodes(g, from, count));
   TRY(graph_check_nodes(g, to, count));
   for (size_t i = 0; i < count; i++)
-    TRY(valid(from[i] != to[i] && depends_on(to[i], from[i]) == present));
+    TRY(valid(from[i] != to[i] && node_depends_on(to[i], from[i]) == present));
   return cudaSuccess;
 }
 
@@ -150,7 +144,8 @@ HANDLE_IF(graphs_own(handle), LATEST(cudaGraphAddDependencies, _v2), (cudaGraph_
           (const cudaGraphEdgeData *, edges), (size_t, count)) {
   (void)edges;
   TRY(check_edges(handle, from, to, count, false));
-  for (size_t i = 0; i < count; i++) TRY(nodes_unite(&to[i]->dependencies, &from[i], 1));
+  for (size_t i = 0; i < count; i++)
+    if (!node_depends_on(to[i], from[i])) TRY(node_link(to[i], from[i]));
   return cudaSuccess;
 }
 
@@ -159,7 +154,7 @@ HANDLE_IF(graphs_own(handle), LATEST(cudaGraphRemoveDependencies, _v2), (cudaGra
           (const cudaGraphEdgeData *, edges), (size_t, count)) {
   (void)edges;
   TRY(check_edges(handle, from, to, count, true));
-  for (size_t i = 0; i < count; i++) nodes_remove(&to[i]->dependencies, from[i]);
+  for (size_t i = 0; i < count; i++) node_unlink(to[i], from[i]);
   return cudaSuccess;
 }
 

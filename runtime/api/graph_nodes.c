@@ -88,10 +88,9 @@ static bool supply_part(const struct cudaKernelNodeParams **launch) {
 
 static cudaError_t put_kernel(target t, const struct cudaKernelNodeParams *launch) {
   work w;
-  argument_buffer buffer;
   TRY(valid(launch));
   if (launch->extra) return graphs_lack("kernel arguments that are packed in `extra`");
-  TRY(kernel_work_describe(&w, launch, &buffer));
+  TRY(kernel_work_describe(&w, launch));
   return put(t, w);
 }
 
@@ -259,13 +258,16 @@ HANDLE_IF(graphs_own(handle), cudaGraphAddEmptyNode, (cudaGraphNode_t *, added),
 }
 
 static cudaError_t put_allocation(target t, size_t size, void **pointer) {
-  work w = {.type = cudaGraphNodeTypeMemAlloc};
+  work w;
+  graph *g;
   TRY(valid(t.kind == NEW_NODE && size));
   if (mode_is_direct()) return graphs_lack("new memory nodes once splitting is off");
-  TRY(pooled_new(NULL, size, &w.memory));
+  TRY(graph_of(t.graph, &g));
+  TRY(graph_check_nodes(g, t.dependencies, t.count));
+  TRY(pooled_describe_allocation(&w, g, t.dependencies, t.count, size));
   cudaError_t status = put(t, w);
   if (status == cudaSuccess) *pointer = (void *)pooled_allocation(w.memory)->base;
-  pooled_set_held(w.memory, false);
+  pooled_release(w.memory);
   return status;
 }
 
@@ -274,9 +276,9 @@ static cudaError_t put_memory(target t, struct cudaMemAllocNodeParams *memory) {
 }
 
 static cudaError_t put_free(target t, void *pointer) {
-  work w = {.type = cudaGraphNodeTypeMemFree};
+  work w;
   TRY(valid(t.kind == NEW_NODE));
-  TRY(pooled_for_graph(pointer, &w.memory));
+  TRY(pooled_describe_free(&w, pointer));
   return put(t, w);
 }
 
@@ -284,7 +286,7 @@ static struct cudaMemAllocNodeParams memory_of(const graph_node *node) {
   const allocation *a = pooled_allocation(node->work.memory);
   return (struct cudaMemAllocNodeParams){.poolProps = {.allocType = cudaMemAllocationTypePinned,
                                                        .location.type = cudaMemLocationTypeDevice},
-                                         .bytesize = a->requested,
+                                         .bytesize = node->work.bytes,
                                          .dptr = (void *)a->base};
 }
 

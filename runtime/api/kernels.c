@@ -7,6 +7,8 @@
 #include "runtime/base/settings.h"
 #include "runtime/mgpu.h"
 
+enum { MAX_ARGUMENT_BYTES = 32 << 10 };
+
 typedef struct {
   const char *file;
   int line;
@@ -61,30 +63,32 @@ static cudaError_t find_signature(kernel *k, ptx_signature *signature) {
   return cudaErrorNoKernelImageForDevice;
 }
 
-static cudaError_t pack(kernel *k, void **arguments, argument_buffer *buffer) {
+static cudaError_t pack(kernel *k, void **arguments, const uint8_t **out) {
+  static _Alignas(64) uint8_t bytes[MAX_ARGUMENT_BYTES];
+  *out = bytes;
   ptx_signature signature;
   TRY(find_signature(k, &signature));
-  TRY(valid(signature.bytes <= sizeof buffer->bytes));
-  memset(buffer->bytes, 0, signature.bytes);
+  TRY(valid(signature.bytes <= sizeof bytes));
+  memset(bytes, 0, signature.bytes);
   bool has_part = signature_ends_with_part(k, &signature);
   for (size_t i = 0; i + has_part < signature.count; i++) {
     TRY(valid(arguments && arguments[i]));
     ptx_parameter p = signature.parameters[i];
-    memcpy(buffer->bytes + p.offset, arguments[i], p.size);
+    memcpy(bytes + p.offset, arguments[i], p.size);
   }
   return cudaSuccess;
 }
 
-cudaError_t kernel_work_describe(work *out, const struct cudaKernelNodeParams *launch,
-                                 argument_buffer *buffer) {
+cudaError_t kernel_work_describe(work *out, const struct cudaKernelNodeParams *launch) {
   kernel *k;
+  const uint8_t *bytes;
   TRY(kernel_of(launch->func, &k));
-  TRY(pack(k, launch->kernelParams, buffer));
+  TRY(pack(k, launch->kernelParams, &bytes));
   dim3 grid = launch->gridDim, block = launch->blockDim;
   *out = (work){.type = cudaGraphNodeTypeKernel,
                 .kernel = {.symbol = launch->func,
                            .request = {.kernel = k,
-                                       .arguments = buffer->bytes,
+                                       .arguments = bytes,
                                        .grid = {grid.x, grid.y, grid.z},
                                        .block = {block.x, block.y, block.z},
                                        .shared_bytes = launch->sharedMemBytes}}};
@@ -146,13 +150,12 @@ static cudaEvent_t event_of(const cudaLaunchAttribute *attribute) {
 
 static cudaError_t launch(const cudaLaunchConfig_t *config, const void *symbol, void **arguments) {
   launch_site site = take_site();
-  argument_buffer buffer;
   cudaLaunchAttribute passed_on[MAX_ATTRIBUTES];
   work w;
   TRY(valid(config && config->numAttrs <= MAX_ATTRIBUTES && (config->attrs || !config->numAttrs)));
   struct cudaKernelNodeParams parameters = {
       (void *)symbol, config->gridDim, config->blockDim, 0, arguments, NULL};
-  TRY(kernel_work_describe(&w, &parameters, &buffer));
+  TRY(kernel_work_describe(&w, &parameters));
   launch_request *request = &w.kernel.request;
   request->shared_bytes = config->dynamicSmemBytes;
   request->file = site.file;

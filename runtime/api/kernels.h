@@ -3,18 +3,13 @@
 #pragma once
 #include "runtime/api/work.h"
 
-enum { MAX_ARGUMENT_BYTES = 32 << 10, MAX_ATTRIBUTES = 32 };
-
-typedef struct {
-  _Alignas(64) uint8_t bytes[MAX_ARGUMENT_BYTES];
-} argument_buffer;
+enum { MAX_ATTRIBUTES = 32 };
 
 // `symbol` is the kernel's address on the host, or a handle from cudaGetKernel.
 cudaError_t kernel_of(const void *symbol, kernel **out);
 
-// The work borrows the buffer.
-cudaError_t kernel_work_describe(work *out, const struct cudaKernelNodeParams *launch,
-                                 argument_buffer *buffer);
+// Its arguments last until the next launch is described.
+cudaError_t kernel_work_describe(work *out, const struct cudaKernelNodeParams *launch);
 cudaError_t kernel_work_copy(kernel_work *out, const kernel_work *w);
 void kernel_work_free(kernel_work *w);
 cudaError_t kernel_work_run_directly(cudaStream_t handle, const kernel_work *w);

@@ -21,7 +21,7 @@ void window_memory_free(allocation *a) {
     pooled_set_held(a->owner, false);
   else
     allocation_free(a);
-  if (mode_is_direct()) allocations_trim(); // nothing will use it again
+  if (mode_is_direct()) allocations_trim(BLOCK_LOCKED); // nothing will use it again
 }
 
 bool window_memory_still_ours(const void *pointer) {
@@ -46,7 +46,10 @@ HANDLE(cudaMalloc, (void **, pointer), (size_t, size)) {
   TRY(captures_allow_unsafe_call());
   *pointer = NULL;
   if (size == 0) return cudaSuccess;
-  TRY(allocation_new(size, false, &a));
+  cudaError_t status = allocation_new(size, BY_THE_PROGRAM, &a);
+  if (status == cudaErrorMemoryAllocation && !devices.strict && allocations_have_room(size))
+    return mode_turn_off("more addresses than can be reserved for all the devices");
+  TRY(status);
   *pointer = (void *)a->base;
   return cudaSuccess;
 }

@@ -11,11 +11,15 @@ void window_memory_free(allocation *a);
 // Without the lock: whether splitting was turned off in mid-run, and the pointer is from before.
 bool window_memory_still_ours(const void *pointer);
 
-// Memory from a pool. It lasts while the program holds it or a graph has a node for it, and starts
-// out held.
-cudaError_t pooled_new(cudaMemPool_t handle, uint64_t size, pooled_memory **out);
+// Memory from a pool. It lasts while the program holds it or a graph has a node for it. A graph may
+// use it several times, one lease after another, and it takes up room only while it is held.
+//
+// These describe a graph's nodes. The first retains the memory, for the caller to release.
+cudaError_t pooled_describe_allocation(work *out, const graph *g, cudaGraphNode_t const *after,
+                                       size_t count, uint64_t size);
+cudaError_t pooled_describe_free(work *out, const void *pointer);
+uint64_t pooled_reusable_bytes(const pooled_memory *m, uint64_t lease); // 0 if it has a later one
 allocation *pooled_allocation(const pooled_memory *m);
-cudaError_t pooled_for_graph(const void *pointer, pooled_memory **out); // that a graph allocates
 void pooled_set_held(pooled_memory *m, bool held);
 void pooled_retain(pooled_memory *m);
 void pooled_release(pooled_memory *m);

@@ -2,12 +2,12 @@
 
 #include "runtime/api/capture.h"
 #include "runtime/api/foreign.h"
+#include "runtime/api/lifetime.h"
 #include "runtime/api/memory.h"
 #include "runtime/api/modules.h"
 #include "runtime/api/preferences.h"
 #include "runtime/base/notice.h"
 #include "runtime/base/settings.h"
-#include "runtime/launch/report.h"
 #include "runtime/libraries/library.h"
 #include "runtime/libraries/symbols.h"
 #include "runtime/memory/transfer.h"
@@ -21,7 +21,6 @@ static char cause[300]; // the first thing that the program uses and the runtime
 static char reason[sizeof cause + 40] = "there is only one device";
 static int gpu, aliases, reported_devices = 1;
 static bool hides_gpus;
-static pid_t reporter;
 
 bool mode_is_direct(void) {
   return mode >= DIRECT;
@@ -73,7 +72,7 @@ static cudaError_t check_cuda_version(void) {
 static void choose_mode(void) {
   bool alone =
       !devices.strict && devices.count == 1 && settings.kind != DEVICES_LANES && !settings.memory;
-  const char *foreign = alone ? NULL : foreign_find();
+  const char *foreign = alone ? NULL : foreign_find(false);
   if (foreign && devices.strict) notice("CPU devices cannot share data with %s", foreign);
   note_cause(foreign);
   bool off = !alone && !devices.strict && *cause;
@@ -92,17 +91,21 @@ static void choose_mode(void) {
   mode = alone || off ? DIRECT : HANDLING;
 }
 
+// Whatever keeps the runtime from starting, CUDA gives the answers that it gave the original.
 static void start(void) {
   if (!settings_read()) exit_for_bad_setting();
-  reporter = getpid();
-  if ((failure = check_cuda_version()) == cudaSuccess) {
-    failure = devices_open();
-    if (failure && settings.kind != DEVICES_ALL) exit_for_bad_setting();
+  lifetime_begin();
+  cudaError_t status = check_cuda_version();
+  if (status == cudaSuccess) {
+    status = devices_open();
+    if (status != cudaSuccess && settings.kind != DEVICES_ALL) exit_for_bad_setting();
   }
-  if (failure)
-    mode = HANDLING;
-  else
+  if (status == cudaSuccess) {
     choose_mode();
+    return;
+  }
+  snprintf(reason, sizeof reason, "no device could be opened");
+  mode = DIRECT;
 }
 
 // Afterwards all that the program holds is real, current and on its one GPU.
@@ -134,7 +137,7 @@ void mode_update(void) {
   if (mode == UNDECIDED)
     start();
   else if (mode == HANDLING)
-    react_to(foreign_find());
+    react_to(foreign_find(false));
 }
 
 cudaError_t mode_ready(void) {
@@ -154,7 +157,7 @@ cudaError_t mode_turn_off(const char *feature) {
   return failure ? failure : TURNED_OFF;
 }
 
-cudaError_t mode_reset(void) {
+void mode_close(void) {
   bool on_cpu = devices.strict;
   captures_abandon();
   graphs_close();
@@ -171,7 +174,10 @@ cudaError_t mode_reset(void) {
     devices = (device_set){.strict = on_cpu};
   }
   if (mode == DIRECT_AFTER_HANDLING) mode = DIRECT;
-  return CUDA_IF_GPU(cudaDeviceReset, );
+}
+
+int mode_devices(void) {
+  return reported_devices;
 }
 
 void mgpu_turn_off(const char *name) {
@@ -196,10 +202,14 @@ void mgpu_library_loaded(const char *name) {
   call_unlock();
 }
 
-// Destructors of this kind run after those of the program's static objects.
-__attribute__((destructor(101))) static void report(void) {
-  if (reporter != getpid() || call_is_in_progress()) return;
+// Each shared object calls this, if it is defined, before its own constructors. So the runtime
+// hears of a library whoever loads it. With -pg, the profiler's definition takes its place.
+//
+// The loader's lock is held, and a thread in the runtime may be waiting for it. So the runtime's
+// own is taken only when there is something to do.
+__attribute__((weak)) EXPORTED void __gmon_start__(void) {
+  if (mode != HANDLING || call_is_in_progress() || !foreign_is_arriving()) return;
   call_lock();
-  report_write(reported_devices);
+  react_to(foreign_find(true));
   call_unlock();
 }

@@ -26,4 +26,6 @@ cudaError_t mode_check_ordinal(int ordinal);
 cudaError_t mode_turn_off(const char *feature);
 cudaError_t mode_unsupported(const char *feature); // on CPU devices: a notice and the error
 
-cudaError_t mode_reset(void); // cudaDeviceReset
+// Frees all that the program has on the devices, and closes them until its next call.
+void mode_close(void);
+int mode_devices(void); // how many it started with; 1 if calls went straight to CUDA

@@ -1,7 +1,8 @@
 #include "runtime/api/modules.h"
 
+#include "runtime/api/lifetime.h"
 #include "runtime/api/wrap.h"
-#include "runtime/launch/registry.h"
+#include "runtime/launch/launch.h"
 
 void **__real___cudaRegisterFatBinary(void *wrapper);
 void __real___cudaUnregisterFatBinary(void **handle);
@@ -42,19 +43,21 @@ EXPORTED void **__wrap___cudaRegisterFatBinary(void *wrapper) {
   return handle;
 }
 
-EXPORTED void __wrap___cudaUnregisterFatBinary(void **handle) {
-  // A signal handler may be calling exit in the middle of a call.
-  if (!call_is_in_progress()) {
-    call_lock();
-    module *m = table_take(&modules, (uintptr_t)handle);
-    if (m) module_unregister(m);
-    for (size_t i = managed.count; i-- > 0;) {
-      if (managed.items[i].handle != handle) continue;
-      if (managed.items[i].memory) allocation_free(managed.items[i].memory);
-      LIST_REMOVE(managed, i);
-    }
-    call_unlock();
+static void forget_module(void **handle) {
+  module *m = table_take(&modules, (uintptr_t)handle);
+  if (m && lifetime_goes_on()) launch_unload(m);
+  if (m) module_unregister(m);
+  for (size_t i = managed.count; i-- > 0;) {
+    if (managed.items[i].handle != handle) continue;
+    if (managed.items[i].memory) allocation_free(managed.items[i].memory);
+    LIST_REMOVE(managed, i);
   }
+}
+
+EXPORTED void __wrap___cudaUnregisterFatBinary(void **handle) {
+  call_lock();
+  if (!call_is_nested()) forget_module(handle);
+  call_unlock();
   __real___cudaUnregisterFatBinary(handle);
 }
 

@@ -1,9 +1,10 @@
-// The one device that the program sees. It has the memory of all the devices together, and answers
+// The one device that the program sees. It describes itself as the first device would, and answers
 // to every ordinal below their number.
 #include "runtime/api/wrap.h"
 
 #include "runtime/api/capture.h"
 #include "runtime/api/properties.h"
+#include "runtime/base/settings.h"
 
 #include <stdio.h>
 
@@ -44,9 +45,14 @@ HANDLE_QUERY(cudaChooseDevice, (int *, ordinal), (const struct cudaDeviceProp *,
   return cudaSuccess;
 }
 
-static int multiprocessors(void) {
-  if (devices.multiprocessors == devices.all_multiprocessors) return devices.multiprocessors;
-  return kernels_may_need_one_device() ? devices.multiprocessors : devices.all_multiprocessors;
+// Programs size their data by this, and a kernel that cannot be split must hold it on one device.
+static uint64_t shown_total(void) {
+  return settings.shows_all_memory ? allocations_capacity() : devices.first_memory;
+}
+
+static uint64_t shown_free(void) {
+  uint64_t capacity = settings.shows_all_memory ? allocations_capacity() : devices.capacity[0];
+  return capacity - lesser(allocations_in_use(), capacity);
 }
 
 HANDLE_QUERY(cudaGetDeviceProperties, (struct cudaDeviceProp *, properties), (int, ordinal)) {
@@ -55,8 +61,8 @@ HANDLE_QUERY(cudaGetDeviceProperties, (struct cudaDeviceProp *, properties), (in
   if (devices.strict) properties_of_cpu(properties);
   TRY(CUDA_IF_GPU(cudaGetDeviceProperties, properties, mode_gpu()));
   if (mode_is_direct()) return cudaSuccess;
-  properties->totalGlobalMem = allocations_capacity();
-  properties->multiProcessorCount = multiprocessors();
+  properties->totalGlobalMem = shown_total();
+  properties->multiProcessorCount = devices.multiprocessors;
   return cudaSuccess;
 }
 
@@ -65,7 +71,7 @@ HANDLE_QUERY(cudaDeviceGetAttribute, (int *, value), (enum cudaDeviceAttr, attri
   TRY(valid(value));
   TRY(mode_check_ordinal(ordinal));
   if (attribute == cudaDevAttrMultiProcessorCount && !mode_is_direct()) {
-    *value = multiprocessors();
+    *value = devices.multiprocessors;
     return cudaSuccess;
   }
   if (devices.strict) return attribute_of_cpu(attribute, value);
@@ -73,9 +79,8 @@ HANDLE_QUERY(cudaDeviceGetAttribute, (int *, value), (enum cudaDeviceAttr, attri
 }
 
 HANDLE(cudaMemGetInfo, (size_t *, available), (size_t *, total)) {
-  uint64_t capacity = allocations_capacity();
-  if (available) *available = capacity - lesser(allocations_in_use(), capacity);
-  if (total) *total = capacity;
+  if (available) *available = shown_free();
+  if (total) *total = shown_total();
   return cudaSuccess;
 }
 
@@ -138,8 +143,14 @@ HANDLE(cudaDeviceSynchronize, (void, )) {
   return queues_finish(BLOCK_UNLOCKED);
 }
 
+static cudaError_t reset(void) {
+  TRY(call_is_nested() ? cudaErrorCudartUnloading : mode_failure());
+  mode_close();
+  return CUDA_IF_GPU(cudaDeviceReset, );
+}
+
 // Not HANDLE, which would open the devices only to close them.
 EXPORTED cudaError_t __wrap_cudaDeviceReset(void) {
   if (!call_begin(0)) call_claim(0);
-  return call_end(mode_failure() ? mode_failure() : mode_reset());
+  return call_end(reset());
 }

@@ -16,6 +16,7 @@ struct pooled_memory {
   cudaMemPool_t pool; // which may have been destroyed
   bool held;
   unsigned graph_nodes;
+  uint64_t leases;
 };
 
 static table pools; // by handle
@@ -46,11 +47,12 @@ static void count_use(cudaMemPool_t handle, uint64_t taken, uint64_t given_back)
   values[cudaMemPoolAttrReservedMemHigh] = greater(values[cudaMemPoolAttrReservedMemHigh], used);
 }
 
-cudaError_t pooled_new(cudaMemPool_t handle, uint64_t size, pooled_memory **out) {
+// With no pool, it is a graph's.
+static cudaError_t pooled_new(cudaMemPool_t handle, uint64_t size, pooled_memory **out) {
   pooled_memory *m = malloc(sizeof *m);
   if (!m) return cudaErrorMemoryAllocation;
-  *m = (pooled_memory){.pool = handle, .held = true};
-  cudaError_t status = allocation_new(size, false, &m->memory);
+  *m = (pooled_memory){.pool = handle, .held = handle};
+  cudaError_t status = allocation_new(size, handle ? BY_THE_PROGRAM : DORMANT, &m->memory);
   if (status != cudaSuccess) {
     free(m);
     return status;
@@ -64,15 +66,33 @@ allocation *pooled_allocation(const pooled_memory *m) {
   return m->memory;
 }
 
-cudaError_t pooled_for_graph(const void *pointer, pooled_memory **out) {
+cudaError_t pooled_describe_allocation(work *out, const graph *g, cudaGraphNode_t const *after,
+                                       size_t count, uint64_t size) {
+  pooled_memory *m = graph_freed_memory(g, after, count, size);
+  if (!m) TRY(pooled_new(NULL, size, &m));
+  m->memory->requested = greater(m->memory->requested, size);
+  pooled_retain(m);
+  *out =
+      (work){.type = cudaGraphNodeTypeMemAlloc, .memory = m, .lease = ++m->leases, .bytes = size};
+  return cudaSuccess;
+}
+
+cudaError_t pooled_describe_free(work *out, const void *pointer) {
   allocation *a;
   TRY(window_memory_at(pointer, &a));
-  *out = a->owner;
-  return valid(*out && !(*out)->pool);
+  pooled_memory *m = a->owner;
+  TRY(valid(m && !m->pool));
+  *out = (work){.type = cudaGraphNodeTypeMemFree, .memory = m, .lease = m->leases};
+  return cudaSuccess;
+}
+
+uint64_t pooled_reusable_bytes(const pooled_memory *m, uint64_t lease) {
+  return lease == m->leases ? m->memory->size : 0;
 }
 
 void pooled_set_held(pooled_memory *m, bool held) {
   m->held = held;
+  if (!m->pool && !mode_is_direct()) allocation_set_use(m->memory, held ? BY_THE_PROGRAM : DORMANT);
   if (held || m->graph_nodes) return;
   count_use(m->pool, 0, m->memory->requested);
   allocation_free(m->memory);
@@ -151,7 +171,8 @@ HANDLE_QUERY(cudaMemPoolDestroy, (cudaMemPool_t, handle)) {
 HANDLE(cudaMemPoolTrimTo, (cudaMemPool_t, handle), (size_t, kept)) {
   pool *p;
   TRY(find_pool(handle, &p));
-  return kept ? cudaSuccess : allocations_trim();
+  if (!kept) allocations_trim(JUST_ASK);
+  return cudaSuccess;
 }
 
 static cudaError_t find_value(cudaMemPool_t handle, enum cudaMemPoolAttr attribute,
@@ -234,11 +255,12 @@ HANDLE_IF(names_hidden_gpu(location, type), cudaMemSetMemPool, (struct cudaMemLo
 
 // A graph's memory has its address from the start, and is the program's once the graph has run.
 static cudaError_t allocate_in_capture(void **pointer, size_t size, user_stream *s) {
-  work w = {.type = cudaGraphNodeTypeMemAlloc};
-  TRY(pooled_new(NULL, size, &w.memory));
+  work w;
+  TRY(pooled_describe_allocation(&w, capture_graph(s->capture), s->frontier.items,
+                                 s->frontier.count, size));
   cudaError_t status = capture_add(s, &w);
   if (status == cudaSuccess) *pointer = (void *)w.memory->memory->base;
-  pooled_set_held(w.memory, false);
+  pooled_release(w.memory);
   return status;
 }
 
@@ -272,8 +294,8 @@ HANDLE_PTSZ_IF(window_memory_still_ours(pointer), cudaFreeAsync, (void *, pointe
   TRY(mode_is_direct() ? memory_await_users() : user_stream_use(handle, &s));
   if (!pointer) return cudaSuccess;
   if (s && s->capture) {
-    work w = {.type = cudaGraphNodeTypeMemFree};
-    TRY(pooled_for_graph(pointer, &w.memory));
+    work w;
+    TRY(pooled_describe_free(&w, pointer));
     return capture_add(s, &w);
   }
   TRY(window_memory_at(pointer, &a));
@@ -283,5 +305,7 @@ HANDLE_PTSZ_IF(window_memory_still_ours(pointer), cudaFreeAsync, (void *, pointe
 
 HANDLE_QUERY(cudaDeviceGraphMemTrim, (int, ordinal)) {
   TRY(mode_check_ordinal(ordinal));
-  return mode_is_direct() ? CUDA(cudaDeviceGraphMemTrim, mode_gpu()) : allocations_trim();
+  if (mode_is_direct()) return CUDA(cudaDeviceGraphMemTrim, mode_gpu());
+  allocations_trim(JUST_ASK);
+  return cudaSuccess;
 }

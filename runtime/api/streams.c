@@ -2,6 +2,7 @@
 
 #include "runtime/api/capture.h"
 #include "runtime/api/wrap.h"
+#include "runtime/order/hold.h"
 
 #include <pthread.h>
 
@@ -10,10 +11,20 @@ enum { CPU_GREATEST_PRIORITY = -5 };
 static user_stream legacy = {.id = 1};
 static table streams; // by handle; a thread's own is under the address of its `own_stream`
 static _Thread_local char own_stream;
+static pthread_key_t thread_end;
+static bool key_made;
+
+static size_t blocking_streams, other_streams;
+
+static void count_stream(const user_stream *s, int change) {
+  *(s->flags & cudaStreamNonBlocking ? &other_streams : &blocking_streams) += (size_t)change;
+  holds_note_streams(other_streams || blocking_streams > 1);
+}
 
 static void release(void *stream_record) {
   user_stream *s = stream_record;
   if (!s) return;
+  count_stream(s, -1);
   capture_drop_stream(s);
   if (s->order) stream_free(s->order);
   LIST_FREE(s->hints);
@@ -27,6 +38,7 @@ static user_stream *add(const void *key, unsigned flags, int priority) {
   user_stream *s = calloc(1, sizeof *s);
   if (!s) return NULL;
   *s = (user_stream){.flags = flags, .priority = priority, .id = ++last_id};
+  count_stream(s, 1);
   s->order = stream_new(!(flags & cudaStreamNonBlocking), priority);
   if (s->order && table_put(&streams, (uintptr_t)(key ? key : s), s)) return s;
   release(s);
@@ -40,12 +52,15 @@ static void end_thread(void *key) {
 }
 
 static cudaError_t find_own_stream(user_stream **out) {
-  static pthread_key_t thread_end;
-  static bool key_made;
   if ((*out = table_get(&streams, (uintptr_t)&own_stream))) return cudaSuccess;
   key_made = key_made || pthread_key_create(&thread_end, end_thread) == 0;
   TRY(allocated(key_made && pthread_setspecific(thread_end, &own_stream) == 0));
   return allocated((*out = add(&own_stream, cudaStreamDefault, 0)));
+}
+
+void user_streams_forget_threads(void) {
+  if (key_made) pthread_key_delete(thread_end);
+  key_made = false;
 }
 
 cudaError_t user_stream_find(cudaStream_t handle, user_stream **out) {

@@ -22,3 +22,4 @@ cudaError_t user_stream_use(cudaStream_t handle, user_stream **out);
 cudaError_t user_stream_finish(cudaStream_t handle, wait_mode mode);
 bool user_stream_is_legacy(const user_stream *s);
 void user_streams_close(void);
+void user_streams_forget_threads(void); // so that none calls into the runtime as it ends

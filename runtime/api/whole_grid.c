@@ -4,7 +4,7 @@
 #include "runtime/base/notice.h"
 #include "runtime/mgpu.h"
 
-enum { MAX_PARAMETERS = 1024 };
+enum { FEW_PARAMETERS = 64, MAX_PARAMETERS = 1024 };
 
 // A C++ name tells, even where there is no PTX.
 static bool is_named_with_part(const kernel *k) {
@@ -40,10 +40,13 @@ static size_t count_parameters_with_part(kernel *k, const void *symbol) {
 
 void **whole_grid_arguments(kernel *k, const void *symbol, void **arguments) {
   static struct mgpu_part whole_grid;
-  static _Thread_local void *completed[MAX_PARAMETERS];
+  static _Thread_local void *few[FEW_PARAMETERS], **many; // every thread's stack pays for these
   size_t count = count_parameters_with_part(k, symbol);
   // Only nvcc's own code passes that many, and CUDA refuses a missing array.
   if (!count || count > MAX_PARAMETERS || (count > 1 && !arguments)) return arguments;
+  if (count > FEW_PARAMETERS && !many) many = calloc(MAX_PARAMETERS, sizeof *many);
+  void **completed = count > FEW_PARAMETERS ? many : few;
+  if (!completed) return NULL; // which CUDA refuses
   for (size_t i = 0; i + 1 < count; i++) completed[i] = arguments[i];
   completed[count - 1] = &whole_grid;
   return completed;

@@ -21,7 +21,10 @@ typedef struct {
     struct cudaHostNodeParams host;
     graph *child;
     cudaEvent_t event;
-    pooled_memory *memory;
+    struct {
+      pooled_memory *memory;
+      uint64_t lease, bytes; // which of the graph's uses of it this is, and that one's size
+    };
     struct library_call *library; // in an empty node; or NULL
   };
 } work;

@@ -72,6 +72,11 @@ static bool read_memory(const char *text) {
          settings.memory >= 2 * MIB;
 }
 
+static bool read_shown_memory(const char *text) {
+  settings.shows_all_memory = strcmp(text, "all") == 0;
+  return settings.shows_all_memory || strcmp(text, "first") == 0;
+}
+
 static bool read_switch(const char *text, bool *out) {
   *out = strcmp(text, "1") == 0;
   return *out || strcmp(text, "0") == 0;
@@ -116,6 +121,7 @@ static const struct {
      "GPU numbers such as 0,2,3, or lanes:N, lanes:K/N or cpu:N, with 1 to 64 devices"},
     {"MGPU_SPLIT", read_split, "auto, always or never"},
     {"MGPU_MEMORY", read_memory, "a size of at least 2M, such as 32M or 8G"},
+    {"MGPU_SHOWN_MEMORY", read_shown_memory, "first or all"},
     {"MGPU_PEER", read_peer, "0 or 1"},
     {"MGPU_CLUSTER", read_cluster, "mpi"},
     {"MGPU_MPI_DIRECT", read_mpi_direct, "0 or 1"},

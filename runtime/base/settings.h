@@ -11,7 +11,8 @@ typedef struct {
   int ordinals[MAX_DEVICES]; // those listed
   int lanes;                 // how many the GPU is divided into
   split_mode split;
-  uint64_t memory; // the cap on each device; 0 for none
+  uint64_t memory;       // the cap on each device; 0 for none
+  bool shows_all_memory; // queries give the memory of all the devices, not the first one's
   bool peer;
   bool cluster;   // the ranks of an MPI job lend their devices to the first
   int mpi_direct; // whether MPI is given device addresses; -1 if that depends on the MPI

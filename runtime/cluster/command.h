@@ -135,7 +135,6 @@ typedef struct {
 typedef struct {
   int count;
   int architecture; // 0 for CPU devices
-  int multiprocessors;
   uint64_t capacity[MAX_DEVICES];
   uint64_t peers[MAX_DEVICES]; // for each destination, the sources that it copies from directly
 } offer;

@@ -60,7 +60,6 @@ static void add_devices(int rank, const offer *o) {
     devices.capacity[devices.count] = o->capacity[number];
     devices.machine[devices.count] = lenders.count;
   }
-  devices.all_multiprocessors += o->multiprocessors * count / o->count;
   lenders.ranks[lenders.count++] = rank;
 }
 
@@ -91,7 +90,7 @@ static void gather_devices(const offer *first) {
   bool *heard = job_allocate((size_t)size * sizeof *heard);
   for (int rank = 1; rank < size; rank++)
     ask_begin(rank, (command){ASK_OPEN, .payload_bytes = sizeof *first}, first);
-  devices.count = devices.all_multiprocessors = lenders.count = 0;
+  devices.count = lenders.count = 0;
   add_devices(0, first);
   heard[0] = true;
   for (int leader = 0; leader < size; leader++)

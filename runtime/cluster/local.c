@@ -50,7 +50,7 @@ cudaError_t local_open_first(offer *out) {
   local = devices.backend;
   direct = settings.mpi_direct < 0 ? !devices.strict && job.world.takes_device_addresses
                                    : settings.mpi_direct;
-  *out = (offer){devices.count, architecture(), devices.all_multiprocessors, {0}, {0}};
+  *out = (offer){devices.count, architecture(), {0}, {0}};
   for (int to = 0; to < devices.count; to++) {
     out->capacity[to] = capacity_of(to);
     for (int from = 0; from < devices.count; from++)

@@ -1,6 +1,7 @@
 #include "runtime/cluster/progress.h"
 
 #include "runtime/base/clock.h"
+#include "runtime/base/thread.h"
 #include "runtime/cluster/backlog.h"
 #include "runtime/cluster/job.h"
 #include "runtime/cluster/local.h"
@@ -11,7 +12,6 @@
 #include <math.h>
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/prctl.h>
 #include <time.h>
@@ -189,13 +189,9 @@ static void disown(void) {
 
 void progress_start(void) {
   pthread_t thread;
-  sigset_t all, programs;
   questions = job_allocate((size_t)job.world.size * sizeof *questions);
   job_need(pthread_atfork(NULL, NULL, disown) == 0);
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &programs);
-  if (pthread_create(&thread, NULL, poll_in_background, NULL)) job_fail("cannot start a thread");
-  pthread_sigmask(SIG_SETMASK, &programs, NULL);
+  if (!thread_start(&thread, poll_in_background, NULL)) job_fail("cannot start a thread");
   pthread_detach(thread);
 }
 

@@ -5,6 +5,7 @@
 #include "runtime/cluster/job.h"
 #include "runtime/cluster/progress.h"
 
+#include <dlfcn.h>
 #include <unistd.h>
 
 static pid_t joiner;
@@ -21,6 +22,13 @@ static bool should_join(const launcher *l) {
   return l->kind != NO_LAUNCHER && l->size != 1;
 }
 
+// A job cannot be joined twice, so the shared object that has joined one is never unloaded.
+static void stay_loaded(void) {
+  Dl_info own;
+  if (dladdr(&joiner, &own))
+    dlmopen(LM_ID_BASE, own.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
 static void join(void) {
   const char *wanted = getenv("MGPU_CLUSTER");
   if (!wanted || !*wanted) return;
@@ -32,6 +40,7 @@ static void join(void) {
     notice("MGPU_DEVICES cannot ask for lanes in a cluster");
     _exit(EXIT_FAILURE);
   }
+  stay_loaded();
   job_join(&l);
   if (job.world.rank != 0) progress_run_agent();
   joiner = getpid();

@@ -3,6 +3,8 @@
 
 #include "runtime/base/notice.h"
 
+#define MEMORY (16 * GIB) // of each device
+
 cudaError_t cpu_refuse(const char *what) {
   notice("internal error: %s", what);
   return cudaErrorUnknown;
@@ -27,13 +29,13 @@ cudaError_t cpu_open(int count) {
       .count = count,
       .strict = true,
       .multiprocessors = INTERPRETER_MULTIPROCESSORS,
-      .all_multiprocessors = count * INTERPRETER_MULTIPROCESSORS,
+      .first_memory = MEMORY,
       .speeds = {.instructions_per_second = 5e8,
                  .memory_bytes_per_second = 5e9,
                  .link_bytes_per_second = 5e9,
                  .seconds_per_call = 5e-6,
                  .calls_per_copy = 1},
   };
-  for (int device = 0; device < count; device++) devices.capacity[device] = 16 * GIB;
+  for (int device = 0; device < count; device++) devices.capacity[device] = MEMORY;
   return cudaSuccess;
 }

@@ -15,6 +15,9 @@ int cpu_queue_device(const device_queue *queue);
 cudaError_t cpu_enqueue(device_queue *queue, cudaError_t (*run)(void *data),
                         void (*release)(void *data), void *data);
 
+// From a task that may be waiting for another: lets those of its device's other queues run a while.
+void cpu_stand_aside(void);
+
 // Says what the runtime did that a real device would refuse, and returns an error.
 cudaError_t cpu_refuse(const char *what);
 

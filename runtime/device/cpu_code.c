@@ -208,12 +208,12 @@ static cudaError_t launch(device_queue *queue, const device_launch *l) {
   launch_task *task = calloc(1, sizeof *task + l->argument_bytes);
   TRY(allocated(task));
   task->function = l->function;
-  task->launch =
-      (interpreter_launch){.kernel = l->function->kernel,
-                           .arguments = task->arguments,
-                           .shared_bytes = l->shared_bytes,
-                           .cooperative = l->cooperative,
-                           .world = {task, l->trusted ? permits_all : permits, find_texture}};
+  task->launch = (interpreter_launch){
+      .kernel = l->function->kernel,
+      .arguments = task->arguments,
+      .shared_bytes = l->shared_bytes,
+      .cooperative = l->cooperative,
+      .world = {task, l->trusted ? permits_all : permits, find_texture, cpu_stand_aside}};
   memcpy(task->launch.grid, l->grid, sizeof l->grid);
   memcpy(task->launch.block, l->block, sizeof l->block);
   if (l->argument_bytes) memcpy(task->arguments, l->arguments, l->argument_bytes);

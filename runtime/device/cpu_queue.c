@@ -1,15 +1,15 @@
 // Queues, events and the threads that work through them: one for each device, and one for
-// callbacks.
+// callbacks. A kernel that spins stands aside, and an understudy takes its device's other queues.
 //
 // With MGPU_SCHEDULE, one thread stands in for all the devices and is as unhelpful as the events
 // allow. It starts nothing until the host waits, and then favours queues at random.
 #include "runtime/base/clock.h"
 #include "runtime/base/list.h"
 #include "runtime/base/settings.h"
+#include "runtime/base/thread.h"
 #include "runtime/device/cpu.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <time.h>
 
 // A place in a queue, which is reached when that many of its tasks have ended.
@@ -50,9 +50,13 @@ enum { CALLBACK_WORKER = MAX_DEVICES, WORKERS };
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
 static struct {
-  bool started;
+  int threads, running, returning; // the last have stood aside, and want their turn again
+  int aside;
   pthread_cond_t wake;
 } workers[WORKERS];
+static LIST(pthread_t) threads;
+static _Thread_local int own_worker;
+static bool closing;
 static LIST(device_queue *) queues;
 static cudaError_t fault;
 static uint64_t random_state;
@@ -86,7 +90,8 @@ static device_queue *next_ready(int worker) {
 static void wake_ready_workers(void) {
   LIST_EACH (each, queues) {
     const task *t = (*each)->first;
-    if (t && !(*each)->busy && is_reached(t->after)) pthread_cond_signal(&workers[t->worker].wake);
+    if (t && !(*each)->busy && is_reached(t->after))
+      pthread_cond_broadcast(&workers[t->worker].wake);
   }
 }
 
@@ -94,6 +99,7 @@ static void run_first_task(device_queue *q) {
   task *t = q->first;
   bool skipped = fault != cudaSuccess && t->worker != CALLBACK_WORKER;
   q->busy = true;
+  workers[t->worker].running++;
   pthread_mutex_unlock(&mutex);
   cudaError_t status = t->run && !skipped ? t->run(t->data) : cudaSuccess;
   if (t->release) t->release(t->data);
@@ -101,6 +107,7 @@ static void run_first_task(device_queue *q) {
   if (fault == cudaSuccess) fault = status;
   q->first = t->next;
   q->busy = false;
+  workers[t->worker].running--;
   q->ended++;
   if (!settings.hostile)
     q->favour--; // so that queues take turns
@@ -123,40 +130,70 @@ static void dawdle(int worker) {
   host_asked = false;
 }
 
+// Of a worker's threads, one at a time runs a task.
+static device_queue *next_turn(int worker) {
+  return workers[worker].running || workers[worker].returning ? NULL : next_ready(worker);
+}
+
 static void *work(void *number) {
-  int worker = (int)(intptr_t)number;
+  int worker = own_worker = (int)(intptr_t)number;
   pthread_mutex_lock(&mutex);
-  for (;;) {
-    if (settings.hostile && next_ready(worker)) dawdle(worker);
-    device_queue *q = next_ready(worker);
+  while (!closing) {
+    if (settings.hostile && next_turn(worker) && !workers[worker].aside) dawdle(worker);
+    device_queue *q = next_turn(worker);
     if (q)
       run_first_task(q);
-    else
+    else if (!closing)
       pthread_cond_wait(&workers[worker].wake, &mutex);
   }
+  pthread_mutex_unlock(&mutex);
   return NULL;
 }
 
+// It needs one thread more than it has tasks that stand aside.
 static bool start_worker(int worker) {
-  pthread_t thread;
-  if (workers[worker].started) return true;
-  pthread_cond_init(&workers[worker].wake, NULL);
-  if (pthread_create(&thread, NULL, work, (void *)(intptr_t)worker) != 0) return false;
-  pthread_detach(thread);
-  return workers[worker].started = true;
+  if (workers[worker].threads > workers[worker].aside) return true;
+  if (!workers[worker].threads) pthread_cond_init(&workers[worker].wake, NULL);
+  if (!LIST_MAKE_ROOM(threads) ||
+      !thread_start(&threads.items[threads.count], work, (void *)(intptr_t)worker))
+    return false;
+  threads.count++;
+  workers[worker].threads++;
+  return true;
+}
+
+void cpu_stand_aside(void) {
+  const struct timespec moment = {.tv_nsec = 50000};
+  __typeof__(*workers) *w = &workers[own_worker];
+  pthread_mutex_lock(&mutex);
+  if (next_ready(own_worker) || w->aside) {
+    w->running--;
+    w->aside++;
+    start_worker(own_worker); // or else it soon asks again
+    pthread_cond_broadcast(&progress);
+    pthread_cond_broadcast(&w->wake);
+    pthread_mutex_unlock(&mutex);
+    nanosleep(&moment, NULL);
+    pthread_mutex_lock(&mutex);
+    for (w->returning++; w->running;) pthread_cond_wait(&progress, &mutex);
+    w->returning--;
+    w->aside--;
+    w->running++;
+  }
+  pthread_mutex_unlock(&mutex);
 }
 
 static cudaError_t add_task(device_queue *q, task contents) {
   if (contents.worker != CALLBACK_WORKER) contents.worker = settings.hostile ? 0 : q->device;
   task *t = malloc(sizeof *t);
   pthread_mutex_lock(&mutex);
-  bool added = t && start_worker(contents.worker);
+  bool added = t && (workers[contents.worker].threads || start_worker(contents.worker));
   if (added) {
     *t = contents;
     *(q->first ? &q->last->next : &q->first) = t;
     q->last = t;
     q->queued++;
-    if (q->first == t) pthread_cond_signal(&workers[t->worker].wake);
+    if (q->first == t) pthread_cond_broadcast(&workers[t->worker].wake);
   }
   pthread_mutex_unlock(&mutex);
   if (added) return cudaSuccess;
@@ -288,10 +325,18 @@ static cudaError_t elapsed(device_event *start, device_event *end, float *millis
   return cudaSuccess;
 }
 
-static void forget_fault(void) {
+// The queues are gone by now.
+static void dismiss_workers(void) {
   pthread_mutex_lock(&mutex);
-  fault = cudaSuccess;
+  closing = true;
+  for (int worker = 0; worker < WORKERS; worker++)
+    if (workers[worker].threads) pthread_cond_broadcast(&workers[worker].wake);
   pthread_mutex_unlock(&mutex);
+  LIST_EACH (thread, threads) pthread_join(*thread, NULL);
+  LIST_FREE(threads);
+  memset(workers, 0, sizeof workers);
+  closing = false;
+  fault = cudaSuccess;
 }
 
 void cpu_add_queues(device_backend *backend) {
@@ -307,5 +352,5 @@ void cpu_add_queues(device_backend *backend) {
   backend->finish = finish;
   backend->drain = drain;
   backend->elapsed = elapsed;
-  backend->close = forget_fault;
+  backend->close = dismiss_workers;
 }

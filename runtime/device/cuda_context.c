@@ -162,8 +162,6 @@ static cudaError_t choose_gpus(void) {
     if (!can_join(gpu, ordinal)) continue;
     contexts[devices.count].kind = devices_on(gpu) ? EXTRA : PRIMARY;
     contexts[devices.count++].gpu = gpu;
-    if (devices_on(gpu) == 1)
-      devices.all_multiprocessors += attribute_of(gpu, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   }
   devices.multiprocessors = attribute_of(contexts[0].gpu, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   return cudaSuccess;
@@ -192,7 +190,6 @@ static cudaError_t divide_into_lanes(void) {
     }
     devices.share_variables = true;
     devices.multiprocessors = (int)lane_resources[0].sm.smCount;
-    devices.all_multiprocessors = devices.count * devices.multiprocessors;
     return cudaSuccess;
   }
   notice("MGPU_DEVICES asks for %d lanes, but the GPU's %u multiprocessors cannot be so divided",
@@ -214,6 +211,7 @@ static cudaError_t measure_capacities(void) {
     uint64_t taken = in_use + for_code_and_stacks;
     if (contexts[device].kind != LANE) taken += (sharing - 1) * for_a_context;
     devices.capacity[device] = (total - lesser(taken, total)) / sharing;
+    if (device == 0) devices.first_memory = total / sharing;
   }
   return cudaSuccess;
 }

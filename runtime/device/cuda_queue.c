@@ -129,6 +129,11 @@ static cudaError_t elapsed(device_event *start, device_event *end, float *millis
   return cuda_status(driver.cuEventElapsedTime(milliseconds, start->event, end->event));
 }
 
+// Queues do not block the null stream, so it is idle.
+static void show_output(int device) {
+  if (cuda_enter(device) == cudaSuccess) driver.cuStreamSynchronize(NULL);
+}
+
 void cuda_add_queues(device_backend *backend) {
   backend->queue_new = queue_new;
   backend->queue_free = queue_free;
@@ -141,5 +146,6 @@ void cuda_add_queues(device_backend *backend) {
   backend->wait = wait_for;
   backend->query = query;
   backend->finish = finish;
+  backend->show_output = show_output;
   backend->elapsed = elapsed;
 }

@@ -4,10 +4,10 @@
 // Commands keep their order on each device. Across devices only one thing needs care: a wait must
 // not reach the driver before the record that it is for.
 #include "runtime/base/clock.h"
+#include "runtime/base/thread.h"
 #include "runtime/device/cuda.h"
 
 #include <math.h>
-#include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -36,7 +36,8 @@ typedef struct {
   _Alignas(64) _Atomic uint64_t posted;
   _Alignas(64) _Atomic uint64_t taken;
   _Atomic uint64_t settled; // submitted, and the thread has let go of the device's context
-  _Atomic bool asleep;
+  _Atomic bool asleep, dismissed;
+  pthread_t thread;
   sem_t wake;
   command commands[RING];
 } submitter;
@@ -90,7 +91,7 @@ static cudaError_t submit(const command *c) {
 
 static void await_commands(submitter *s) {
   double since = clock_seconds();
-  for (unsigned spins = 0; s->posted == s->taken; relax(&spins))
+  for (unsigned spins = 0; s->posted == s->taken && !s->dismissed; relax(&spins))
     if (spins % 256 == 0 && clock_seconds() - since > 2 * busy_interval) {
       s->asleep = true;
       if (s->posted == s->taken) sem_wait(&s->wake);
@@ -101,7 +102,7 @@ static void await_commands(submitter *s) {
 static void *work(void *data) {
   submitter *s = data;
   is_submitter = true;
-  for (;;) {
+  while (!s->dismissed) {
     await_commands(s);
     for (; s->taken < s->posted; s->taken++) {
       cudaError_t status = submit(&s->commands[s->taken % RING]), none = cudaSuccess;
@@ -116,14 +117,12 @@ static void *work(void *data) {
 static submitter *start_submitter(void) {
   static bool any;
   submitter *s = aligned_alloc(_Alignof(submitter), sizeof *s);
-  pthread_t thread;
   if (!s) return NULL;
   memset(s, 0, sizeof *s);
-  if (sem_init(&s->wake, 0, 0) != 0 || pthread_create(&thread, NULL, work, s) != 0) {
+  if (sem_init(&s->wake, 0, 0) != 0 || !thread_start(&s->thread, work, s)) {
     free(s);
     return NULL;
   }
-  pthread_detach(thread);
   if (!any) any = atexit(settle_all) == 0; // before CUDA's own exit handlers
   return s;
 }
@@ -218,8 +217,19 @@ static void set_submission(submission how) {
   last = now;
 }
 
+static void dismiss(submitter *s) {
+  s->dismissed = true;
+  sem_post(&s->wake);
+  pthread_join(s->thread, NULL);
+  free(s);
+}
+
 static void close_backend(void) {
   settle_all();
+  for (int device = 0; device < MAX_DEVICES; device++) {
+    if (submitters[device]) dismiss(submitters[device]);
+    submitters[device] = NULL;
+  }
   failure = cudaSuccess;
   direct.close();
 }

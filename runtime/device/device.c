@@ -9,8 +9,6 @@
 
 device_set devices;
 
-enum { CPU_DEVICES_WITHOUT_A_GPU = 4 };
-
 static cudaError_t open_gpus(void) {
   // Streams beyond the driver's 8 connections wait for one another, and lanes need more.
   if (settings.kind == DEVICES_LANES) setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", false);
@@ -19,13 +17,7 @@ static cudaError_t open_gpus(void) {
     cluster_share_gpus();
     status = cuda_open();
   }
-  if (status == cudaErrorNoDevice && settings.kind == DEVICES_ALL) {
-    static bool told;
-    if (!told)
-      notice("no GPU was found, so the program runs on %d CPU devices", CPU_DEVICES_WITHOUT_A_GPU);
-    told = true;
-    return cpu_open(CPU_DEVICES_WITHOUT_A_GPU);
-  }
+  if (status == cudaErrorNoDevice && settings.kind == DEVICES_ALL) return status;
   if (status == cudaErrorNoDevice)
     notice("MGPU_DEVICES asks for a GPU, but none was found");
   else if (status == cudaErrorInsufficientDriver)
@@ -44,6 +36,9 @@ cudaError_t devices_open_own(void) {
     *capacity = round_down(settings.memory ? lesser(*capacity, settings.memory) : *capacity,
                            DEVICE_GRANULE);
   }
+  devices.may_exceed_capacity =
+      devices.count && !devices.strict && !settings.memory && !settings.cluster;
+  if (settings.memory) devices.first_memory = devices.capacity[0];
   return status;
 }
 

@@ -118,6 +118,7 @@ typedef struct {
   cudaError_t (*query)(device_event *event);  // cudaErrorNotReady until it has happened
   cudaError_t (*finish)(device_event *event); // blocks until it has
   void (*drain)(device_queue *queue); // optional: the same for a queue, when no event is to be had
+  void (*show_output)(int device);    // optional: of the kernels that have ended
   cudaError_t (*elapsed)(device_event *start, device_event *end, float *milliseconds);
 
   // `symbol` is the host's address for a registered kernel or variable, and otherwise NULL.
@@ -161,20 +162,22 @@ typedef struct {
 typedef struct {
   const device_backend *backend;
   int count;
-  int first_ordinal;    // CUDA's number for the GPU of device 0
-  int gpu_count;        // visible GPUs, in use or not; 0 with CPU devices
-  bool strict;          // CPU devices
-  bool share_variables; // lanes: a module variable has one address on all of them
-  int multiprocessors;  // of device 0
-  int all_multiprocessors;
+  int first_ordinal;              // CUDA's number for the GPU of device 0
+  int gpu_count;                  // visible GPUs, in use or not; 0 with CPU devices
+  bool strict;                    // CPU devices
+  bool share_variables;           // lanes: a module variable has one address on all of them
+  int multiprocessors;            // of device 0
+  uint64_t first_memory;          // all that device 0 has, in use or not
   uint64_t capacity[MAX_DEVICES]; // the bytes that each may map
+  bool may_exceed_capacity;       // it is an estimate, and mapping more is worth a try
   int machine[MAX_DEVICES];       // 0 for those in this process, which device 0 is
   device_speeds speeds;
 } device_set;
 
 extern device_set devices;
 
-// Fills `devices` as `settings` ask, and starts none of them. Explains a failure on stderr.
+// Fills `devices` as `settings` ask, and starts none of them. Explains a failure on stderr,
+// unless it is that there is no GPU and none was asked for.
 cudaError_t devices_open(void);
 
 // The cuda or cpu back end's own queue behind one of a device in this process, for work that is put

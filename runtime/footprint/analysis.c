@@ -14,12 +14,15 @@ static void scan_operand(scan *all, const ptx_function *function,
     for (uint32_t i = 0; i < operand->count; i++)
       scan_operand(all, function, instruction, &operand->elements[i]);
   } else if (operand->kind == PTX_SPECIAL) {
+    traits->lingers |= flow_is_clock(operand->index);
     bool names_block = operand->index == PTX_SPECIAL_CTAID || operand->index == PTX_SPECIAL_NCTAID;
     if (names_block && !traits->raw_block_index_at && !ptx_is_marked_read(function, instruction))
       traits->raw_block_index_at = instruction;
   } else if (operand->kind == PTX_FUNCTION) {
     if (!traits->prints_at && !strcmp(operand->function->name, "vprintf"))
       traits->prints_at = instruction;
+    bool is_called = instruction->opcode == PTX_OP_CALL && operand == &instruction->operands[1];
+    if (!traits->takes_function_at && !is_called) traits->takes_function_at = instruction;
   } else if (operand->kind == PTX_VARIABLE) {
     const ptx_variable *variable = operand->variable;
     if (variable->role != PTX_OF_MODULE || variable->space == PTX_SHARED ||
@@ -30,15 +33,17 @@ static void scan_operand(scan *all, const ptx_function *function,
   }
 }
 
-// The traits that even an opaque kernel has.
+// The traits that even an opaque kernel has. Knowing its loops narrows `may_wait` and `lingers`.
 static void scan_functions(flow *code, const ptx_program *program) {
   scan all = {code, ARENA_NEW(&code->memory, bool, ptx_variable_count(program)), {0}};
   for (size_t i = 0; i < code->kernel->reachable_count; i++) {
     const ptx_function *function = code->kernel->reachable[i];
-    for (size_t j = 0; j < function->instruction_count; j++)
-      for (uint32_t k = 0; k < function->instructions[j].operand_count; k++)
-        scan_operand(&all, function, &function->instructions[j],
-                     &function->instructions[j].operands[k]);
+    for (size_t j = 0; j < function->instruction_count; j++) {
+      const ptx_instruction *instruction = &function->instructions[j];
+      code->traits.may_wait |= flow_sees_changes(instruction);
+      for (uint32_t k = 0; k < instruction->operand_count; k++)
+        scan_operand(&all, function, instruction, &instruction->operands[k]);
+    }
   }
   code->traits.prints = code->traits.prints_at != NULL;
   code->traits.raw_block_index = code->traits.raw_block_index_at != NULL;

@@ -92,6 +92,7 @@ typedef struct {
 typedef struct {
   footprint_target target;
   bytemap firm_writes;
+  overshoot outside; // of the records that have yet to be gathered
 } target_use;
 
 // A question to `bounds`, and its answer.

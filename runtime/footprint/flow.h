@@ -161,6 +161,9 @@ enum { FLOW_REFUSED = ARENA_EXHAUSTED + 1 };
 _Noreturn void flow_refuse(flow *code, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void flow_keep_whole(flow *code, const char *why);
+// Whether running it again may show what was written meanwhile, outside the block.
+bool flow_sees_changes(const ptx_instruction *instruction);
+bool flow_is_clock(uint32_t special);
 
 register_id flow_new_register(flow *code, int bits);
 register_id flow_constant(flow *code, int64_t constant);

@@ -85,6 +85,7 @@ static void make_pass(evaluation *run, void *unused) {
   run->wide_sites = 0;
   run->why_opaque = run->why_unmovable = NULL;
   LIST_EACH (asked, run->questions) asked->relied_on = false;
+  LIST_EACH (use, run->uses) use->outside = (overshoot){0};
   walk_kernel(run);
 }
 

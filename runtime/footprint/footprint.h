@@ -13,6 +13,8 @@ typedef struct {
   const char *why_opaque; // it may touch anything: unknown instruction, indirect call, heap, ...
   const char *why_whole;  // its blocks may talk to one another, so they stay on one device
   bool prints;            // it calls printf
+  bool may_wait;          // it may spin until the host or another kernel acts
+  bool lingers;           // it may spin until a clock runs out
   bool raw_block_index;   // it reads %ctaid or %nctaid other than through MGPU_OFFSET_BLOCKS
   bool rereads_after_barrier; // a global store may be followed by a barrier, then a global load
   const size_t *variables;    // the module variables that it or its callees name
@@ -22,6 +24,7 @@ typedef struct {
   // The first place in the source that causes each of these, or NULL if there is none. Without -G
   // or -lineinfo its `location` is NULL.
   const ptx_instruction *opaque_at, *whole_at, *prints_at, *raw_block_index_at;
+  const ptx_instruction *takes_function_at; // other than to call it
   const ptx_instruction *reduces_at, *loads_index_at, *loads_pointer_at;
 } kernel_traits;
 
@@ -43,6 +46,7 @@ typedef struct {
   // multiple of 2 MiB; a variable's is its identity, and it keeps only its alignment. NULL for
   // memory that is at the same address on every device.
   const void *moves_with;
+  bool crowded; // others lie right beside it, so even its start may be a pointer moved out of one
 } footprint_target;
 
 typedef struct {
@@ -92,8 +96,19 @@ typedef struct {
   bytemap bytes;
 } footprint_reduction;
 
+// How many bytes before a target's start, and past its end, addresses from its pointers may lie.
+typedef struct {
+  uint64_t before, after;
+} overshoot;
+
+static inline overshoot overshoots_joined(overshoot a, overshoot b) {
+  return (overshoot){a.before > b.before ? a.before : b.before,
+                     a.after > b.after ? a.after : b.after};
+}
+
 typedef struct {
   footprint_target target;
+  overshoot outside;
   bytemap reads, writes; // offsets into the target; plain loads and stores only
   unsigned write_widths; // the sizes of its store instructions in bytes, or-ed together
   footprint_reduction *reductions;

@@ -5,7 +5,6 @@
 enum {
   MAX_USES = 4096,
   NEAR_MISS = 1 << 20, // an access this close to its target is an index out of range
-  AT_THE_EDGE = 256,   // a pointer this close to its target is one-based, or its end
   WILD_BITS = 30,      // an index that spreads this far is not really bounded
   ADDRESS_BITS = 57,
   NULL_REACH_BITS = 40,  // a null pointer plus an index stays this close to zero
@@ -167,6 +166,20 @@ static void add_records(placement *at, const lattice_set *addresses, const footp
   if (at->access->kind == STEP_ACCESS) check_shift(at, target, by_source);
 }
 
+static uint64_t clamped(wide distance) {
+  return (uint64_t)wide_min(wide_max(distance, 0), INT64_MAX);
+}
+
+static void note_overshoot(const placement *at, const footprint_target *target) {
+  interval inside = bytes_of(target);
+  overshoot by = {clamped(inside.low - at->hull.low), clamped(at->hull.high - inside.high)};
+  if (at->access->kind != STEP_ACCESS || (!by.before && !by.after)) return;
+  if (by.after) by.after += at->width - 1;
+  uint32_t index = use_of(at->run, target);
+  target_use *use = &at->run->uses.items[index];
+  use->outside = overshoots_joined(use->outside, by);
+}
+
 static void place_in(placement *at, const footprint_target *target, bool by_source) {
   interval inside = bytes_of(target);
   inside.low -= at->width - 1;
@@ -180,6 +193,7 @@ static void place_in(placement *at, const footprint_target *target, bool by_sour
     if (clipped.count) clipped.items[0].start -= at->shift;
   }
   if (!clipped.count) return;
+  note_overshoot(at, target);
   add_records(at, &clipped, target, by_source);
   at->hit_any = true;
   for (int i = 0; i < pieces_of(at); i++)
@@ -214,6 +228,7 @@ static void place_in_range(placement *at, interval range, bool by_source) {
 static void place_by_origin(placement *at, const origin *from) {
   const footprint_memory *memory = at->run->memory;
   place_in(at, &from->first, from->by_source);
+  if (from->greatest == from->least) note_overshoot(at, &from->first); // it may miss altogether
   interval rest = {bytes_of(&from->first).high + 1, from->greatest};
   footprint_target last;
   if (from->greatest == from->least) return;
@@ -248,10 +263,8 @@ static bool has_wide_index(const placement *at) {
 
 // What is known of the pointers that an address starts from.
 typedef struct {
-  bool is_near;    // the address comes close to one of their targets
-  bool is_shifted; // one is not the start of its target, so it may have been moved out of another
-  bool is_outside; // one is not even at the edge of it
-  bool is_table;   // they are known only by their least and greatest
+  bool is_near;      // the address comes close to one of their targets
+  bool may_be_moved; // out of another target: one is not known to be the start of a spaced one
 } starts;
 
 static bool stays_within_origin(const placement *at, origin_set origins, interval hull) {
@@ -266,12 +279,12 @@ static const char *place_strays(placement *at, origin_set origins, starts from) 
   for (int i = 0; i < pieces_of(at); i++) {
     interval hull = hull_of(at, i);
     if (stays_within_origin(at, origins, hull)) continue;
-    bool may_stray = from.is_shifted || from.is_table || !(at->hits >> i & 1);
+    bool may_stray = from.may_be_moved || !(at->hits >> i & 1);
     if (has_wide_index(at) && !is_below_power(hull, ADDRESS_BITS))
       return "it adds a 64-bit offset from memory, which may lead to another allocation";
     if (has_wide_index(at) || (may_stray && !is_wild(at, hull)))
       place_in_range(at, hull, false);
-    else if (is_wild(at, hull) && (from.is_outside || (from.is_shifted && at->access->sites)))
+    else if (is_wild(at, hull) && from.may_be_moved)
       return "it indexes by data from a pointer that may lie outside its allocation";
   }
   return at->hit_any || from.is_near ? NULL : "it reaches far outside an allocation";
@@ -300,9 +313,8 @@ static const char *place(placement *at, origin_set origins) {
     const origin *each = &at->run->origins[__builtin_ctzll(left)];
     place_by_origin(at, each);
     from.is_near |= is_near(each, at->hull, NEAR_MISS);
-    from.is_shifted |= each->least == each->greatest && each->least != each->first.base;
-    from.is_table |= each->least != each->greatest;
-    from.is_outside |= !is_near(each, exactly(each->least), AT_THE_EDGE);
+    from.may_be_moved |=
+        each->least != each->first.base || each->greatest != each->least || each->first.crowded;
   }
   if (origins & (ORIGIN_FOREIGN | ORIGIN_MOVED)) return place_by_number(at, false);
   if (!origins || origins & ORIGIN_INTEGER) return place_by_number(at, true);

@@ -80,6 +80,36 @@ static void check_polling(flow *code) {
     }
 }
 
+bool flow_sees_changes(const ptx_instruction *instruction) {
+  if (instruction->space == PTX_SHARED) return false;
+  return instruction->opcode == PTX_OP_ATOM ||
+         (instruction->opcode == PTX_OP_LD &&
+          (ptx_has_any(instruction, PTX_MOD_VOLATILE, PTX_MOD_SYS) ||
+           ptx_has(instruction, PTX_MOD_CG) || ptx_has(instruction, PTX_MOD_CV)));
+}
+
+bool flow_is_clock(uint32_t special) {
+  return special >= PTX_SPECIAL_CLOCK && special <= PTX_SPECIAL_GLOBALTIMER_HI;
+}
+
+// With a fence in the loop, even a plain load is made anew.
+static bool may_poll(const flow *code, const step *at, uint32_t loop) {
+  int effort = 64;
+  return code->traits.why_whole && at->kind == STEP_ACCESS && is_global(at) &&
+         (at->access == ACCESS_READ || at->access == ACCESS_UPDATE) &&
+         (flow_sees_changes(at->from) || !may_advance(code, at->in[0], loop, &effort));
+}
+
+static void find_waits(flow *code) {
+  code->traits.may_wait = code->traits.lingers = false;
+  LIST_EACH (block, code->blocks)
+    for (uint32_t i = block->first; block->loop && i < block->end; i++) {
+      const step *at = &code->steps.items[i];
+      code->traits.lingers |= at->kind == STEP_SPECIAL && flow_is_clock(at->index);
+      code->traits.may_wait |= may_poll(code, at, block->loop);
+    }
+}
+
 typedef enum { NOT_YET, STORED, WAITED, REREAD } reread_stage;
 
 static reread_stage stage_after(const step *at, reread_stage stage) {
@@ -247,6 +277,7 @@ void flow_find_traits(flow *code) {
     if (at->kind == STEP_SPECIAL && needed[at->result]) check_special(code, at);
   }
   check_polling(code);
+  find_waits(code);
   code->traits.rereads_after_barrier = rereads_after_barrier(code);
   code->current = code->traits.prints_at;
   if (code->traits.prints) check_formats(code);

@@ -89,7 +89,9 @@ static footprint_use *add_use(evaluation *run, footprint *out, uint32_t use) {
   if (!out->uses) out->uses = malloc(run->uses.count * sizeof *out->uses);
   if (!out->uses) evaluation_out_of_memory(run);
   footprint_use *added = &out->uses[out->use_count++];
-  *added = (footprint_use){.target = run->uses.items[use].target};
+  target_use *known = &run->uses.items[use];
+  *added = (footprint_use){.target = known->target, .outside = known->outside};
+  known->outside = (overshoot){0};
   LIST_EACH (asked, run->questions) added->bounds_asked |= asked->relied_on && asked->use == use;
   return added;
 }
@@ -101,6 +103,9 @@ void gather_uses(evaluation *run, footprint *out) {
     count = count_of_use(first, run->records.items + run->records.count);
     fill_use(run, add_use(run, out, first->use), first, count);
   }
+  for (uint32_t use = 0; use < run->uses.count; use++)
+    if (run->uses.items[use].outside.before || run->uses.items[use].outside.after)
+      add_use(run, out, use);
 }
 
 static bool have_one_slope(const record *first, size_t count) {
@@ -130,7 +135,14 @@ void gather_shifted_uses(evaluation *run, const footprint *model, const record *
   for (size_t i = 0, own; i < count; i += own) {
     own = count_of_use(records + i, records + count);
     const footprint_use *like = &model->uses[out->use_count];
-    shift_use(run, add_use(run, out, records[i].use), like, records + i, own, layers);
+    footprint_use *use = add_use(run, out, records[i].use);
+    use->outside = like->outside; // a model's clipped accesses do not move
+    shift_use(run, use, like, records + i, own, layers);
+  }
+  for (; out->use_count < model->use_count; out->use_count++) {
+    if (!out->uses) out->uses = malloc(run->uses.count * sizeof *out->uses);
+    if (!out->uses) evaluation_out_of_memory(run);
+    out->uses[out->use_count] = model->uses[out->use_count]; // missed altogether, so without bytes
   }
 }
 

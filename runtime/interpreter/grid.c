@@ -2,7 +2,6 @@
 // yielded, and so may be waiting for one that has not started, another joins them.
 #include "runtime/interpreter/machine.h"
 #include <fenv.h>
-#include <sched.h>
 #include <stdio.h>
 
 // As many as a large GPU holds: a grid that needs more at once hangs there too.
@@ -88,8 +87,8 @@ static void run_blocks(grid_run *run) {
   while (started < count || run->resident) {
     if (started < count && run->resident < MAX_RESIDENT_BLOCKS)
       start_block(run, started++);
-    else
-      sched_yield(); // what they wait for may be the host's doing
+    else if (launch->world.yield)
+      launch->world.yield();
     run_resident_blocks(run);
   }
 }

@@ -37,6 +37,9 @@ typedef struct {
   // of which the same holds throughout the launch.
   bool (*permits)(void *context, uint64_t address, bool write, uint64_t *begin, uint64_t *end);
   bool (*texture)(void *context, uint64_t handle, interpreter_texture *out); // false if it has none
+  // Optional. Called while its blocks may be waiting for something outside the launch. Other
+  // launches on the module may run until it returns.
+  void (*yield)(void);
 } interpreter_world;
 
 typedef struct {

@@ -172,11 +172,8 @@ int plan_best_device(const plan *p) {
   uint64_t held[MAX_DEVICES] = {0};
   bytemap holders = {0};
   LIST_EACH (use, p->uses) {
-    if (!bytemap_intersect(&holders, &use->allocation->holders, &use->wanted)) continue;
-    for (bytemap_cursor at = {.map = &holders}; bytemap_next(&at);)
-      EACH_DEVICE (device, at.value) {
-        held[device] += rect_bytes(at.rect);
-      }
+    if (bytemap_intersect(&holders, &use->allocation->holders, &use->wanted))
+      sets_add_bytes(&holders, held);
   }
   bytemap_free(&holders);
   int best = 0;

@@ -10,6 +10,7 @@ struct kernel_history {
   shape *shapes[SHAPES_KEPT]; // a ring
   size_t next;
   pace *paces[SIZE_CLASSES]; // by the power of two of a launch's threads
+  evidence *evidence[SIZE_CLASSES];
   size_t key_words;
   uint64_t *mask, *key; // the grid and the block, then the arguments
   uint64_t words[];
@@ -53,6 +54,7 @@ static void discard(survey **s) {
 
 static void discard_surveys(shape *s) {
   discard(&s->whole);
+  discard(&s->unasked);
   LIST_EACH (split, s->splits) {
     discard(&split->survey);
   }
@@ -92,14 +94,26 @@ shape *history_shape(const launch_request *request) {
   return table_put(&h->by_hash, hash, s) ? s : NULL;
 }
 
+static int size_class(const launch_request *r) {
+  uint64_t blocks = (uint64_t)r->grid[0] * r->grid[1] * r->grid[2];
+  return 63 - __builtin_clzll(lesser(blocks, UINT64_MAX >> 10) * r->block[0] * r->block[1] *
+                              r->block[2]);
+}
+
 pace *history_pace(const launch_request *r) {
   struct kernel_history *h = history_of(r->kernel);
   if (!h) return NULL;
-  uint64_t blocks = (uint64_t)r->grid[0] * r->grid[1] * r->grid[2];
-  uint64_t threads = lesser(blocks, UINT64_MAX >> 10) * r->block[0] * r->block[1] * r->block[2];
-  pace **p = &h->paces[63 - __builtin_clzll(threads)];
+  pace **p = &h->paces[size_class(r)];
   if (!*p) *p = pace_new();
   return *p;
+}
+
+evidence *history_evidence(const launch_request *r) {
+  struct kernel_history *h = history_of(r->kernel);
+  if (!h) return NULL;
+  evidence **e = &h->evidence[size_class(r)];
+  if (!*e) *e = calloc(1, sizeof **e);
+  return *e;
 }
 
 static cudaError_t renew(survey **s, const launch_request *request, const part *parts, size_t count,
@@ -118,6 +132,13 @@ cudaError_t shape_whole(shape *s, const launch_request *request, bool must_ask, 
     TRY(renew(&s->whole, request, &whole, 1, must_ask));
   }
   *out = s->whole;
+  return cudaSuccess;
+}
+
+cudaError_t shape_unasked(shape *s, const launch_request *request, survey **out) {
+  part whole = part_whole(request);
+  if (!s->unasked || !survey_holds(s->unasked)) TRY(renew(&s->unasked, request, &whole, 1, false));
+  *out = s->unasked;
   return cudaSuccess;
 }
 
@@ -148,7 +169,10 @@ void history_close(kernel *k) {
   struct kernel_history *h = k->history;
   if (!h) return;
   for (size_t i = 0; i < SHAPES_KEPT; i++) forget(h, &h->shapes[i]);
-  for (size_t i = 0; i < SIZE_CLASSES; i++) pace_free(h->paces[i]);
+  for (size_t i = 0; i < SIZE_CLASSES; i++) {
+    pace_free(h->paces[i]);
+    evidence_free(h->evidence[i]);
+  }
   table_clear(&h->by_hash, NULL);
   free(h);
   k->history = NULL;

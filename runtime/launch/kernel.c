@@ -1,5 +1,6 @@
 #include "runtime/launch/kernel.h"
 
+#include "runtime/base/stack.h"
 #include "runtime/base/table.h"
 
 #include <stdio.h>
@@ -36,9 +37,9 @@ const char *kernel_name(const kernel *k) {
   return k->name;
 }
 
-void kernels_each(void (*visit)(kernel *k)) {
+void kernels_each(const module *m, void (*visit)(kernel *k)) {
   LIST_EACH (k, kernels) {
-    visit(*k);
+    if (!m || (*k)->module == m) visit(*k);
   }
 }
 
@@ -125,25 +126,31 @@ static bool signature_from_driver(kernel *k) {
   return true;
 }
 
+static cudaError_t find_signature(void *data) {
+  kernel *k = data;
+  k->signature_known = signature_in(running_ptx(k), k) ||
+                       signature_in(module_read(k->module, PTX_ANY_ARCHITECTURE), k) ||
+                       signature_from_driver(k);
+  return cudaSuccess;
+}
+
 bool kernel_signature(kernel *k, ptx_signature *out) {
-  if (!k->signature_known)
-    k->signature_known = signature_in(running_ptx(k), k) ||
-                         signature_in(module_read(k->module, PTX_ANY_ARCHITECTURE), k) ||
-                         signature_from_driver(k);
+  if (!k->signature_known) stack_run(find_signature, k);
   *out = k->signature;
   return k->signature_known;
 }
 
 static const char *why_first(const kernel *k) {
   if (k->traits.prints) return "it calls printf";
+  if (k->traits.takes_function_at) return "it takes the address of a function";
   for (size_t i = 0; i < k->traits.variable_count; i++)
     if (ptx_variable_at(k->program, k->traits.variables[i]).holds_address)
       return "it uses a variable that is initialised with an address";
   return NULL;
 }
 
-cudaError_t kernel_study(kernel *k) {
-  if (k->studied) return cudaSuccess;
+static cudaError_t study(void *data) {
+  kernel *k = data;
   const module_ptx *ptx = running_ptx(k);
   ptx_error error = ptx ? ptx->error : (ptx_error){"the kernel cannot be loaded"};
   k->program = ptx ? ptx->program : NULL;
@@ -159,9 +166,14 @@ cudaError_t kernel_study(kernel *k) {
   } else {
     snprintf(k->error.text, sizeof k->error.text, "its PTX is not to be had: %.160s", error.text);
     k->traits.why_opaque = k->error.text;
+    k->traits.prints = k->traits.may_wait = true;
   }
   k->studied = true;
   return cudaSuccess;
+}
+
+cudaError_t kernel_study(kernel *k) {
+  return k->studied ? cudaSuccess : stack_run(study, k);
 }
 
 const ptx_function *kernel_ptx(kernel *k, ptx_program **program) {
@@ -192,26 +204,6 @@ const char *kernel_try_form(kernel *k, kernel_form form, uint32_t threads) {
   return threads > code->limits.max_threads ? "rewritten, it needs too many registers" : NULL;
 }
 
-// Reads the newest PTX, since finding which will run would load every kernel.
-static bool may_need_one_device(kernel *k) {
-  ptx_error error;
-  ptx_program *program = module_read(k->module, PTX_ANY_ARCHITECTURE)->program;
-  const ptx_function *ptx = program ? ptx_kernel(program, k->name, &error) : NULL;
-  kernel_analysis *analysis = ptx ? analysis_new(program, ptx) : NULL;
-  if (!analysis) return true;
-  bool may = analysis_traits(analysis)->why_opaque || analysis_traits(analysis)->why_whole;
-  analysis_free(analysis);
-  return may;
-}
-
-bool kernels_may_need_one_device(void) {
-  static size_t examined;
-  static bool may;
-  for (; !may && examined < kernels.count; examined++)
-    may = !kernels.items[examined]->module->gone && may_need_one_device(kernels.items[examined]);
-  return may;
-}
-
 void kernel_close(kernel *k) {
   for (kernel_form form = AS_COMPILED; form < KERNEL_FORMS; form++) {
     kernel_code *code = k->code[form];
@@ -222,4 +214,10 @@ void kernel_close(kernel *k) {
     k->code[form] = NULL;
   }
   LIST_FREE(k->attributes);
+}
+
+void kernel_unload(kernel *k) {
+  kernel_close(k);
+  analysis_free(k->analysis);
+  k->analysis = NULL;
 }

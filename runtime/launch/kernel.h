@@ -57,5 +57,6 @@ cudaError_t kernel_function(kernel *k, kernel_form form, int device, device_func
 // NULL if launches of that form with that many threads in a block can run, or else the reason.
 const char *kernel_try_form(kernel *k, kernel_form form, uint32_t threads);
 
-void kernels_each(void (*visit)(kernel *k));
+void kernels_each(const module *m, void (*visit)(kernel *k)); // of all modules, if it is NULL
 void kernel_close(kernel *k);
+void kernel_unload(kernel *k); // for good

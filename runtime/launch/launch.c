@@ -1,11 +1,15 @@
 #include "runtime/launch/launch.h"
 
+#include "runtime/base/stack.h"
+#include "runtime/launch/check.h"
 #include "runtime/launch/choose.h"
 #include "runtime/launch/history.h"
+#include "runtime/launch/split.h"
 #include "runtime/memory/bounds.h"
 #include "runtime/memory/service.h"
 #include "runtime/memory/staging.h"
 #include "runtime/memory/texture.h"
+#include "runtime/order/hold.h"
 #include "runtime/order/span.h"
 
 #include <cuda_runtime_api.h>
@@ -36,29 +40,62 @@ static report_row *row_of(kernel *k) {
   return k->row;
 }
 
-cudaError_t launch_kernel(stream *s, const launch_request *request) {
+static cudaError_t run_chosen(stream *s, const pending_launch *l, launch_choice *choice) {
+  cudaError_t status = choice->manner == CHECKED   ? check_launch(s, l, choice)
+                       : choice->manner == IN_TURN ? launch_in_turn(s, l, choice)
+                                                   : parts_launch(s, l->request, choice);
+  if (status != DECLINED) return status;
+  if (!choice->may_decline) return launch_in_turn(s, l, choice); // only its check found no room
+  l->pace->declined_at = greater(allocations_in_use(), 1);
+  TRY(whole_choose(l, NO_ROOM_TO_SPLIT, choice));
+  return parts_launch(s, l->request, choice);
+}
+
+typedef struct {
+  stream *stream;
+  const launch_request *request;
+} launch_call;
+
+static cudaError_t launch(void *data) {
+  stream *s = ((const launch_call *)data)->stream;
+  const launch_request *request = ((const launch_call *)data)->request;
   kernel *k = request->kernel;
   ptx_signature signature;
+  pending_launch l;
   launch_choice choice;
+  if (k->module->gone) return cudaErrorInvalidDeviceFunction; // as a graph may find
   TRY(queues_fault());
   TRY(launch_validate(request));
   if (!kernel_signature(k, &signature)) return cudaErrorInvalidDeviceFunction;
   TRY(kernel_study(k));
   TRY(allocated(row_of(k)));
-  TRY(choose_launch(request, &choice));
+  TRY(choose_launch(request, &l, &choice));
+  cudaError_t status = run_chosen(s, &l, &choice);
   report_count(k->row, choice.why_not, request->file, request->line);
-  return parts_launch(s, request, &choice);
+  return status;
+}
+
+cudaError_t launch_kernel(stream *s, const launch_request *request) {
+  return stack_run(launch, &(launch_call){s, request});
 }
 
 void launch_count_direct(kernel *k, const char *file, int line, const char *why) {
   if (row_of(k)) report_count(k->row, why, file, line);
 }
 
+void launch_unload(module *m) {
+  if (!holds_end_soon()) return;
+  queues_finish(BLOCK_LOCKED);
+  kernels_each(m, history_close);
+  kernels_each(m, kernel_unload);
+  module_unload(m);
+}
+
 void launch_close_all(void) {
   queues_finish(BLOCK_LOCKED);
   spans_close();
-  kernels_each(history_close);
-  kernels_each(kernel_close);
+  kernels_each(NULL, history_close);
+  kernels_each(NULL, kernel_close);
   textures_close();
   modules_close();
   services_close();

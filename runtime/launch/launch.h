@@ -21,6 +21,10 @@ cudaError_t launch_kernel(stream *s, const launch_request *request);
 // Counts, for the report, a launch that went straight to CUDA. `why` must be static.
 void launch_count_direct(kernel *k, const char *file, int line, const char *why);
 
+// For a module whose code is about to be unloaded: waits for all work, then frees what was made of
+// it.
+void launch_unload(module *m);
+
 // Waits for all work, then frees everything below runtime/api and closes the devices, as
 // cudaDeviceReset does. Registrations and the report's counts stay. Use devices_open to go on.
 void launch_close_all(void);

@@ -150,18 +150,28 @@ cudaError_t module_allocation(module *m, const ptx_program *program, size_t inde
   return track(m->numbered[index], out);
 }
 
+static void close_module(module *m) {
+  LIST_EACH (v, m->variables) {
+    (*v)->managed = NULL;
+    memset((*v)->addresses, 0, sizeof(*v)->addresses);
+  }
+  for (int device = 0; device < devices.count; device++)
+    if (m->loaded[device]) devices.backend->unload(m->loaded[device]);
+  memset(m->loaded, 0, sizeof m->loaded);
+  free(m->managed);
+  m->managed = NULL;
+}
+
+void module_unload(module *m) {
+  close_module(m);
+  if (m->newest.program) ptx_free(m->newest.program);
+  if (m->running.program) ptx_free(m->running.program);
+  m->newest.program = m->running.program = NULL;
+}
+
 void modules_close(void) {
-  LIST_EACH (each, modules) {
-    module *m = *each;
-    LIST_EACH (v, m->variables) {
-      (*v)->allocation = NULL;
-      (*v)->managed = NULL;
-      memset((*v)->addresses, 0, sizeof(*v)->addresses);
-    }
-    for (int device = 0; device < devices.count; device++)
-      if (m->loaded[device]) devices.backend->unload(m->loaded[device]);
-    memset(m->loaded, 0, sizeof m->loaded);
-    free(m->managed);
-    m->managed = NULL;
+  LIST_EACH (m, modules) {
+    LIST_EACH (v, (*m)->variables) (*v)->allocation = NULL;
+    close_module(*m);
   }
 }

@@ -28,4 +28,5 @@ cudaError_t module_on(module *m, int device, device_module **out);
 cudaError_t module_allocation(module *m, const ptx_program *program, size_t index,
                               allocation **out);
 
+void module_unload(module *m); // for good, once its kernels are
 void modules_close(void);

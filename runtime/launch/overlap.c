@@ -20,7 +20,8 @@ static outcome refuse(plan *p, const char *why) {
 }
 
 static bool add_shared_out(plan *p, merge m) {
-  if (m.bytes.rows > 1 || m.bytes.width < SHARED_MERGE_BYTES) return LIST_ADD(p->merges, m);
+  if (p->keeps_roots || m.bytes.rows > 1 || m.bytes.width < SHARED_MERGE_BYTES)
+    return LIST_ADD(p->merges, m);
   uint64_t end = m.bytes.offset + m.bytes.width;
   uint64_t share = round_up(m.bytes.width / (uint64_t)size_of(m.writers) + 1, 256);
   EACH_DEVICE (root, m.writers) {

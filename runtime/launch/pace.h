@@ -19,6 +19,8 @@ typedef struct {
   int width;           // the devices that it would be split over
   layout layout;       // of the last split launch; a width of 0 before any
 
+  uint64_t declined_at; // the memory in use when a split last found no room, or 0
+
   uint64_t launches;     // so far
   uint64_t way_since;    // the launch at which it took this way or layout
   uint64_t weighed_at;   // the launch at which the ways were last compared

@@ -120,9 +120,18 @@ cudaError_t parts_launch(stream *s, const launch_request *request, const launch_
   context c = {request, choice};
   const kernel *k = request->kernel;
   bool samples = choice->survey && choice->survey->textures.count;
-  work w = {
-      k->row->name, k->traits.prints, &c, load, samples ? prepare_textures : NULL, launch_part,
-      k->row,       choice->timers};
+  work w = {.name = k->row->name,
+            .context = &c,
+            .load = load,
+            .prepare = samples ? prepare_textures : NULL,
+            .run = launch_part,
+            .row = choice->is_extra ? NULL : k->row,
+            .timers = choice->timers,
+            .holds = k->traits.may_wait  ? HOLD
+                     : k->traits.lingers ? DELAY
+                                         : NO_HOLD,
+            .prints = k->traits.prints,
+            .may_decline = choice->may_decline};
   part whole = part_whole(request);
   return choice->survey ? run_plan(s, &choice->survey->plan, &w) : run_opaque(s, &whole, &w);
 }

@@ -2,6 +2,7 @@
 
 #include "runtime/memory/audit.h"
 #include "runtime/memory/directory.h"
+#include "runtime/memory/window.h"
 
 static cudaError_t permit(permit_list *permits, const allocation *a, int device,
                           const bytemap *reads, const bytemap *writes) {
@@ -21,6 +22,27 @@ static cudaError_t permit_whole(permit_list *permits, const allocation *a) {
   return status;
 }
 
+static cudaError_t permit_reading(permit_list *permits, byte_range addresses, int device) {
+  addresses.end = window_mapped_until(device, addresses);
+  device_permit added = {.address = addresses.begin + window_shift(device),
+                         .size = addresses.end - addresses.begin};
+  if (!added.size) return cudaSuccess;
+  TRY(allocated(LIST_ADD(*permits, added)));
+  return allocated(
+      bytemap_set(&permits->items[permits->count - 1].readable, (byte_range){0, added.size}, 1));
+}
+
+// Only its margins, which are no other allocation's, and only if it is known how far.
+static cudaError_t permit_around(permit_list *permits, const allocation *a, int device,
+                                 overshoot by) {
+  uint64_t end = a->base + a->size;
+  if (by.before && by.before <= a->base - a->extent.begin)
+    TRY(permit_reading(permits, (byte_range){a->base - by.before, a->base}, device));
+  if (by.after && by.after <= a->extent.end - end)
+    TRY(permit_reading(permits, (byte_range){end, end + by.after}, device));
+  return cudaSuccess;
+}
+
 static cudaError_t permit_everything(permit_list *permits, kernel *k) {
   allocation *a;
   for (size_t i = 0; k->program && i < ptx_variable_count(k->program); i++)
@@ -34,6 +56,7 @@ cudaError_t permits_make(permit_list *out, kernel *k, const plan *p, int device)
   LIST_EACH (use, p->uses) {
     const device_use *d = &use->by_device[device];
     TRY(permit(out, use->allocation, device, &d->reads, &d->writes));
+    TRY(permit_around(out, use->allocation, device, d->outside));
   }
   return cudaSuccess;
 }

@@ -55,6 +55,8 @@ static bool add_to_use(plan *p, plan_use *use, int device, const footprint_use *
   if (!widen(&use->by_device[device].reads, &added->reads) ||
       !widen(&use->by_device[device].writes, &added->writes))
     return false;
+  use->by_device[device].outside =
+      overshoots_joined(use->by_device[device].outside, added->outside);
   use->write_widths |= added->write_widths;
   for (size_t i = 0; i < added->reduction_count; i++) {
     footprint_reduction *r = reduction_like(use, &added->reductions[i]);
@@ -148,6 +150,8 @@ static bool fold_reductions(const plan *p, plan_use *use) {
   bytemap own = {0};
   bool done = true;
   LIST_EACH (r, use->reductions) {
+    if (r->type == REDUCE_F32 || r->type == REDUCE_F64)
+      done = done && sets_label(&own, &r->bytes, 1) && widen(&use->sums, &own);
     EACH_DEVICE (device, p->devices) {
       device_use *d = &use->by_device[device];
       done = done && sets_select(&own, &r->bytes, set_of(device)) && sets_label(&own, &own, 1) &&
@@ -171,29 +175,36 @@ static bool touch_by_device(plan *p) {
   return true;
 }
 
-static bool writes_what_it_rests_on(const plan *p, const plan_use *use) {
+static bool meet(const bytemap *a, const bytemap *b) {
+  byte_range of_a = bytemap_hull(a), of_b = bytemap_hull(b);
+  if (of_a.begin >= of_b.end || of_b.begin >= of_a.end) return false;
   bytemap both = {0};
-  bool does = false;
-  EACH_DEVICE (device, use->asked.count ? p->devices : 0) {
-    does = does || !bytemap_intersect(&both, &use->asked, &use->by_device[device].writes) ||
-           both.count;
-  }
+  bool does = !bytemap_intersect(&both, a, b) || both.count;
   bytemap_free(&both);
   return does;
 }
 
-// A race, but one that programs win on a single GPU, where a small grid's blocks run in step.
-static bool reads_cross_writes(const plan *p, const plan_use *use) {
-  bytemap both = {0};
-  bool cross = false;
-  EACH_DEVICE (writer, p->devices)
-    EACH_DEVICE (reader, use->by_device[writer].writes.count ? p->devices & ~set_of(writer) : 0)
-      cross = cross ||
-              !bytemap_intersect(&both, &use->by_device[reader].reads,
-                                 &use->by_device[writer].writes) ||
-              both.count;
-  bytemap_free(&both);
-  return cross;
+static bool writes_what_it_rests_on(const plan *p, const plan_use *use) {
+  EACH_DEVICE (device, use->asked.count ? p->devices : 0) {
+    if (meet(&use->asked, &use->by_device[device].writes)) return true;
+  }
+  return false;
+}
+
+// Whether one device's plain reads, or its plain writes, meet another's writes.
+static bool crosses_writes(const plan *p, const plan_use *use, bool by_writing) {
+  EACH_DEVICE (writer, p->devices) {
+    const bytemap *written = &use->by_device[writer].writes;
+    EACH_DEVICE (other, written->count ? p->devices & ~set_of(writer) : 0) {
+      const device_use *d = &use->by_device[other];
+      if (meet(written, by_writing ? &d->writes : &d->reads)) return true;
+    }
+  }
+  return false;
+}
+
+bool plan_use_crosses(const plan *p, const plan_use *use) {
+  return crosses_writes(p, use, false) || crosses_writes(p, use, true);
 }
 
 double plan_device_bytes(const plan *p, int device) {
@@ -220,7 +231,9 @@ static void find_busiest(plan *p) {
 bool plan_finish(plan *p) {
   LIST_EACH (use, p->uses) {
     if (!has_several(p->devices) && !fold_reductions(p, use)) return false;
-    if (p->forbids_crossing && reads_cross_writes(p, use))
+    p->crosses = p->crosses || plan_use_crosses(p, use);
+    // Such a race is won on a single GPU only while a small grid's blocks happen to run in step.
+    if (p->forbids_crossing && crosses_writes(p, use, false))
       p->refusal = "after a barrier, its blocks may read what other blocks have written";
     if (!settle_use(p, use)) p->refusal = "the pattern of its accesses is too intricate";
     if (!fold_reductions(p, use)) return false;
@@ -266,6 +279,7 @@ void plan_free(plan *p) {
     bytemap_free(&use->wanted);
     bytemap_free(&use->users);
     bytemap_free(&use->owners);
+    bytemap_free(&use->sums);
     bytemap_free(&use->asked);
     route_free(&use->route);
   }

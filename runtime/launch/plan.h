@@ -16,6 +16,7 @@ typedef struct {
 
 typedef struct {
   bytemap reads, writes; // its own bytes, exactly
+  overshoot outside;
 } device_use;
 
 // The hulls of what a part reads and writes of an allocation, by which it is ordered.
@@ -36,6 +37,7 @@ typedef struct {
 
   unsigned write_widths;
   LIST(footprint_reduction) reductions;
+  bytemap sums;            // the targets of floating-point atomics, whose order shows in their bits
   bytemap asked;           // the plan rests on bounds of these bytes' values...
   uint64_t bounds_version; // ...as they were at this version
 } plan_use;
@@ -46,7 +48,9 @@ typedef struct {
   LIST(plan_use) uses;
   LIST(touch) touches; // if none are added, each part touches all that its device does
   bool has_edges;
-  bool forbids_crossing;                      // refuse it if a device may read what another writes
+  bool forbids_crossing; // refuse it if a device may read what another writes
+  bool keeps_roots;      // the first writer is the root of every merge, whatever its size
+  bool crosses;          // a device may read or overwrite what another writes
   double busiest_instructions, busiest_bytes; // the most that any device has
   merge_list merges;
   const char *refusal; // why it cannot run like this, in which case nothing else counts
@@ -60,6 +64,7 @@ bool plan_add_part(plan *p, part added);
 bool plan_add_use(plan *p, int device, const footprint_use *use); // its identity is an allocation
 bool plan_take_use(plan *p, int device, footprint_use *use); // likewise, but may empty its maps
 bool plan_add_touch(plan *p, const footprint_use *use);      // for the part that was added last
+bool plan_use_crosses(const plan *p, const plan_use *use);   // before it is finished
 bool plan_finish(plan *p);
 
 static inline bool use_is_in_place(const plan_use *use) {

@@ -29,9 +29,5 @@ const ptx_function *kernel_ptx(kernel *k, ptx_program **program);
 cudaError_t kernel_set_attribute(kernel *k, enum cudaFuncAttribute attribute, int value);
 cudaError_t kernel_limits(kernel *k, device_limits *out);
 
-// Whether some kernel may need all its blocks running at once. A grid that the program sizes by
-// the multiprocessor count must then fit on one device.
-bool kernels_may_need_one_device(void);
-
 // cudaErrorInvalidSymbol for one that was not registered.
 cudaError_t variable_find(const void *symbol, allocation **out);

@@ -128,8 +128,9 @@ static void write_json(FILE *out, int device_count, const char *advice) {
   traffic moved = move_totals();
   fprintf(out,
           "],\n \"bytes\": {\"host_to_device\": %" PRIu64 ", \"device_to_host\": %" PRIu64
-          ", \"between_devices\": %" PRIu64 "},\n \"peak_device_bytes\": [",
-          moved.host_to_device, moved.device_to_host, moved.between_devices);
+          ", \"between_devices\": %" PRIu64 ", \"for_checks\": %" PRIu64
+          "},\n \"peak_device_bytes\": [",
+          moved.host_to_device, moved.device_to_host, moved.between_devices, moved.for_checks);
   for (int device = 0; device < device_count; device++)
     fprintf(out, "%s%" PRIu64, device ? ", " : "", window_peak(device));
   fputc(']', out);
@@ -158,6 +159,8 @@ static void write_table(FILE *out, int device_count, const char *advice) {
   fprintf(out, "moved: %.2f MiB to devices, %.2f MiB to the host, %.2f MiB between devices\n",
           (double)moved.host_to_device / MIB, (double)moved.device_to_host / MIB,
           (double)moved.between_devices / MIB);
+  if (moved.for_checks)
+    fprintf(out, "and %.2f MiB between devices to check splits\n", (double)moved.for_checks / MIB);
   fputs("peak MiB on each device:", out);
   for (int device = 0; device < device_count; device++)
     fprintf(out, " %" PRIu64, window_peak(device) / MIB);

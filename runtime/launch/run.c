@@ -9,6 +9,7 @@
 #include "runtime/memory/move.h"
 #include "runtime/memory/room.h"
 #include "runtime/memory/texture.h"
+#include "runtime/memory/tidy.h"
 #include "runtime/memory/window.h"
 #include "runtime/order/span.h"
 
@@ -21,10 +22,13 @@ static uint64_t plan_memory(const plan *p, int device) {
 }
 
 bool plan_fits(const plan *p) {
+  uint64_t scratch[MAX_DEVICES];
   if (p->backed_at) return true;
+  merges_size_scratch(&p->merges, scratch);
   EACH_DEVICE (device, p->devices) {
-    if (allocations_in_use() > devices.capacity[device] / 2 &&
-        plan_memory(p, device) + p->uses.count * DEVICE_GRANULE > devices.capacity[device])
+    if (allocations_in_use() + scratch[device] > devices.capacity[device] / 2 &&
+        plan_memory(p, device) + scratch[device] + p->uses.count * DEVICE_GRANULE >
+            devices.capacity[device])
       return false;
   }
   return true;
@@ -60,6 +64,9 @@ static bool is_in_place(const plan *p) {
 
 static cudaError_t back(operation *op, plan *p, merge_scratch *scratch) {
   if (is_in_place(p)) return cudaSuccess;
+  LIST_EACH (use, p->uses) {
+    if (!has_several(p->devices)) TRY(tidy_directory(op, use->allocation));
+  }
   if (p->merges.count) TRY(merge_scratch_new(&p->merges, scratch));
   bool is_backed = true;
   room_claim();
@@ -68,6 +75,10 @@ static cudaError_t back(operation *op, plan *p, merge_scratch *scratch) {
     TRY(room_back(op, scratch->allocation, &scratch->users));
   LIST_EACH (use, p->uses) {
     if (!is_backed) TRY(room_back(op, use->allocation, &use->users));
+  }
+  LIST_EACH (use, p->uses) {
+    EACH_DEVICE (device, is_backed && p->backed_at == 1 + windows_epoch() ? 0 : p->devices)
+      room_back_around(op, use->allocation, device, use->by_device[device].outside);
   }
   p->backed_at = 1 + windows_epoch();
   return cudaSuccess;
@@ -107,13 +118,15 @@ static cudaError_t issue_part(const work *w, const part *p, queue *q, span_label
   label.name = w->name;
   if (p->is_edge) label.seconds = NULL; // it runs beside the rest
   stopwatch *watch = p->is_edge ? NULL : w->timers.work;
+  TRY(hold_begin(w->holds));
   span *timed = span_open(q, label);
   stopwatch_start(watch, q);
   cudaError_t status = w->run(w->context, p, q);
   stopwatch_stop(watch, q);
   span_close(timed);
-  queue_issue(q);
-  return status;
+  ticket issued = queue_issue(q);
+  if (w->prints) q->printed = issued.number;
+  return status == cudaSuccess ? hold_end(w->holds, issued) : status;
 }
 
 static cudaError_t issue_parts(operation *op, const plan *p, const work *w) {
@@ -178,16 +191,19 @@ static cudaError_t start_timing_moves(operation *op, const plan *p, stopwatch *w
   return cudaSuccess;
 }
 
-static cudaError_t carry_out(operation *op, plan *p, const work *w, merge_scratch *scratch) {
-  EACH_DEVICE (device, w->load ? p->devices : 0) {
-    TRY(w->load(w->context, device));
-  }
+static cudaError_t get_ready(operation *op, plan *p, const work *w, merge_scratch *scratch) {
+  EACH_DEVICE (device, w->load ? p->devices : 0) TRY(w->load(w->context, device));
   cudaError_t status = back(op, p, scratch);
-  if (status == cudaErrorMemoryAllocation) {
+  if (status == cudaErrorMemoryAllocation && !w->may_decline) {
     int device = neediest_device(p, scratch);
     explain_no_room(w, device, memory_with_scratch(p, scratch, device));
   }
-  TRY(status);
+  return status;
+}
+
+static cudaError_t carry_out(operation *op, plan *p, const work *w, merge_scratch *scratch) {
+  cudaError_t status = get_ready(op, p, w, scratch);
+  TRY(status == cudaErrorMemoryAllocation && w->may_decline ? DECLINED : status);
   if (w->timers.mirroring) TRY(start_timing_moves(op, p, w->timers.mirroring));
   TRY(mirror_all(op, p));
   if (p->merges.count) TRY(merges_prepare(op, &p->merges, scratch));
@@ -208,7 +224,7 @@ static bool uses_host_memory(const plan *p) {
 cudaError_t run_plan(stream *s, plan *p, const work *w) {
   operation op;
   merge_scratch scratch = {0};
-  TRY(operation_begin(&op, s, w->visible || uses_host_memory(p)));
+  TRY(operation_begin(&op, s, w->visible || w->prints || uses_host_memory(p)));
   laps_note_run(has_several(p->devices));
   if (has_several(p->devices)) device_submit(BY_THREADS_IF_BUSY);
   uint64_t moved = move_totals().between_devices;
@@ -222,7 +238,7 @@ cudaError_t run_plan(stream *s, plan *p, const work *w) {
 static cudaError_t gather_and_run(operation *op, const part *whole, const work *w) {
   queue *q;
   if (w->load) TRY(w->load(w->context, 0));
-  cudaError_t status = mirror_gather_all(op);
+  cudaError_t status = mirror_gather_all(op, false);
   if (status == cudaErrorMemoryAllocation) explain_no_room(w, 0, allocations_in_use());
   TRY(status);
   TRY(operation_queue(op, 0, &q));

@@ -4,6 +4,7 @@
 #include "runtime/launch/plan.h"
 #include "runtime/launch/report.h"
 #include "runtime/launch/stopwatch.h"
+#include "runtime/order/hold.h"
 
 // What is timed of one run. Any of them may be NULL.
 typedef struct {
@@ -22,9 +23,16 @@ typedef struct {
   cudaError_t (*run)(void *context, const part *p, queue *q);
   report_row *row; // optional: gains its time, its axis, its merges and its bytes
   timers timers;
+  hold_kind holds;
+  bool prints;
+  bool may_decline; // the caller has another way to run it
 } work;
 
-// If its data cannot fit, fails with a message and leaves all data intact.
+// The result for work that may decline, if its devices cannot take it. Nothing has run.
+#define DECLINED ((cudaError_t)-2)
+#define NO_ROOM_TO_SPLIT "its devices have no room for its split"
+
+// If its data cannot fit, declines or fails with a message, and leaves all data intact.
 cudaError_t run_plan(stream *s, plan *p, const work *w);
 
 // For work that may touch anything: it runs as `whole` on device 0, which gets all data first.

@@ -1,6 +1,7 @@
 #include "runtime/launch/split.h"
 
 #include "runtime/base/settings.h"
+#include "runtime/launch/doubt.h"
 #include "runtime/launch/weigh.h"
 #include "runtime/memory/service.h"
 
@@ -113,7 +114,7 @@ static bool moves_much(const plan *p) {
 
 // Data that has settled keeps its layout the best, so the others are looked at ever more seldom.
 // Data that has not, as in a loop of transposes, may want another axis at each launch.
-cudaError_t split_find(const pending_launch *l, int width, split *out) {
+static cudaError_t find(const pending_launch *l, int width, split *out) {
   const layout *last = &l->pace->layout;
   bool is_time_to_look = !has_several(l->pace->launches - l->pace->way_since);
   if (last->width == width && l->request->grid[last->axis] >= (uint32_t)width && !is_time_to_look) {
@@ -124,16 +125,42 @@ cudaError_t split_find(const pending_launch *l, int width, split *out) {
   return find_best(l, width, out);
 }
 
-cudaError_t split_choose(const pending_launch *l, const split *found, launch_choice *out) {
+cudaError_t split_find(const pending_launch *l, int width, split *out) {
+  bool has_room_whole;
+  TRY(find(l, width, out));
+  bool was_declined = l->pace->declined_at && allocations_in_use() >= l->pace->declined_at;
+  if (!out->survey || (plan_fits(&out->survey->plan) && !was_declined)) return cudaSuccess;
+  TRY(whole_fits(l, &has_room_whole));
+  if (has_room_whole) *out = (split){.why_not = NO_ROOM_TO_SPLIT};
+  return cudaSuccess;
+}
+
+// Loading code may make the driver wait for all work.
+static bool is_loaded(const kernel *k, const survey *s) {
+  const kernel_code *code = k->code[form_for(k, s)];
+  EACH_DEVICE (device, s->plan.devices) {
+    if (!code || !code->functions[device]) return false;
+  }
+  return true;
+}
+
+static const char *why_not_ready(const pending_launch *l, const survey *s) {
   kernel *k = l->request->kernel;
   const uint32_t *block = l->request->block;
-  if (!found->survey) return whole_choose(l, found->why_not, out);
-  kernel_form form = form_for(k, found->survey);
-  const char *why_not = kernel_try_form(k, form, block[0] * block[1] * block[2]);
-  if (!why_not && found->survey->plan.merges.count && !services_available())
-    why_not = "the driver is too old for the kernels that merge";
+  if (!devices.strict && !is_loaded(k, s) && !holds_end_soon()) return BEHIND_A_HOLD;
+  if (s->plan.merges.count && !services_available())
+    return "the driver is too old for the kernels that merge";
+  return kernel_try_form(k, form_for(k, s), block[0] * block[1] * block[2]);
+}
+
+cudaError_t split_choose(const pending_launch *l, split *found, launch_choice *out) {
+  const char *why_not = found->survey ? why_not_ready(l, found->survey) : found->why_not;
   if (why_not) return whole_choose(l, why_not, out);
-  *out = (launch_choice){.survey = found->survey, .form = form};
+  TRY(doubt_split(l, found, out));
+  if (out->why_not) return whole_choose(l, out->why_not, out);
+  out->survey = found->survey;
+  out->form = form_for(l->request->kernel, found->survey);
+  TRY(whole_fits(l, &out->may_decline));
   pace_use_layout(l->pace, &found->layout);
   return cudaSuccess;
 }

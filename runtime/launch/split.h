@@ -12,7 +12,7 @@ typedef struct {
 cudaError_t split_find(const pending_launch *l, int width, split *out);
 
 // Falls back on one device if the split turns out not to be possible.
-cudaError_t split_choose(const pending_launch *l, const split *found, launch_choice *out);
+cudaError_t split_choose(const pending_launch *l, split *found, launch_choice *out);
 
 // For the variant that it needs, if that has yet to be made.
 double split_seconds_to_compile(const kernel *k, const survey *s);

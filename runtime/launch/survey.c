@@ -15,7 +15,7 @@ typedef struct {
 static bool describe(allocation *a, footprint_target *out) {
   static const char all_windows;
   if (!a) return false;
-  *out = (footprint_target){.identity = a, .base = a->base, .size = a->size};
+  *out = (footprint_target){.identity = a, .base = a->base, .size = a->size, .crowded = a->crowded};
   if (a->kind == IN_WINDOW) out->moves_with = &all_windows;
   if (a->kind == VARIABLE) out->moves_with = a;
   return true;
@@ -29,7 +29,7 @@ static bool find_target(void *unused, uint64_t address, footprint_target *out) {
 static bool next_target(void *unused, uint64_t address, footprint_target *out) {
   (void)unused;
   allocation *a = allocation_from(address);
-  while (a && a->internal) a = allocation_after(a);
+  while (a && a->use != BY_THE_PROGRAM) a = allocation_after(a);
   return describe(a, out);
 }
 
@@ -41,7 +41,8 @@ static bool find_variable(void *data, size_t index, footprint_target *out) {
 
 static bool ask(survey *s, allocation *a, const bytemap *bytes, integer_kind kind, int64_t *least,
                 int64_t *greatest) {
-  if (!bounds_of(a, bytes, kind, least, greatest)) return false;
+  if (!s->awaited && !bounds_are_at_hand(a, bytes, kind)) s->awaited = a;
+  if (s->awaited || !bounds_of(a, bytes, kind, least, greatest)) return false;
   plan_use *use = plan_use_of(&s->plan, a);
   if (!use) return false;
   use->bounds_version = a->bounds_version;
@@ -193,7 +194,8 @@ const char *survey_why_not(const survey *s) {
 }
 
 bool survey_holds(const survey *s) {
-  if (s->epoch != allocations_epoch()) return false;
+  if (s->epoch != allocations_epoch() || (s->awaited && !bounds_are_out_of_reach(s->awaited)))
+    return false;
   LIST_EACH (use, s->plan.uses) {
     const allocation *a = use->allocation;
     if (!a->live || (use->asked.count && use->bounds_version != a->bounds_version)) return false;

@@ -16,6 +16,7 @@ typedef struct {
   const char *why_first;  // it can run only on device 0
   bool needs_rebase;      // elsewhere, it needs the program's own pointer values
   bool wanted_bounds;     // it would have asked about values in memory, had it been allowed
+  allocation *awaited;    // it would have asked about this, had that not meant a long wait
   bool uneven;            // some blocks may take far longer than others
   LIST(argument_word) words;
   LIST(sampled_texture) textures;

@@ -22,7 +22,8 @@ static bool is_worth_asking(const survey *s, bool may_split) {
 }
 
 static bool must_be_first(const launch_request *r, const survey *s) {
-  return r->kernel->why_first || s->why_first || s->needs_rebase || r->attribute_count;
+  return r->kernel->why_first || r->kernel->traits.may_wait || s->why_first || s->needs_rebase ||
+         r->attribute_count;
 }
 
 static cudaError_t place_whole(const pending_launch *l, survey *s) {
@@ -42,9 +43,29 @@ cudaError_t whole_survey(const pending_launch *l, bool may_split, survey **out) 
   return place_whole(l, *out);
 }
 
+static launch_choice choice_of(survey *s, const char *why_not) {
+  return (launch_choice){.survey = s->why_opaque || s->plan.refusal ? NULL : s, .why_not = why_not};
+}
+
 cudaError_t whole_choose(const pending_launch *l, const char *why_not, launch_choice *out) {
   survey *s;
   TRY(whole_survey(l, false, &s));
-  *out = (launch_choice){.survey = s->why_opaque || s->plan.refusal ? NULL : s, .why_not = why_not};
+  *out = choice_of(s, why_not);
+  return cudaSuccess;
+}
+
+cudaError_t whole_fits(const pending_launch *l, bool *out) {
+  survey *s;
+  *out = allocations_in_use() <= devices.capacity[0];
+  if (*out) return cudaSuccess;
+  TRY(whole_survey(l, false, &s));
+  *out = choice_of(s, NULL).survey && plan_fits(&s->plan);
+  return cudaSuccess;
+}
+
+cudaError_t whole_confine(const pending_launch *l, const char *why_not, launch_choice *out) {
+  survey *s;
+  TRY(shape_unasked(l->shape, l->request, &s));
+  *out = choice_of(s, why_not);
   return cudaSuccess;
 }

@@ -14,3 +14,6 @@ typedef struct {
 cudaError_t whole_survey(const pending_launch *l, bool may_split, survey **out);
 
 cudaError_t whole_choose(const pending_launch *l, const char *why_not, launch_choice *out);
+cudaError_t whole_fits(const pending_launch *l, bool *out);
+// On device 0, with a plan that holds whatever later work writes: see hold.h.
+cudaError_t whole_confine(const pending_launch *l, const char *why_not, launch_choice *out);

@@ -112,4 +112,5 @@ const library blas_library = {.name = "cuBLAS",
                               .failed = EXECUTION_FAILED,
                               .handle = handle,
                               .run = blas_run,
-                              .close = blas_close_devices};
+                              .close = blas_close_devices,
+                              .unbind = blas_close_devices};

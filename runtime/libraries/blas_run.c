@@ -22,7 +22,8 @@ static const char *const mode_names[MAX_MODES] = {"PointerMode_v2",
                                                   "FixedPointEmulationMantissaBitOffset"};
 
 static struct {
-  library_function *create, *destroy, *set_stream, *norms[2], *set_mode[MAX_MODES];
+  library_function *create, *destroy, *set_stream, *norms[2];
+  library_function *get_mode[MAX_MODES], *set_mode[MAX_MODES];
 } real;
 
 typedef struct {
@@ -47,21 +48,23 @@ static library_function *mode_function(const library_function *sibling, char ver
   return library_sibling(sibling, name);
 }
 
-cudaError_t blas_read_modes(const library_function *sibling, int64_t handle, int modes[MAX_MODES]) {
-  static library_function *getters[MAX_MODES];
+static void find_real(const library_function *sibling) {
+  if (real.create) return;
   for (int mode = 0; mode < MAX_MODES; mode++) {
-    if (!real.create) {
-      getters[mode] = mode_function(sibling, 'G', mode);
-      real.set_mode[mode] = mode_function(sibling, 'S', mode);
-    }
-    if (getters[mode]) TRY(LIBRARY_DO(getters[mode], handle, (int64_t)&modes[mode]));
+    real.get_mode[mode] = mode_function(sibling, 'G', mode);
+    real.set_mode[mode] = mode_function(sibling, 'S', mode);
   }
-  if (real.create) return cudaSuccess;
   real.create = library_sibling(sibling, "cublasCreate_v2");
   real.destroy = library_sibling(sibling, "cublasDestroy_v2");
   real.set_stream = library_sibling(sibling, "cublasSetStream_v2");
   real.norms[0] = library_sibling(sibling, "cublasSnrm2_v2");
   real.norms[1] = library_sibling(sibling, "cublasDnrm2_v2");
+}
+
+cudaError_t blas_read_modes(const library_function *sibling, int64_t handle, int modes[MAX_MODES]) {
+  find_real(sibling);
+  for (int mode = 0; mode < MAX_MODES; mode++)
+    if (real.get_mode[mode]) TRY(LIBRARY_DO(real.get_mode[mode], handle, (int64_t)&modes[mode]));
   return cudaSuccess;
 }
 
@@ -160,7 +163,8 @@ static cudaError_t run_for_host(blas_job *b, stream *s) {
 
 // A norm is the norm of its parts' norms.
 static cudaError_t run_norm_on_device(blas_job *b, stream *s) {
-  if (!partial_norms) TRY(allocation_new(MAX_DEVICES * sizeof(double), true, &partial_norms));
+  if (!partial_norms)
+    TRY(allocation_new(MAX_DEVICES * sizeof(double), BY_THE_RUNTIME, &partial_norms));
   step first = *b->job.whole, last = {.granule = 1, .operand_count = 2};
   operand *result = &first.operands[1];
   int64_t size = result->element_bytes, width = (int64_t)greater(1, step_width(&first, ROLE_N));
@@ -188,6 +192,7 @@ cudaError_t blas_run(library_call *call, stream *s) {
   blas_job b = {.job = {.call = call, .run = run_part}};
   step whole;
   const char *why_not = NULL;
+  find_real(call->function);
   if (call->function->action == GATHER || !roles->complete)
     why_not = "this function is never split";
   else if (!blas_describe(call, on_device, &whole))
@@ -196,6 +201,7 @@ cudaError_t blas_run(library_call *call, stream *s) {
     why_not = "an operand does not lie within one allocation";
   if (why_not) return job_gather(&b.job, s, on_device ? ~0U : ~roles->scalars, why_not);
   b.job.whole = &whole;
+  b.job.is_entrywise = call->function->action == ENTRYWISE;
   b.job.preparation = preparation();
   TRY(allocated((b.job.habit = habit_of(call, &whole))));
   for (int axis = 0; axis < AXES; axis++)
@@ -216,5 +222,7 @@ void blas_close_devices(void) {
     devices.backend->unpin(*results);
   }
   LIST_FREE(spare_results);
+  if (partial_norms) allocation_free(partial_norms);
   partial_norms = NULL;
+  memset(&real, 0, sizeof real);
 }

@@ -1,12 +1,16 @@
 // Where the libraries' wrappers meet the rest of the program's calls: the lock, streams, captures.
 #include "runtime/api/call.h"
 #include "runtime/api/capture.h"
+#include "runtime/api/lifetime.h"
 #include "runtime/api/mode.h"
 #include "runtime/base/notice.h"
+#include "runtime/base/stack.h"
 #include "runtime/libraries/library.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
+
+static const library_member *admitted[LIBRARY_curand + 1]; // whose wrappers were called last
 
 // Such a library's own kernels and calls would pass through the wrappers too.
 static bool is_linked_statically(const library_member *member) {
@@ -27,7 +31,6 @@ static cudaError_t connect_stand_in(const library *l) {
 }
 
 static cudaError_t admit(const library_function *f) {
-  static const library_member *admitted[LIBRARY_curand + 1];
   const library *l = library_of(f);
   if (admitted[f->member->id] == f->member) return cudaSuccess;
   if (devices.strict) {
@@ -41,7 +44,8 @@ static cudaError_t admit(const library_function *f) {
   return cudaSuccess;
 }
 
-static cudaError_t carry_out(library_call *call) {
+static cudaError_t carry_out(void *data) {
+  library_call *call = data;
   TRY(call_refusal());
   TRY(admit(call->function));
   return library_of(call->function)->handle(call);
@@ -65,12 +69,24 @@ int mgpu_library_call(library_function *function, const int64_t *words) {
   while (call_begin(0)) {
     library_call call = {.function = function};
     memcpy(call.words, words, (size_t)function->parameter_count * sizeof *words);
-    cudaError_t failure = carry_out(&call);
+    cudaError_t failure = stack_run(carry_out, &call);
     call_unlock();
     if (failure != TURNED_OFF) return status_for(&call, failure);
   }
   count_direct(function);
   return function->invoke(words);
+}
+
+void mgpu_library_detach(const library_member *member) {
+  if (!member->functions[0]) return;
+  const library *l = library_of(member->functions[0]);
+  call_lock();
+  if (l->unbind && lifetime_goes_on()) {
+    queues_finish(BLOCK_LOCKED);
+    l->unbind();
+  }
+  admitted[member->id] = NULL;
+  call_unlock();
 }
 
 bool library_is_captured(cudaStream_t handle) {

@@ -6,6 +6,7 @@
 
 enum { INVALID_PLAN = 1, ALLOC_FAILED = 2, EXEC_FAILED = 6, SETUP_FAILED = 7 };
 
+enum { DIRECTION = 3 }; // among the arguments of a complex transform
 static const double seconds_to_make_a_plan = 0.001;
 
 // The whole; slabs and then columns; columns and then slabs.
@@ -91,7 +92,8 @@ static cudaError_t run_part(job *j, job_part *p) {
                                   : cudaSuccess;
 }
 
-// Starting with whichever dimension the devices hold whole leaves a single exchange.
+// Starting with whichever dimension the devices hold whole leaves a single exchange. An inverse
+// transform usually finds them as a forward one left them, so for it that order comes first.
 static void offer_slabs(fft_job *f, uint64_t in, uint64_t out) {
   const fft_shape *whole = &f->shapes[WHOLE];
   if (!fft_factor(whole, &f->shapes[SLABS_FIRST], &f->shapes[COLUMNS_FIRST])) return;
@@ -100,20 +102,31 @@ static void offer_slabs(fft_job *f, uint64_t in, uint64_t out) {
   double bytes = (double)(fft_complex_bytes(whole) * whole->n[0] * f->shapes[COLUMNS_FIRST].batch);
   f->job.method_count = 0;
   f->job.why_indivisible = NULL;
-  for (int first = SLABS_FIRST; first < STEPS; first += 2)
+  bool is_inverse = f->job.call->words[DIRECTION] > 0;
+  for (int order = 0; order < 2; order++) {
+    int first = order == is_inverse ? SLABS_FIRST : COLUMNS_FIRST;
     if (fft_describe(&f->shapes[first], in, out, &f->steps[first]) &&
         fft_describe(&f->shapes[first + 1], out, out, &f->steps[first + 1]))
       f->job.methods[f->job.method_count++] =
           (method){{{&f->steps[first], BATCH_AXIS}, {&f->steps[first + 1], BATCH_AXIS}}, bytes};
+  }
 }
 
 static bool is_valid(const library_call *call, const fft_shape *shape) {
-  enum { DIRECTION = 3 };
   return fft_is_run_by(shape, call->function->name + strlen("cufftExec")) &&
          (!fft_is_complex(shape) || llabs(call->words[DIRECTION]) == 1);
 }
 
+static void find_real(const library_function *sibling) {
+  if (real.create) return;
+  real.create = library_sibling(sibling, "cufftCreate");
+  real.destroy = library_sibling(sibling, "cufftDestroy");
+  real.make = library_sibling(sibling, "cufftMakePlanMany64");
+  real.set_stream = library_sibling(sibling, "cufftSetStream");
+}
+
 static cudaError_t run(library_call *call, stream *s) {
+  find_real(call->function);
   fft_job f = {.job = {.call = call, .run = run_part},
                .plan = table_get(&plans, (uint64_t)call->words[0])};
   if (!f.plan || !f.plan->shape.rank) {
@@ -162,13 +175,7 @@ static void await_transforms(const user_plan *u) {
 }
 
 static cudaError_t create(library_call *call) {
-  const library_function *f = call->function;
-  if (!real.create) {
-    real.create = library_sibling(f, "cufftCreate");
-    real.destroy = library_sibling(f, "cufftDestroy");
-    real.make = library_sibling(f, "cufftMakePlanMany64");
-    real.set_stream = library_sibling(f, "cufftSetStream");
-  }
+  find_real(call->function);
   library_forward(call);
   if (call->status) return cudaSuccess;
   int64_t handle = *(int *)call->words[0];
@@ -179,7 +186,7 @@ static cudaError_t create(library_call *call) {
     return cudaErrorMemoryAllocation;
   }
   u->handle = handle;
-  if (f->parameter_count > 1) u->shape = fft_shape_of(call);
+  if (call->function->parameter_count > 1) u->shape = fft_shape_of(call);
   return cudaSuccess;
 }
 
@@ -212,6 +219,7 @@ static cudaError_t handle(library_call *call) {
 static void close_devices(void) {
   for (size_t i = 0; i < plans.capacity; i++)
     if (plans.slots[i].value) drop_device_plans(plans.slots[i].value);
+  memset(&real, 0, sizeof real);
 }
 
 const library fft_library = {.name = "cuFFT",
@@ -221,4 +229,5 @@ const library fft_library = {.name = "cuFFT",
                              .failed = EXEC_FAILED,
                              .handle = handle,
                              .run = run,
-                             .close = close_devices};
+                             .close = close_devices,
+                             .unbind = close_devices};

@@ -58,6 +58,9 @@ struct library_member {
 // What every wrapper calls. It returns one of the library's own statuses.
 EXPORTED int mgpu_library_call(library_function *function, const int64_t *words);
 
+// The object that holds the wrappers is going away.
+EXPORTED void mgpu_library_detach(const library_member *member);
+
 static inline int64_t word_of_real(double real) {
   int64_t word;
   memcpy(&word, &real, sizeof word);

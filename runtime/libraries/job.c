@@ -2,6 +2,7 @@
 
 #include "runtime/base/notice.h"
 #include "runtime/base/settings.h"
+#include "runtime/launch/advice.h"
 #include "runtime/launch/weigh.h"
 #include "runtime/memory/audit.h"
 
@@ -13,6 +14,8 @@ enum { LAUNCHES_IN_A_CALL = 2 };
 typedef struct {
   job *job;
   stage stage;
+  bool alone; // one device runs all the shares, one at a time
+  int share;
 } stage_run;
 
 static cudaError_t run_part(void *context, const part *p, queue *q) {
@@ -20,7 +23,9 @@ static cudaError_t run_part(void *context, const part *p, queue *q) {
   job *j = r->job;
   const step *s = r->stage.step;
   if (j->call->status) return cudaSuccess;
-  job_part own = {.step = s, .share = step_share(s, r->stage.axis, p->device), .queue = q};
+  job_part own = {.step = s,
+                  .share = step_share(s, r->stage.axis, r->alone ? r->share : p->device),
+                  .queue = q};
   memcpy(own.words, j->call->words, sizeof own.words);
   for (const operand *o = s->operands; o < s->operands + s->operand_count; o++)
     TRY(operand_address(o, own.share, p->device, &own.words[o->argument]));
@@ -33,12 +38,13 @@ static cudaError_t run_part(void *context, const part *p, queue *q) {
 }
 
 static work work_for(stage_run *r) {
-  r->job->parts_run = 0;
+  r->job->parts_run = r->share;
   return (work){.name = r->job->call->function->name,
                 .visible = r->job->visible,
                 .context = r,
                 .run = run_part,
-                .row = r->job->call->function->row};
+                .row = r->job->call->function->row,
+                .may_decline = r->stage.axis != NO_AXIS && !r->alone};
 }
 
 // What a part overwrites is current on its device, though nothing was brought.
@@ -52,13 +58,16 @@ static void audit_results(const plan *p) {
   bytemap_free(&overwritten);
 }
 
-static cudaError_t run_stage(job *j, stream *s, stage which, plan *p, bool leads) {
-  stage_run r = {j, which};
+static cudaError_t run_stage(stage_run r, stream *s, plan *p, bool leads) {
+  job *j = r.job;
   work w = work_for(&r);
-  if (settings.split == SPLIT_AUTO) toll_take(j->paced ? &j->paced->latest : NULL, p);
+  if (settings.split == SPLIT_AUTO && !r.share) toll_take(j->paced ? &j->paced->latest : NULL, p);
   // The first call of a way includes the loading of the library's kernels.
-  if (j->paced && j->paced->launches > j->paced->way_since)
+  if (r.share)
+    w.timers.work = j->timing;
+  else if (j->paced && j->paced->launches > j->paced->way_since)
     w.timers = pace_timers(j->paced, p, leads);
+  j->timing = w.timers.work;
   TRY(run_plan(s, p, &w));
   if (devices.strict) audit_results(p);
   return cudaSuccess;
@@ -89,13 +98,13 @@ static bool add_allocations(const library_call *call, uint32_t arguments, step *
 
 cudaError_t job_gather(job *j, stream *s, uint32_t arguments, const char *why_not) {
   step all = {0};
-  stage_run r = {j, {&all, NO_AXIS}};
+  stage_run r = {.job = j, .stage = {&all, NO_AXIS}};
   plan *p;
   TRY(count(j, why_not));
   if (add_allocations(j->call, arguments, &all, &j->visible)) {
     steps_tidy();
     TRY(step_plan(&all, NO_AXIS, &p));
-    return run_stage(j, s, r.stage, p, false);
+    return run_stage(r, s, p, false);
   }
   all = (step){0};
   toll_take_of_all();
@@ -167,21 +176,24 @@ static cudaError_t find_split(const job *j, candidate *best) {
   return cudaSuccess;
 }
 
-static cudaError_t place_whole(const job *j, plan **out) {
-  TRY(step_plan(j->whole, NO_AXIS, out));
-  if (devices.count == 1 || plan_is_in_place(*out)) return cudaSuccess;
-  int best = has_host_operands(*out) ? 0 : plan_best_device(*out);
+static cudaError_t place_whole(const step *whole, plan **out) {
+  TRY(step_plan(whole, NO_AXIS, out));
+  bool is_confined = holds_confine();
+  if (devices.count == 1 || (!is_confined && plan_is_in_place(*out))) return cudaSuccess;
+  int best = is_confined || has_host_operands(*out) ? 0 : plan_best_device(*out);
   if (plan_move(*out, best < library_devices() ? best : 0)) return cudaSuccess;
   steps_close();
   return cudaErrorMemoryAllocation;
 }
 
 static cudaError_t look_at_whole(void *context, option *out, const char **why_not) {
+  const job *j = context;
   plan *p;
   steps_tidy();
-  TRY(place_whole(context, &p));
+  TRY(place_whole(j->whole, &p));
   *why_not = has_host_operands(p) ? "its operands are in managed or mapped memory" : NULL;
   *out = option_of_call(p);
+  if (j->is_grouped) out->calls *= library_devices();
   return cudaSuccess;
 }
 
@@ -197,12 +209,51 @@ static cudaError_t look_at_split(void *context, int width, option *out, const ch
   return cudaSuccess;
 }
 
+// The bytes that it would move wherever its data lay, if the data that all parts read were new.
+static double shape_score(const option *o) {
+  return (o->merging.bytes + o->replicated_bytes + o->exchange.bytes + 1) *
+         pow((double)devices.count / o->width, 3);
+}
+
+// Leaves it one method, or none if it is too small ever to gain by one.
+static cudaError_t fix_grouping(job *j) {
+  const double shortest_part = 10e-6;
+  plan *whole;
+  int best = -1;
+  double least = INFINITY;
+  TRY(step_plan(j->whole, NO_AXIS, &whole));
+  if (has_host_operands(whole)) return cudaSuccess;
+  if (cost_of_work(whole) < library_devices() * shortest_part &&
+      plan_data_bytes(whole) <= (double)devices.first_memory / 2) {
+    j->why_indivisible = j->why_indivisible ? j->why_indivisible : WOULD_NOT_PAY;
+    j->method_count = 0;
+  }
+  for (int index = 0; index < j->method_count; index++) {
+    candidate next;
+    TRY(appraise(j, index, &next));
+    if (next.score < INFINITY && shape_score(&next.option) * 1.02 < least) {
+      best = index;
+      least = shape_score(&next.option);
+    }
+  }
+  if (best < 0) return cudaSuccess;
+  j->methods[0] = j->methods[best];
+  j->method_count = 1;
+  j->is_grouped = true;
+  return cudaSuccess;
+}
+
 static cudaError_t choose(job *j, candidate *out) {
   pace *own = j->habit->pace;
   *out = (candidate){0};
   if (library_devices() == 1) out->why_not = "there is only one device";
   if (settings.split == SPLIT_NEVER) out->why_not = "MGPU_SPLIT is never";
-  if (!out->why_not && settings.split == SPLIT_AUTO) {
+  if (out->why_not) return cudaSuccess;
+  if (settings.split == SPLIT_AUTO && !j->is_entrywise) TRY(fix_grouping(j));
+  if (settings.split == SPLIT_ALWAYS && holds_confine()) holds_end_soon();
+  if (holds_confine()) {
+    out->why_not = BEHIND_A_HOLD;
+  } else if (settings.split == SPLIT_AUTO) {
     j->paced = own;
     TRY(weigh(&(alternatives){own, j, look_at_whole, look_at_split, 0, true}));
     if (own->way == ON_ONE) out->why_not = own->why_not;
@@ -213,18 +264,49 @@ static cudaError_t choose(job *j, candidate *out) {
   return cudaSuccess;
 }
 
-static cudaError_t run_chosen(job *j, stream *s, const candidate *chosen) {
-  plan *p;
-  if (chosen->why_not) {
-    TRY(place_whole(j, &p));
-    TRY(p->refusal ? cudaErrorMemoryAllocation : cudaSuccess);
-    return run_stage(j, s, (stage){j->whole, NO_AXIS}, p, true);
+static cudaError_t run_shares(stage_run r, stream *s, plan *whole, const merge_list *sums,
+                              bool leads) {
+  TRY(run_stage(r, s, whole, leads));
+  plan adding = *whole;
+  adding.merges = *sums;
+  while (++r.share < step_width(r.stage.step, r.stage.axis)) TRY(run_stage(r, s, &adding, false));
+  return cudaSuccess;
+}
+
+// Each share after the first is added to the result as the split's merge would add it.
+static cudaError_t run_on_one_device(job *j, stream *s, stage which, bool leads) {
+  plan *split, *whole;
+  merge_list sums = {0};
+  TRY(step_plan(which.step, which.axis, &split));
+  TRY(place_whole(which.step, &whole));
+  cudaError_t status = allocated(!whole->refusal);
+  LIST_EACH (m, split->merges) {
+    merge alone = *m;
+    alone.writers = whole->devices;
+    alone.root = lowest_of(whole->devices);
+    if (!LIST_ADD(sums, alone)) status = cudaErrorMemoryAllocation;
   }
-  const stage *stages = j->methods[j->habit->method = chosen->method].stages;
+  if (status == cudaSuccess)
+    status = run_shares((stage_run){j, which, true, 0}, s, whole, &sums, leads);
+  LIST_FREE(sums);
+  return status;
+}
+
+static cudaError_t run_chosen(job *j, stream *s, candidate *chosen) {
+  if (chosen->why_not && !j->is_grouped)
+    return run_on_one_device(j, s, (stage){j->whole, NO_AXIS}, true);
+  if (!chosen->why_not) j->habit->method = chosen->method;
+  const stage *stages = j->methods[chosen->why_not ? 0 : chosen->method].stages;
   for (int i = 0; i < MAX_STAGES && stages[i].step; i++) {
+    plan *p;
+    cudaError_t status = DECLINED;
     steps_tidy();
-    TRY(step_plan(stages[i].step, stages[i].axis, &p));
-    TRY(run_stage(j, s, stages[i], p, i == 0));
+    if (!chosen->why_not && stages[i].axis != NO_AXIS) {
+      TRY(step_plan(stages[i].step, stages[i].axis, &p));
+      status = run_stage((stage_run){.job = j, .stage = stages[i]}, s, p, i == 0);
+      if (status == DECLINED) chosen->why_not = NO_ROOM_TO_SPLIT;
+    }
+    TRY(status == DECLINED ? run_on_one_device(j, s, stages[i], i == 0) : status);
   }
   return cudaSuccess;
 }
@@ -234,9 +316,10 @@ cudaError_t job_run(job *j, stream *s) {
   if (!j->habit->pace) TRY(allocated((j->habit->pace = pace_new())));
   steps_tidy();
   TRY(choose(j, &chosen));
-  TRY(count(j, chosen.why_not));
+  TRY(allocated(library_row(j->call->function)));
   cudaError_t status = run_chosen(j, s, &chosen);
   j->habit->pace->launches++;
+  TRY(count(j, chosen.why_not));
   return status;
 }
 

@@ -1,4 +1,7 @@
 // Chooses how a library call runs, whole or split in one of the ways that it offers, and runs it.
+//
+// How a call is cut shows in the last bits of its result. So under MGPU_SPLIT=auto its shape alone
+// decides that, and timings decide only whether the parts run on several devices or on one.
 #pragma once
 #include "runtime/launch/pace.h"
 #include "runtime/libraries/library.h"
@@ -44,11 +47,14 @@ struct job {
   method methods[AXES];
   int method_count;
   const char *why_indivisible; // a better reason than its size, if no method divides it
+  bool is_entrywise;           // however it is cut, its result has the same bits
   habit *habit;
   double preparation; // the seconds that it would take to ready the library for a first split
 
-  pace *paced;   // the habit's, if that chose how it runs
-  int parts_run; // of its last stage
+  pace *paced;       // the habit's, if that chose how it runs
+  bool is_grouped;   // it runs by its one method, whether or not on several devices
+  stopwatch *timing; // of the stage that is running
+  int parts_run;     // of its last stage
 };
 
 // Every step must be located.

@@ -33,8 +33,16 @@ library_function *library_sibling(const library_function *f, const char *name) {
   return NULL;
 }
 
-cudaError_t library_do(const library_function *f, const int64_t *words) {
+// A library allocates past the runtime, which may be keeping freed memory.
+static int invoke_with_room(const library_function *f, const int64_t *words) {
   int status = f->invoke(words);
+  if (status != library_of(f)->out_of_memory) return status;
+  allocations_trim(JUST_ASK);
+  return f->invoke(words);
+}
+
+cudaError_t library_do(const library_function *f, const int64_t *words) {
+  int status = invoke_with_room(f, words);
   if (!status) return cudaSuccess;
   notice("%s failed with status %d while a device was readied for %s", f->name, status,
          library_of(f)->name);
@@ -43,7 +51,7 @@ cudaError_t library_do(const library_function *f, const int64_t *words) {
 
 cudaError_t library_forward(library_call *call) {
   call_prepare_real();
-  call->status = call->function->invoke(call->words);
+  call->status = invoke_with_room(call->function, call->words);
   return cudaSuccess;
 }
 

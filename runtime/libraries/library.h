@@ -28,6 +28,7 @@ typedef struct {
   cudaError_t (*handle)(library_call *call);
   cudaError_t (*run)(library_call *call, stream *s); // for calls that compute
   void (*close)(void);
+  void (*unbind)(void); // optional: lets go of all that it got through some object's wrappers
 } library;
 
 extern const library blas_library, fft_library, random_library;

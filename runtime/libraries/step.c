@@ -1,5 +1,6 @@
 #include "runtime/libraries/step.h"
 
+#include "runtime/base/settings.h"
 #include "runtime/base/table.h"
 #include "runtime/footprint/box.h"
 #include "runtime/memory/directory.h"
@@ -80,7 +81,7 @@ static box box_of(const operand *o, const allocation *a, share part) {
   box b = {.start = (int64_t)(o->address - a->base), .width = (uint64_t)o->element_bytes};
   EACH_DIMENSION(d, o) {
     int64_t first = 0, count = d->count;
-    if (d->axis == EACH_PART) first = part.index, count = 1;
+    if (d->axis == EACH_PART && part.axis != NO_AXIS) first = part.index, count = 1;
     if (d->axis == part.axis && d->axis != NO_AXIS) first = part.first, count = part.count;
     b.start += (d->stride < 0 ? d->count - first - count : first) * llabs(d->stride);
     b.along[b.dimensions].stride = (uint64_t)llabs(d->stride);
@@ -142,22 +143,6 @@ static bool add_operand(plan *p, const operand *o, share part) {
   return done;
 }
 
-// Unlike a kernel's blocks, the parts of a call must not race at all.
-static bool parts_meet(const plan *p, const plan_use *use) {
-  bytemap both = {0};
-  bool meet = false;
-  EACH_DEVICE (writer, p->devices) {
-    const bytemap *written = &use->by_device[writer].writes;
-    EACH_DEVICE (other, written->count ? p->devices & ~set_of(writer) : 0) {
-      meet = meet || !bytemap_intersect(&both, written, &use->by_device[other].reads) ||
-             both.count || !bytemap_intersect(&both, written, &use->by_device[other].writes) ||
-             both.count;
-    }
-  }
-  bytemap_free(&both);
-  return meet;
-}
-
 // A failure here only means that the old values are brought after all.
 static void spare_old_values(plan *p, const operand *o, share part) {
   plan_use *use = plan_use_of(p, allocation_at(o->address));
@@ -171,6 +156,7 @@ static void spare_old_values(plan *p, const operand *o, share part) {
 
 static bool make_plan(const step *s, int axis, plan *p) {
   int width = step_width(s, axis);
+  p->keeps_roots = settings.split == SPLIT_AUTO; // so that one device can add in the same order
   for (int device = 0; device < width; device++) {
     share own = step_share(s, axis, device);
     double fraction = axis == NO_AXIS ? 1 : (double)own.count / (double)s->extent[axis];
@@ -181,7 +167,8 @@ static bool make_plan(const step *s, int axis, plan *p) {
     }
   }
   LIST_EACH (use, p->uses) {
-    if (parts_meet(p, use)) p->refusal = "its operands overlap";
+    // Unlike a kernel's blocks, the parts of a call must not race at all.
+    if (plan_use_crosses(p, use)) p->refusal = "its operands overlap";
   }
   if (!p->refusal && !plan_finish(p)) return false;
   EACH_OPERAND(o, s) {

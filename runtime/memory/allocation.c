@@ -1,51 +1,26 @@
 #include "runtime/memory/allocation.h"
 
+#include "runtime/base/tree.h"
+#include "runtime/memory/addresses.h"
 #include "runtime/memory/bounds.h"
 #include "runtime/memory/directory.h"
 #include "runtime/memory/window.h"
+#include "runtime/order/hold.h"
 
-// Small allocations share chunks, in the first sixteenth of the window. Large ones have their own.
-#define LARGE MIB
-#define LARGE_GUARD (256 * KIB)
 enum { ALIGNMENT = 512, SPARES_KEPT = 32 };
 
-static LIST(allocation *) all;    // in order of address
+static tree all = {order_by_end, NULL}; // by their extents
+static allocation *last;
 static LIST(allocation *) spares; // freed, oldest first
-static uint64_t in_use, epoch;
-static uint64_t search_from[2]; // for small and for large ones: there is no room below
+static uint64_t in_use, spare_bytes, epoch;
 
-// The addresses on each side that name no other allocation. The odd amounts keep a pointer that is
-// shifted by a multiple of the size from landing on a neighbour's start.
-static uint64_t margin_for(uint64_t size) {
-  return size < LARGE ? round_up(size / 2, ALIGNMENT) + 7 * (uint64_t)ALIGNMENT
-                      : round_up(size, DEVICE_GRANULE) + 22 * MIB + LARGE_GUARD;
-}
-
-static byte_range extent_of(const allocation *a) {
-  uint64_t margin = a->kind == IN_WINDOW ? margin_for(a->size) : 0;
-  return (byte_range){a->base - margin, a->base + a->size + margin};
-}
-
-uint64_t allocation_guard(const allocation *a) {
-  return lesser(margin_for(a->size), LARGE_GUARD);
-}
-
-static size_t first_ending_above(uint64_t address) {
-  size_t low = 0, high = all.count;
-  while (low < high) {
-    size_t middle = (low + high) / 2;
-    if (extent_of(all.items[middle]).end <= address)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
+static allocation *first_ending_above(uint64_t address) {
+  return tree_from(&all, &(byte_range){.end = address + 1});
 }
 
 static allocation *whose_extent_has(uint64_t address) {
-  size_t i = first_ending_above(address);
-  allocation *a = i < all.count ? all.items[i] : NULL;
-  return a && a->live && extent_of(a).begin <= address ? a : NULL;
+  allocation *a = first_ending_above(address);
+  return a && a->live && a->extent.begin <= address ? a : NULL;
 }
 
 allocation *allocation_at(uint64_t address) {
@@ -58,11 +33,23 @@ allocation *allocation_near(uint64_t address) {
   return a ? a : allocation_at(address - 1);
 }
 
+static allocation *first_live(allocation *a) {
+  while (a && !a->live) a = a->next;
+  return a;
+}
+
 allocation *allocation_from(uint64_t address) {
-  for (size_t i = first_ending_above(address); i < all.count; i++)
-    if (all.items[i]->live && all.items[i]->base + all.items[i]->size > address)
-      return all.items[i];
-  return NULL;
+  allocation *a = first_ending_above(address);
+  return first_live(a && a->base + a->size <= address ? a->next : a);
+}
+
+allocation *allocation_after(const allocation *a) {
+  return first_live(a->next);
+}
+
+uint64_t allocation_reach(const allocation *a) {
+  if (a->kind != IN_WINDOW) return 0;
+  return a->size > LARGEST_SMALL ? a->base - a->extent.begin : LARGEST_SMALL;
 }
 
 cudaError_t allocation_address(const allocation *a, int device, uint64_t *address) {
@@ -78,6 +65,7 @@ hazards *allocation_hazards(allocation *a, int device) {
 uint64_t allocations_epoch(void) {
   return epoch;
 }
+
 uint64_t allocations_in_use(void) {
   return in_use;
 }
@@ -88,72 +76,72 @@ uint64_t allocations_capacity(void) {
   return total;
 }
 
-static cudaError_t find_place(uint64_t size, uint64_t *base) {
-  bool large = size >= LARGE;
-  byte_range window = window_first();
-  uint64_t boundary = window.begin + (window.end - window.begin) / 16;
-  uint64_t step = large ? DEVICE_GRANULE : ALIGNMENT, extent = size + 2 * margin_for(size);
-  uint64_t at = round_up(greater(search_from[large], large ? boundary : window.begin), step);
-  for (size_t i = first_ending_above(at);
-       i < all.count && extent_of(all.items[i]).begin < at + extent; i++)
-    at = round_up(extent_of(all.items[i]).end, step);
-  TRY(allocated(at + extent <= (large ? window.end : boundary)));
-  search_from[large] = at + extent;
-  *base = at + margin_for(size);
-  return cudaSuccess;
-}
-
-static cudaError_t insert(allocation_kind kind, uint64_t base, uint64_t size, allocation **out) {
+static cudaError_t insert(allocation_kind kind, address_place at, uint64_t size, allocation **out) {
   allocation *a = calloc(1, sizeof *a + (size_t)devices.count * sizeof *a->hazards);
-  size_t index = first_ending_above(base);
-  if (!a || !LIST_INSERT(all, index, a)) {
+  TRY(allocated(a));
+  allocation *next = first_ending_above(at.extent.begin);
+  *a = (allocation){.extent = at.extent,
+                    .next = next,
+                    .previous = next ? next->previous : last,
+                    .kind = kind,
+                    .base = at.base,
+                    .size = size,
+                    .requested = size,
+                    .crowded = at.crowded,
+                    .live = true};
+  if (!tree_add(&all, a)) {
     free(a);
     return cudaErrorMemoryAllocation;
   }
-  *a = (allocation){.kind = kind, .base = base, .size = size, .requested = size, .live = true};
-  *out = a;
+  if (a->previous) a->previous->next = a;
+  *(next ? &next->previous : &last) = *out = a;
   return cudaSuccess;
 }
 
-static void destroy(allocation *a) {
+static void destroy(void *record) {
+  allocation *a = record;
   directory_free(a);
   bounds_forget(a);
   for (int device = 0; device < devices.count; device++) LIST_FREE(a->hazards[device]);
   free(a);
 }
 
-static void unmap_unused_chunks(int device, byte_range range) {
-  const chunk_list *chunks = window_chunks(device);
-  size_t i = window_chunk_from(device, range.begin);
-  while (i < chunks->count && chunks->items[i].range.begin < range.end) {
-    byte_range c = chunks->items[i].range;
-    size_t user = first_ending_above(c.begin);
-    if (user < all.count && extent_of(all.items[user]).begin < c.end)
-      i++;
-    else
-      window_unmap(device, c.begin);
-  }
+// A kernel may be reading a little outside a small allocation.
+static bool is_needed(byte_range addresses) {
+  const allocation *user = first_ending_above(addresses.begin - LARGEST_SMALL);
+  return user && user->extent.begin < addresses.end + LARGEST_SMALL;
 }
 
-static void finish_uses(const allocation *a) {
+static void unmap_unused_chunks(int device, const allocation *gone) {
+  const chunk_list *chunks = window_chunks(device);
+  bool is_large = gone->size > LARGEST_SMALL;
+  uint64_t around = is_large ? 0 : LARGEST_SMALL;
+  size_t i = window_chunk_from(device, gone->extent.begin - around);
+  while (i < chunks->count && chunks->items[i].range.begin < gone->extent.end + around)
+    if (!is_large && is_needed(chunks->items[i].range))
+      i++;
+    else
+      window_unmap(device, chunks->items[i].range.begin);
+}
+
+// A fault ends them too.
+static bool uses_have_ended(const allocation *a, wait_mode mode) {
   for (int device = 0; device < devices.count; device++)
     LIST_EACH (h, a->hazards[device]) {
-      ticket t = h->ticket;
-      tickets_finish(&(ticket_set){&t, 1, 1}, BLOCK_LOCKED); // a fault ends them too
+      if (ticket_finish(h->ticket, mode) == cudaErrorNotReady) return false;
     }
+  return true;
 }
 
 static void release(allocation *a) {
-  size_t index = first_ending_above(a->base);
-  while (all.items[index] != a) index++;
-  LIST_REMOVE(all, index);
+  tree_remove(&all, a);
+  if (a->previous) a->previous->next = a->next;
+  *(a->next ? &a->next->previous : &last) = a->previous;
   epoch++;
   if (a->kind == IN_WINDOW) {
-    byte_range extent = extent_of(a);
-    bool large = a->size >= LARGE;
-    search_from[large] = lesser(search_from[large], extent.begin);
-    finish_uses(a);
-    for (int device = 0; device < devices.count; device++) unmap_unused_chunks(device, extent);
+    uses_have_ended(a, BLOCK_LOCKED);
+    for (int device = 0; device < devices.count; device++) unmap_unused_chunks(device, a);
+    addresses_give_back(a->extent, a->size);
   }
   destroy(a);
 }
@@ -161,49 +149,72 @@ static void release(allocation *a) {
 static allocation *take_spare(size_t index) {
   allocation *a = spares.items[index];
   LIST_REMOVE(spares, index);
+  spare_bytes -= a->size;
   return a;
 }
 
-cudaError_t allocations_trim(void) {
-  while (spares.count) release(take_spare(0));
-  return cudaSuccess;
+void allocations_trim(wait_mode mode) {
+  for (size_t i = spares.count; i-- > 0;)
+    if (uses_have_ended(spares.items[i], mode)) release(take_spare(i));
 }
 
-// A spare keeps its hazards, so its new user waits for its last one.
+// A spare keeps its hazards, so its new user waits for its last one. Confined work heeds none.
+static bool can_reuse(const allocation *a) {
+  return !holds_confine() || uses_have_ended(a, JUST_ASK);
+}
+
 static cudaError_t reuse_or_make(uint64_t size, allocation **out) {
-  for (size_t i = spares.count; i-- > 0;)
-    if (spares.items[i]->size == size) {
-      *out = take_spare(i);
+  for (size_t i = spares.count; i > 0 && i + SPARES_KEPT > spares.count; i--)
+    if (spares.items[i - 1]->size == size && can_reuse(spares.items[i - 1])) {
+      *out = take_spare(i - 1);
+      holds_note_hazard();
       return cudaSuccess;
     }
-  uint64_t base;
-  TRY(windows_open());
-  if (find_place(size, &base) != cudaSuccess) {
-    allocations_trim();
-    search_from[0] = search_from[1] = 0;
-    TRY(find_place(size, &base));
+  address_place at;
+  if (addresses_take(size, &at) != cudaSuccess) {
+    allocations_trim(BLOCK_LOCKED);
+    TRY(addresses_take(size, &at));
   }
-  return insert(IN_WINDOW, base, size, out);
+  cudaError_t status = insert(IN_WINDOW, at, size, out);
+  if (status != cudaSuccess) addresses_give_back(at.extent, size);
+  return status;
 }
 
-cudaError_t allocation_new(uint64_t size, bool internal, allocation **out) {
-  uint64_t available = allocations_capacity() - (internal ? 0 : in_use);
-  uint64_t rounded = round_up(greater(size, 1), ALIGNMENT);
-  TRY(allocated(size <= available && rounded <= available));
+static uint64_t cost_of(const allocation *a) {
+  return a->kind == IN_WINDOW && a->use == BY_THE_PROGRAM ? addresses_cost(a->extent, a->size) : 0;
+}
+
+bool allocations_have_room(uint64_t size) {
+  return size <= allocations_capacity() - lesser(in_use, allocations_capacity());
+}
+
+cudaError_t allocation_new(uint64_t size, allocation_use use, allocation **out) {
+  TRY(allocated(use == BY_THE_PROGRAM ? allocations_have_room(size)
+                                      : size <= allocations_capacity()));
   allocation *a;
-  TRY(reuse_or_make(rounded, &a));
+  TRY(reuse_or_make(round_up(greater(size, 1), ALIGNMENT), &a));
   if (!directory_start(a)) {
     release(a);
     return cudaErrorMemoryAllocation;
   }
   a->requested = size;
   a->live = true;
-  a->internal = internal;
+  a->use = use;
   a->owner = NULL;
   a->blame = NULL;
-  in_use += internal ? 0 : rounded;
+  in_use += cost_of(a);
   *out = a;
   return cudaSuccess;
+}
+
+void allocation_set_use(allocation *a, allocation_use use) {
+  if (use == a->use) return;
+  in_use -= cost_of(a);
+  a->use = use;
+  in_use += cost_of(a);
+  if (use != DORMANT || holds_confine()) return;
+  holds_note_hazard();
+  directory_start(a); // or else it keeps its bytes
 }
 
 // Work that is already queued may have written a variable that was unknown until now.
@@ -219,10 +230,9 @@ static cudaError_t follow_all_work(allocation *a) {
 }
 
 cudaError_t allocation_adopt(allocation_kind kind, uint64_t base, uint64_t size, allocation **out) {
-  size_t next = first_ending_above(base);
-  if (size == 0 || (next < all.count && extent_of(all.items[next]).begin < base + size))
-    return cudaErrorInvalidValue;
-  TRY(insert(kind, base, size, out));
+  const allocation *next = first_ending_above(base);
+  if (size == 0 || (next && next->extent.begin < base + size)) return cudaErrorInvalidValue;
+  TRY(insert(kind, (address_place){{base, base + size}, base, false}, size, out));
   cudaError_t status = allocated(directory_start(*out));
   if (status == cudaSuccess && kind != ON_HOST) status = follow_all_work(*out);
   if (status != cudaSuccess) release(*out);
@@ -230,27 +240,24 @@ cudaError_t allocation_adopt(allocation_kind kind, uint64_t base, uint64_t size,
 }
 
 static bool too_many_spares(void) {
-  uint64_t bytes = 0;
-  LIST_EACH (a, spares) {
-    bytes += (*a)->size;
-  }
-  return spares.count > SPARES_KEPT || bytes > allocations_capacity() / 8;
+  return spares.count > SPARES_KEPT || spare_bytes > allocations_capacity() / 8;
 }
 
 void allocation_free(allocation *a) {
-  in_use -= a->kind == IN_WINDOW && !a->internal ? a->size : 0;
+  in_use -= cost_of(a);
   a->live = false;
-  if (a->kind != IN_WINDOW || !LIST_ADD(spares, a)) release(a);
-  while (too_many_spares()) release(take_spare(0));
+  if (a->kind == IN_WINDOW && LIST_ADD(spares, a))
+    spare_bytes += a->size;
+  else
+    release(a);
+  while (too_many_spares() && uses_have_ended(spares.items[0], JUST_ASK)) release(take_spare(0));
 }
 
 void allocations_close(void) {
-  LIST_EACH (a, all) {
-    destroy(*a);
-  }
-  LIST_FREE(all);
+  tree_clear(&all, destroy);
+  last = NULL;
   LIST_FREE(spares);
-  windows_close();
-  in_use = search_from[0] = search_from[1] = 0;
+  addresses_close();
+  in_use = spare_bytes = 0;
   epoch++;
 }

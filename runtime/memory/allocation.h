@@ -9,16 +9,26 @@ typedef enum {
   ON_HOST,   // pinned, mapped or managed: never mirrored, and the host can see it
 } allocation_kind;
 
+// Of memory in a window. Only the program's counts as in use.
+typedef enum {
+  BY_THE_PROGRAM,
+  BY_THE_RUNTIME,
+  DORMANT, // a graph's, between its free and its next allocation: it has addresses but no contents
+} allocation_use;
+
 typedef struct allocation allocation;
 
 struct allocation {
+  byte_range extent; // with its margins; first, since they are ordered by it
+  allocation *previous, *next;
   allocation_kind kind;
   uint64_t base;      // as the program knows it, which is where it is on device 0
   uint64_t size;      // in a window, rounded up
   uint64_t requested; // as the program asked
   bool live;          // not so once it is freed and waits to be used again
-  bool internal;      // the runtime's own, and no part of what the program has allocated
-  void *owner;        // for whoever made it
+  bool crowded;       // see addresses.h
+  allocation_use use;
+  void *owner; // for whoever made it
 
   // A variable's address on another device is looked up when first needed.
   cudaError_t (*locate)(const allocation *a, int device, uint64_t *address);
@@ -27,6 +37,8 @@ struct allocation {
   bytemap fills;        // 1 + the value of filled bytes; every byte that no one holds is filled
   uint64_t version;     // grows with every write
   uint64_t arrangement; // grows when `holders` or `fills` change
+  uint64_t renewal;     // a number that no other has had, from when most of it was last replaced
+  unsigned patches;     // roughly, how many operations the pieces of those maps are from
   bytemap fresh;        // on strict devices, what really arrived where (see audit.h)
   double *blame;        // where to add the cost of gathering it, if a split launch wrote it last
   struct known_bounds *bounds;
@@ -39,7 +51,8 @@ static inline bool is_mirrored(const allocation *a) {
 }
 
 // Its bytes are zero and nowhere yet. Fails when all the devices together could not hold it.
-cudaError_t allocation_new(uint64_t size, bool internal, allocation **out);
+cudaError_t allocation_new(uint64_t size, allocation_use use, allocation **out);
+void allocation_set_use(allocation *a, allocation_use use);
 // Memory outside the windows, whose current bytes are at `base`.
 cudaError_t allocation_adopt(allocation_kind kind, uint64_t base, uint64_t size, allocation **out);
 // For either kind. Work that is already queued may go on using a window's memory.
@@ -51,23 +64,22 @@ allocation *allocation_from(uint64_t address); // the first with bytes at or abo
 
 // All the live ones that have bytes in a range, in order:
 //   for (allocation *a = allocation_from(begin); a && a->base < end; a = allocation_after(a))
-static inline allocation *allocation_after(const allocation *a) {
-  return allocation_from(a->base + a->size);
-}
+allocation *allocation_after(const allocation *a);
 
-// How far outside it memory is mapped too, since a read just out of bounds works on a plain GPU.
-uint64_t allocation_guard(const allocation *a);
-
+// How far outside it memory may be mapped for a kernel that reads out of bounds.
+uint64_t allocation_reach(const allocation *a);
 cudaError_t allocation_address(const allocation *a, int device, uint64_t *address);
 hazards *allocation_hazards(allocation *a, int device); // NULL where streams alone keep order
 
 // Grows whenever pointers to allocations that were found earlier may have gone bad.
 uint64_t allocations_epoch(void);
 
-// What cudaMemGetInfo reports: all the devices together.
+// Of all the devices together.
 uint64_t allocations_capacity(void);
 uint64_t allocations_in_use(void);
+bool allocations_have_room(uint64_t size);
 
 // Gives back the memory of freed allocations, which are otherwise kept to be used again.
-cudaError_t allocations_trim(void);
+// With JUST_ASK it leaves those that queued work still uses.
+void allocations_trim(wait_mode mode);
 void allocations_close(void);

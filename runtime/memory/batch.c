@@ -1,6 +1,7 @@
 #include "runtime/memory/batch.h"
 
 #include "runtime/memory/service.h"
+#include "runtime/order/hold.h"
 
 enum { MAX_ITEMS = 256, LARGEST_PUSH = 64 << 10, ALIGNMENT = 16 };
 
@@ -26,7 +27,8 @@ static bool is_direct(int to, int from) {
 }
 
 bool batch_takes(int to, int from, uint64_t width, uint64_t rows) {
-  return open && width * rows <= BATCH_LARGEST_COPY && services_available() &&
+  return open && !holds_were_confining() && width * rows <= BATCH_LARGEST_COPY &&
+         services_available() &&
          (is_direct(to, from) || (is_direct(to, HOST) && is_direct(from, HOST)));
 }
 

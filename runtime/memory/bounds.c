@@ -1,9 +1,11 @@
 #include "runtime/memory/bounds.h"
 
+#include "runtime/base/settings.h"
 #include "runtime/memory/directory.h"
 #include "runtime/memory/mirror.h"
 #include "runtime/memory/room.h"
 #include "runtime/memory/service.h"
+#include "runtime/order/hold.h"
 
 enum { ANSWERS_KEPT = 256, MAX_RECTS = 128 };
 
@@ -89,9 +91,10 @@ static cudaError_t scan_holders(operation *op, allocation *a, bytemap *sources, 
 }
 
 static cudaError_t measure(allocation *a, answer *out) {
-  if (!asking) asking = stream_new(false, 0);
+  if (!asking) asking = stream_new(false, QUEUE_URGENT);
   TRY(allocated(asking));
-  if (!results) TRY(allocation_new(sizeof(int64_t[SERVICE_MAX_BLOCKS][2]), true, &results));
+  if (!results)
+    TRY(allocation_new(sizeof(int64_t[SERVICE_MAX_BLOCKS][2]), BY_THE_RUNTIME, &results));
   operation op;
   bytemap sources = {0};
   TRY(operation_begin(&op, asking, false));
@@ -119,6 +122,33 @@ static const answer *recall(const allocation *a, const bytemap *bytes, integer_k
         return known;
     }
   return NULL;
+}
+
+static bool writers_end_within(allocation *a, double seconds) {
+  ticket_set writers = {0};
+  bool listed = true;
+  for (int device = 0; device < devices.count; device++)
+    LIST_EACH (h, a->hazards[device])
+      listed = listed && (!h->writes || tickets_add(&writers, h->ticket));
+  bool ended = listed && tickets_end_within(&writers, seconds);
+  LIST_FREE(writers);
+  return ended;
+}
+
+// The original would not wait at all. The runtime does so for long only if it has been told to
+// split whatever it costs, or if the data would not fit otherwise.
+static bool is_patient(void) {
+  return settings.split == SPLIT_ALWAYS || allocations_in_use() > devices.capacity[0];
+}
+
+bool bounds_are_out_of_reach(allocation *a) {
+  return !holds_have_ended() || !(is_patient() || writers_end_within(a, 0));
+}
+
+bool bounds_are_at_hand(allocation *a, const bytemap *bytes, integer_kind kind) {
+  const double moment = 2e-3;
+  return a->kind == ON_HOST || recall(a, bytes, kind) ||
+         ((is_patient() || writers_end_within(a, moment)) && holds_end_soon());
 }
 
 bool bounds_of(allocation *a, const bytemap *bytes, integer_kind kind, int64_t *least,

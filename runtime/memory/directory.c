@@ -48,6 +48,24 @@ uint64_t sets_union(const bytemap *sets) {
   return all;
 }
 
+void sets_add_bytes(const bytemap *sets, uint64_t bytes[MAX_DEVICES]) {
+  for (bytemap_cursor at = {.map = sets}; bytemap_next(&at);)
+    EACH_DEVICE (device, at.value) bytes[device] += rect_bytes(at.rect);
+}
+
+static void note_growth(allocation *a, size_t pieces_before) {
+  size_t pieces = directory_pieces(a);
+  if (pieces > pieces_before)
+    a->patches++;
+  else
+    a->patches -= (unsigned)lesser(a->patches, (pieces_before - pieces) / 4);
+}
+
+void directory_note_renewal(allocation *a, uint64_t bytes) {
+  static uint64_t last;
+  if (bytes >= a->size / 2) a->renewal = ++last;
+}
+
 void directory_free(allocation *a) {
   bytemap_free(&a->holders);
   bytemap_free(&a->fills);
@@ -63,6 +81,7 @@ bool directory_start(allocation *a) {
   byte_rect all = rect_of((byte_range){0, a->size});
   directory_free(a);
   a->arrangement++;
+  a->patches = 0;
   note_new_values(a);
   if (a->kind == IN_WINDOW) return bytemap_from_rect(&a->fills, all, 1);
   return a->kind != VARIABLE || (bytemap_from_rect(&a->holders, all, set_of(0)) &&
@@ -111,6 +130,7 @@ void directory_swap(allocation *a, directory_state *state) {
   a->holders = state->holders;
   a->fills = state->fills;
   *state = old;
+  note_growth(a, old.holders.count + old.fills.count);
 }
 
 bool directory_fill(allocation *a, const bytemap *fills, bytemap *owners) {
@@ -120,6 +140,7 @@ bool directory_fill(allocation *a, const bytemap *fills, bytemap *owners) {
     return true;
   }
   bytemap all_fills = {0};
+  size_t pieces = directory_pieces(a);
   if (!bytemap_intersect(owners, &a->holders, fills) || !sets_lowest(owners, owners) ||
       !sets_override(&all_fills, &a->fills, fills) ||
       !sets_override(&a->holders, &a->holders, owners)) {
@@ -128,6 +149,7 @@ bool directory_fill(allocation *a, const bytemap *fills, bytemap *owners) {
   }
   bytemap_free(&a->fills);
   a->fills = all_fills;
+  note_growth(a, pieces);
   a->arrangement++;
   a->version++;
   bounds_outdate(a, fills);

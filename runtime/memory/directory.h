@@ -32,6 +32,13 @@ void directory_write(allocation *a, const bytemap *owners);
 // `owners` says, and the caller must fill its replica.
 bool directory_fill(allocation *a, const bytemap *fills, bytemap *owners);
 
+// A copy or a fill has replaced that many of its bytes.
+void directory_note_renewal(allocation *a, uint64_t bytes);
+
+static inline size_t directory_pieces(const allocation *a) {
+  return a->holders.count + a->fills.count;
+}
+
 // For all of it, whatever the directory was like.
 bool directory_give_all_to(allocation *a, int device);
 bool directory_is_all_on(const allocation *a, int device);
@@ -42,6 +49,7 @@ bool sets_select(bytemap *out, const bytemap *sets, uint64_t allowed); // each k
 bool sets_lowest(bytemap *out, const bytemap *sets);                   // each keeps only its first
 bool sets_override(bytemap *out, const bytemap *sets, const bytemap *newer);
 uint64_t sets_union(const bytemap *sets);
+void sets_add_bytes(const bytemap *sets, uint64_t bytes[MAX_DEVICES]); // that each device has
 
 static inline uint64_t rect_bytes(byte_rect r) {
   return r.width * r.rows;

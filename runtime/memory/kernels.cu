@@ -141,3 +141,28 @@ extern "C" __global__ void find_bounds(bounds_arguments b) {
   if (threadIdx.x < 2)
     reinterpret_cast<long long *>(b.results)[2 * blockIdx.x + threadIdx.x] = of_block[threadIdx.x];
 }
+
+__device__ uint64_t scrambled(uint64_t bits) {
+  bits = (bits ^ bits >> 31) * 0xBF58476D1CE4E5B9;
+  bits = (bits ^ bits >> 29) * 0x94D049BB133111EB;
+  return bits ^ bits >> 32;
+}
+
+// Linear in the bytes of each aligned word, so it does not matter into which units they are cut.
+template <class Unit> __device__ uint64_t digest_units(const digest_arguments &d) {
+  uint64_t sum = 0;
+  each_unit<Unit>(d.region, [&](Unit &unit, uint64_t) {
+    uint64_t place = reinterpret_cast<uint64_t>(&unit) - d.origin;
+    sum += (uint64_t(unit) << place % 4 * 8) * (scrambled(place / 4 + 1) | 1);
+  });
+  return sum;
+}
+
+extern "C" __global__ void add_digest(digest_arguments d) {
+  __shared__ unsigned long long of_block;
+  if (threadIdx.x == 0) of_block = 0;
+  __syncthreads();
+  atomicAdd(&of_block, d.region.unit == 4 ? digest_units<uint32_t>(d) : digest_units<uint8_t>(d));
+  __syncthreads();
+  if (threadIdx.x == 0) atomicAdd(reinterpret_cast<unsigned long long *>(d.total), of_block);
+}

@@ -29,6 +29,13 @@ typedef struct {
   fused_copy copies[MAX_FUSED_COPIES];
 } copy_arguments;
 
+// Adds to the word at `total` a hash of each unit and its place. `origin` is the address of place
+// 0.
+typedef struct {
+  kernel_region region;
+  uint64_t origin, total;
+} digest_arguments;
+
 // Each block leaves its least and its greatest value at `results`.
 typedef struct {
   kernel_region region;

@@ -4,6 +4,7 @@
 #include "runtime/memory/directory.h"
 #include "runtime/memory/move.h"
 #include "runtime/memory/room.h"
+#include "runtime/order/hold.h"
 
 #include <math.h>
 
@@ -33,7 +34,7 @@ static cudaError_t time_copies(operation *op, allocation *a, double *fastest) {
 }
 
 bool links_measure(void) {
-  if (devices.speeds.measured || devices.machine[1]) return false;
+  if (devices.speeds.measured || devices.machine[1] || !holds_end_soon()) return false;
   devices.speeds.measured = true;
   traffic before = move_totals();
   uint64_t size = lesser(16 * MIB, devices.capacity[1] / 16);
@@ -41,7 +42,7 @@ bool links_measure(void) {
   allocation *a = NULL;
   operation op;
   double fastest = INFINITY;
-  if (s && allocation_new(size, true, &a) == cudaSuccess &&
+  if (s && allocation_new(size, BY_THE_RUNTIME, &a) == cudaSuccess &&
       operation_begin(&op, s, false) == cudaSuccess && time_copies(&op, a, &fastest) == cudaSuccess)
     measured = (link_figures){devices.speeds.link_bytes_per_second = (double)size / fastest,
                               devices.backend->are_peers(1, 0)};
@@ -49,7 +50,7 @@ bool links_measure(void) {
     devices.speeds.shared_links = 2;
   if (a) allocation_free(a);
   if (s) stream_free(s);
-  allocations_trim();
+  allocations_trim(JUST_ASK);
   move_set_totals(before);
   return true;
 }

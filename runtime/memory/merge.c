@@ -7,6 +7,7 @@
 #include "runtime/memory/directory.h"
 #include "runtime/memory/move.h"
 #include "runtime/memory/service.h"
+#include "runtime/order/hold.h"
 
 enum { ALIGNMENT = 256 };
 
@@ -20,8 +21,12 @@ static uint64_t inbox_bytes(const merge *m) {
   return slice_bytes(m) * (uint64_t)(size_of(m->writers) - 1);
 }
 
+static bool keeps_before(const merge *m) {
+  return !m->reduces || !has_several(m->writers);
+}
+
 static uint64_t before_bytes(const merge *m) {
-  return m->reduces ? 0 : round_up(rect_bytes(m->bytes), ALIGNMENT);
+  return keeps_before(m) ? round_up(rect_bytes(m->bytes), ALIGNMENT) : 0;
 }
 
 static void size_inboxes(const merge_list *merges, uint64_t ends[MAX_DEVICES]) {
@@ -31,12 +36,15 @@ static void size_inboxes(const merge_list *merges, uint64_t ends[MAX_DEVICES]) {
   }
 }
 
+void merges_size_scratch(const merge_list *merges, uint64_t bytes[MAX_DEVICES]) {
+  size_inboxes(merges, bytes);
+  LIST_EACH (m, *merges) bytes[m->root] += before_bytes(m);
+}
+
 cudaError_t merge_scratch_new(const merge_list *merges, merge_scratch *out) {
   uint64_t ends[MAX_DEVICES], size = 0;
-  size_inboxes(merges, ends);
-  LIST_EACH (m, *merges) {
-    size = greater(size, ends[m->root] += before_bytes(m));
-  }
+  merges_size_scratch(merges, ends);
+  for (int device = 0; device < devices.count; device++) size = greater(size, ends[device]);
   bytemap one = {0};
   bool done = true;
   for (int device = 0; done && device < devices.count; device++)
@@ -45,7 +53,7 @@ cudaError_t merge_scratch_new(const merge_list *merges, merge_scratch *out) {
             bytemap_unite(&out->users, &out->users, &one));
   bytemap_free(&one);
   TRY(allocated(done));
-  return allocation_new(size, true, &out->allocation);
+  return allocation_new(size, BY_THE_RUNTIME, &out->allocation);
 }
 
 void merge_scratch_free(merge_scratch *scratch) {
@@ -101,9 +109,10 @@ static uint64_t others_of(const merge *m) {
 cudaError_t merges_prepare(operation *op, const merge_list *merges, const merge_scratch *scratch) {
   uint64_t next[MAX_DEVICES];
   size_inboxes(merges, next);
+  holds_note_hazard();
   LIST_EACH (m, *merges) {
-    if (!m->reduces) TRY(pack(op, m, m->root, m->bytes, scratch->allocation, next[m->root]));
-    EACH_DEVICE (other, m->reduces ? others_of(m) : 0)
+    if (keeps_before(m)) TRY(pack(op, m, m->root, m->bytes, scratch->allocation, next[m->root]));
+    EACH_DEVICE (other, !m->reduces ? 0 : others_of(m) ? others_of(m) : m->writers)
       TRY(run_on(op, other, FILL_IDENTITY, m, m->bytes, (merge_arguments){0}, NULL));
     next[m->root] += before_bytes(m);
   }
@@ -128,6 +137,12 @@ static cudaError_t merge_slice(operation *op, const merge *m, byte_rect slice, a
 
 static cudaError_t finish(operation *op, const merge *m, allocation *scratch, uint64_t before) {
   byte_rect all = m->bytes;
+  if (!others_of(m)) {
+    merge_arguments arguments = {.count = 1};
+    TRY(allocation_address(scratch, m->root, &arguments.others));
+    arguments.others += before;
+    return run_on(op, m->root, MERGE_REDUCTIONS, m, all, arguments, scratch);
+  }
   uint64_t columns = lesser(all.width, slice_bytes(m)), rows = slice_bytes(m) / columns;
   for (uint64_t row = 0; row < all.rows; row += rows)
     for (uint64_t column = 0; column < all.width; column += columns) {

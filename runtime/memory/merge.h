@@ -11,7 +11,8 @@ typedef struct {
   int root;         // the one of them that ends up with the result
   unsigned unit;    // the size of each write
   // Plain stores are found by comparing each replica with a copy from before the launch. For
-  // atomics, the replicas other than the root's start from the operator's identity.
+  // atomics, the replicas other than the root's start from the operator's identity. So does a
+  // lone writer, which then takes in the earlier value as a root would have taken in its own.
   bool reduces;
   reduce_operator op;
   reduce_type type;
@@ -25,6 +26,7 @@ typedef struct {
   bytemap users;
 } merge_scratch;
 
+void merges_size_scratch(const merge_list *merges, uint64_t bytes[MAX_DEVICES]);
 cudaError_t merge_scratch_new(const merge_list *merges, merge_scratch *out);
 void merge_scratch_free(merge_scratch *scratch);
 

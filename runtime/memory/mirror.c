@@ -6,11 +6,17 @@
 #include "runtime/memory/directory.h"
 #include "runtime/memory/move.h"
 #include "runtime/memory/room.h"
+#include "runtime/order/hold.h"
 
 static cudaError_t make_leg(operation *op, allocation *a, leg l) {
-  if (l.from != FROM_A_FILL) return move_between(op, a, l.to, l.from, l.bytes);
-  return move_fill(op, (place){a, l.to, l.bytes.offset, l.bytes.pitch}, l.bytes.width, l.bytes.rows,
-                   l.fill);
+  holds_note_hazard();
+  op->mirrors = true;
+  cudaError_t status = l.from != FROM_A_FILL
+                           ? move_between(op, a, l.to, l.from, l.bytes)
+                           : move_fill(op, (place){a, l.to, l.bytes.offset, l.bytes.pitch},
+                                       l.bytes.width, l.bytes.rows, l.fill);
+  op->mirrors = false;
+  return status;
 }
 
 static cudaError_t follow(operation *op, allocation *a, const route *r) {
@@ -51,7 +57,7 @@ static cudaError_t bring_everything(operation *op, allocation *a, int device) {
     TRY(make_leg(op, a, (leg){device, FROM_A_FILL, (uint8_t)(at.value - 1), at.rect}));
   for (bytemap_cursor at = {.map = &a->holders}; bytemap_next(&at);)
     if (!(at.value & set_of(device)))
-      TRY(move_between(op, a, device, nearest_holder(at.value, device), at.rect));
+      TRY(make_leg(op, a, (leg){device, nearest_holder(at.value, device), 0, at.rect}));
   return cudaSuccess;
 }
 
@@ -69,13 +75,17 @@ cudaError_t mirror_gather(operation *op, allocation *a, int device) {
   return status;
 }
 
-cudaError_t mirror_gather_all(operation *op) {
+cudaError_t mirror_gather_all(operation *op, bool dormant_too) {
+  const overshoot unknown = {UINT64_MAX, UINT64_MAX};
   queue *q;
   room_claim();
-  for (allocation *a = allocation_from(0); a; a = allocation_after(a)) room_keep_all(a, 0);
+  for (allocation *a = allocation_from(0); a; a = allocation_after(a))
+    if (dormant_too || a->use != DORMANT) room_keep_all(a, 0);
+  for (allocation *a = allocation_from(0); a; a = allocation_after(a))
+    if (dormant_too || a->use != DORMANT) TRY(mirror_gather(op, a, 0));
   TRY(operation_queue(op, 0, &q));
   for (allocation *a = allocation_from(0); a; a = allocation_after(a)) {
-    TRY(mirror_gather(op, a, 0));
+    if (a->use == BY_THE_PROGRAM) room_back_around(op, a, 0, unknown);
     TRY(hazards_await(allocation_hazards(a, 0), q, (byte_range){0, a->size}, true));
   }
   return cudaSuccess;
@@ -112,9 +122,16 @@ bool mirror_homes(bytemap *out, const allocation *a, const bytemap *bytes) {
   return known || sets_label(out, bytes, set_of(0));
 }
 
+cudaError_t mirror_to(operation *op, allocation *a, const bytemap *wanted, const bytemap *owners) {
+  const bytemap *users = wanted->count ? wanted : owners;
+  room_keep(a, users);
+  TRY(room_back(op, a, users));
+  TRY(mirror(op, a, wanted, owners));
+  if (owners->count) audit_write(a, owners);
+  return cudaSuccess;
+}
+
 cudaError_t mirror_sources(operation *op, allocation *a, const bytemap *bytes, bytemap *out) {
   TRY(allocated(mirror_homes(out, a, bytes)));
-  room_keep(a, out);
-  TRY(room_back(op, a, out));
-  return mirror(op, a, out, &(bytemap){0});
+  return mirror_to(op, a, out, &(bytemap){0});
 }

@@ -8,6 +8,8 @@
 // it did not ask for must overwrite all of them.
 cudaError_t mirror(operation *op, allocation *a, const bytemap *wanted, const bytemap *owners);
 
+// The same, but backs the memory too. `owners` must lie within `wanted`, unless that is empty.
+cudaError_t mirror_to(operation *op, allocation *a, const bytemap *wanted, const bytemap *owners);
 // The same, for maps that are mirrored again and again. The route is kept for them alone.
 cudaError_t mirror_by(operation *op, allocation *a, const bytemap *wanted, const bytemap *owners,
                       route *r);
@@ -16,7 +18,7 @@ cudaError_t mirror_by(operation *op, allocation *a, const bytemap *wanted, const
 cudaError_t mirror_gather(operation *op, allocation *a, int device);
 
 // The same for every allocation, to device 0, whose queue may then read and write anything.
-cudaError_t mirror_gather_all(operation *op);
+cudaError_t mirror_gather_all(operation *op, bool dormant_too);
 
 // One device for each of some bytes: its first holder, or where it should go if it has none.
 bool mirror_homes(bytemap *out, const allocation *a, const bytemap *bytes);

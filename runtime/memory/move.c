@@ -3,6 +3,7 @@
 #include "runtime/memory/audit.h"
 #include "runtime/memory/batch.h"
 #include "runtime/memory/directory.h"
+#include "runtime/memory/window.h"
 #include "runtime/order/span.h"
 
 static traffic totals;
@@ -51,15 +52,33 @@ static bool is_in_a_window(place p) {
   return p.allocation && p.allocation->kind == IN_WINDOW;
 }
 
+static bool is_fused(place to, place from, uint64_t width, uint64_t rows) {
+  return is_in_a_window(to) && is_in_a_window(from) &&
+         batch_takes(to.device, from.device, width, rows);
+}
+
+// How many rows from `p` on one transfer can take. Only their bytes are sure to be backed, and a
+// device refuses a transfer that spans unmapped addresses.
+static uint64_t rows_at_once(place p, uint64_t width, uint64_t rows) {
+  if (rows == 1 || !is_in_a_window(p)) return rows;
+  uint64_t begin = p.allocation->base + p.offset;
+  uint64_t mapped =
+      window_mapped_until(p.device, rect_hull((byte_rect){begin, width, p.pitch, rows})) - begin;
+  return mapped > width ? 1 + (mapped - width) / p.pitch : 1;
+}
+
+static place at_row(place p, uint64_t row) {
+  p.offset += row * p.pitch;
+  return p;
+}
+
 static cudaError_t copy_by_best_route(operation *op, place to, place from, uint64_t width,
                                       uint64_t rows, bool borrowed) {
   copy_end target, source;
   queue *q;
   TRY(resolve(to, width, rows, &target));
   TRY(resolve(from, width, rows, &source));
-  if (is_in_a_window(to) && is_in_a_window(from) &&
-      batch_takes(to.device, from.device, width, rows))
-    return batch_add(op, &target, &source, width, rows);
+  if (is_fused(to, from, width, rows)) return batch_add(op, &target, &source, width, rows);
   int device = to.device != HOST ? to.device : from.device;
   TRY(operation_queue(op, device != HOST ? device : 0, &q));
   if (from.device != HOST && from.device != device &&
@@ -70,7 +89,12 @@ static cudaError_t copy_by_best_route(operation *op, place to, place from, uint6
 
 cudaError_t move_copy(operation *op, place to, place from, uint64_t width, uint64_t rows,
                       bool borrowed) {
-  TRY(copy_by_best_route(op, to, from, width, rows, borrowed));
+  bool in_one = rows == 1 || is_fused(to, from, width, rows);
+  for (uint64_t row = 0, some = rows; row < rows; row += some) {
+    place target = at_row(to, row), source = at_row(from, row);
+    if (!in_one) some = rows_at_once(source, width, rows_at_once(target, width, rows - row));
+    TRY(copy_by_best_route(op, target, source, width, some, borrowed));
+  }
   if (to.device != from.device)
     *(from.device == HOST ? &totals.host_to_device
       : to.device == HOST ? &totals.device_to_host
@@ -84,7 +108,8 @@ cudaError_t move_between(operation *op, allocation *a, int to, int from, byte_re
                    (place){a, from, bytes.offset, bytes.pitch}, bytes.width, bytes.rows, false);
 }
 
-cudaError_t move_fill(operation *op, place to, uint64_t width, uint64_t rows, uint8_t value) {
+static cudaError_t fill_rows(operation *op, place to, uint64_t width, uint64_t rows,
+                             uint8_t value) {
   copy_end target;
   queue *q;
   TRY(resolve(to, width, rows, &target));
@@ -97,4 +122,12 @@ cudaError_t move_fill(operation *op, place to, uint64_t width, uint64_t rows, ui
   TRY(status);
   if (to.allocation) audit_arrival(to.allocation, to.device, rect_at(to, width, rows));
   return hazards_note(target.hazards, queue_issue(q), target.hull, true);
+}
+
+cudaError_t move_fill(operation *op, place to, uint64_t width, uint64_t rows, uint8_t value) {
+  for (uint64_t row = 0, some; row < rows; row += some) {
+    some = rows_at_once(at_row(to, row), width, rows - row);
+    TRY(fill_rows(op, at_row(to, row), width, some, value));
+  }
+  return cudaSuccess;
 }

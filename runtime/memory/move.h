@@ -1,5 +1,6 @@
 // Single copies and fills between replicas and the host, each ordered after the work that it
-// conflicts with. They know nothing of the directory, and need their memory to be backed.
+// conflicts with. They know nothing of the directory, and need their bytes, but not the gaps
+// between their rows, to be backed.
 #pragma once
 #include "runtime/memory/allocation.h"
 #include "runtime/order/stream.h"
@@ -20,6 +21,7 @@ cudaError_t move_between(operation *op, allocation *a, int to, int from, byte_re
 
 typedef struct {
   uint64_t host_to_device, device_to_host, between_devices;
+  uint64_t for_checks; // between devices too, but not counted there
 } traffic;
 
 traffic move_totals(void);

@@ -84,12 +84,17 @@ static cudaError_t drop_cheaply(operation *op, int device) {
   return cudaErrorMemoryAllocation;
 }
 
+static cudaError_t map_if_room(int device, byte_range hole, uint64_t claimed) {
+  TRY(allocated(hole.end - hole.begin <= window_room(device)));
+  return window_map(device, hole, claimed);
+}
+
 static cudaError_t back_for_heir(operation *op, int heir, byte_range addresses) {
   byte_range hole;
   while (window_hole(heir, addresses, &hole) &&
          window_room(heir) < window_stamp(heir, addresses, 0))
     TRY(drop_cheaply(op, heir));
-  while (window_hole(heir, addresses, &hole)) TRY(window_map(heir, hole, 0));
+  while (window_hole(heir, addresses, &hole)) TRY(map_if_room(heir, hole, 0));
   return cudaSuccess;
 }
 
@@ -114,7 +119,8 @@ static cudaError_t hand_over_a_chunk(operation *op, int device) {
 
 static cudaError_t make_room(operation *op, int device) {
   uint64_t before = windows_epoch();
-  TRY(allocations_trim());
+  allocations_trim(JUST_ASK);
+  if (windows_epoch() == before) allocations_trim(BLOCK_LOCKED);
   if (windows_epoch() != before) return cudaSuccess;
   cudaError_t status = drop_cheaply(op, device);
   return status == cudaErrorMemoryAllocation ? hand_over_a_chunk(op, device) : status;
@@ -123,44 +129,80 @@ static cudaError_t make_room(operation *op, int device) {
 static cudaError_t back(operation *op, int device, byte_range addresses) {
   window_stamp(device, addresses, claim);
   for (byte_range hole; window_hole(device, addresses, &hole);) {
-    cudaError_t status = window_map(device, hole, claim);
-    TRY(status == cudaErrorMemoryAllocation ? make_room(op, device) : status);
+    cudaError_t status = map_if_room(device, hole, claim);
+    if (status == cudaErrorMemoryAllocation) status = make_room(op, device);
+    if (status == cudaErrorMemoryAllocation && devices.may_exceed_capacity)
+      status = window_map(device, hole, claim);
+    TRY(status);
     window_stamp(device, addresses, claim);
   }
   return cudaSuccess;
 }
 
-static byte_range addresses_for(const allocation *a, byte_rect bytes) {
-  byte_range hull = rect_hull(bytes);
-  uint64_t guard = allocation_guard(a);
-  return (byte_range){hull.begin < guard ? a->base - guard : a->base + hull.begin,
-                      a->base + (hull.end + guard > a->size ? a->size + guard : hull.end)};
+// The stretches that are backed for a rectangle: its rows, if whole granules lie between them.
+static byte_rect stretches_of(const allocation *a, byte_rect bytes) {
+  bytes.offset += a->base;
+  return bytes.pitch - bytes.width >= 2 * (uint64_t)DEVICE_GRANULE ? bytes
+                                                                   : rect_of(rect_hull(bytes));
+}
+
+static byte_range row_of(byte_rect r, uint64_t row) {
+  return (byte_range){r.offset + row * r.pitch, r.offset + row * r.pitch + r.width};
 }
 
 bool room_keep(const allocation *a, const bytemap *users) {
   uint64_t missing = 0;
   for (bytemap_cursor at = {.map = users}; a->kind == IN_WINDOW && bytemap_next(&at);) {
-    byte_range addresses = addresses_for(a, at.rect);
-    EACH_DEVICE (device, at.value) missing += window_stamp(device, addresses, claim);
+    byte_rect stretches = stretches_of(a, at.rect);
+    for (uint64_t row = 0; row < stretches.rows; row++)
+      EACH_DEVICE (device, at.value) missing += window_stamp(device, row_of(stretches, row), claim);
   }
   return !missing;
 }
 
 void room_keep_all(const allocation *a, int device) {
-  if (a->kind == IN_WINDOW)
-    window_stamp(device, addresses_for(a, rect_of((byte_range){0, a->size})), claim);
+  if (a->kind == IN_WINDOW) window_stamp(device, (byte_range){a->base, a->base + a->size}, claim);
 }
 
 cudaError_t room_back(operation *op, const allocation *a, const bytemap *users) {
-  for (bytemap_cursor at = {.map = users}; a->kind == IN_WINDOW && bytemap_next(&at);)
-    EACH_DEVICE (device, at.value) TRY(back(op, device, addresses_for(a, at.rect)));
+  for (bytemap_cursor at = {.map = users}; a->kind == IN_WINDOW && bytemap_next(&at);) {
+    byte_rect stretches = stretches_of(a, at.rect);
+    for (uint64_t row = 0; row < stretches.rows; row++)
+      EACH_DEVICE (device, at.value) TRY(back(op, device, row_of(stretches, row)));
+  }
   return cudaSuccess;
+}
+
+// Stencils read some planes too far, and those are a small part of their array.
+static uint64_t likely_overshoot(const allocation *a) {
+  return lesser(allocation_reach(a), lesser(greater(a->size / 8, 256 * KIB), 16 * MIB));
+}
+
+static void back_outside(operation *op, int device, byte_range addresses, bool is_known) {
+  if (addresses.begin == addresses.end) return;
+  if (is_known) back(op, device, addresses);
+  window_stamp(device, addresses, claim);
+  for (byte_range hole; window_hole(device, addresses, &hole);)
+    if (map_if_room(device, hole, claim) != cudaSuccess) return;
+}
+
+void room_back_around(operation *op, const allocation *a, int device, overshoot by) {
+  uint64_t reach = allocation_reach(a), end = a->base + a->size;
+  bool known_before = by.before <= reach, known_after = by.after <= reach;
+  back_outside(op, device,
+               (byte_range){a->base - (known_before ? by.before : likely_overshoot(a)), a->base},
+               known_before);
+  back_outside(op, device, (byte_range){end, end + (known_after ? by.after : likely_overshoot(a))},
+               known_after);
 }
 
 uint64_t room_needed(const allocation *a, const bytemap *users, int device) {
   bytemap spans = {0};
-  for (bytemap_cursor at = {.map = users}; a->kind == IN_WINDOW && bytemap_next(&at);)
-    if (at.value & set_of(device)) bytemap_set(&spans, rect_hull(at.rect), 1);
+  for (bytemap_cursor at = {.map = users}; a->kind == IN_WINDOW && bytemap_next(&at);) {
+    byte_rect stretches = stretches_of(a, at.rect);
+    for (uint64_t row = 0; at.value & set_of(device) && row < stretches.rows; row++)
+      bytemap_set(&spans, row_of(stretches, row), 1);
+  }
   uint64_t bytes = bytemap_bytes(&spans);
   bytemap_free(&spans);
   return bytes;

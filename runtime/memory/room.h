@@ -2,6 +2,7 @@
 // chunks that the operation does not need: first replicas, then data that another device can take.
 // No current byte is ever lost, whether or not there turns out to be room.
 #pragma once
+#include "runtime/footprint/footprint.h"
 #include "runtime/memory/allocation.h"
 #include "runtime/order/stream.h"
 
@@ -13,6 +14,9 @@ void room_claim(void);
 bool room_keep(const allocation *a, const bytemap *users); // true if all of it is backed already
 cudaError_t room_back(operation *op, const allocation *a, const bytemap *users);
 void room_keep_all(const allocation *a, int device);
+// Last of all, and as far as there is room: on a GPU, a read just outside an allocation finds some
+// memory, and kernels make such reads and discard them.
+void room_back_around(operation *op, const allocation *a, int device, overshoot by);
 
 // The bytes that a device would have to back for them, before rounding to chunks.
 uint64_t room_needed(const allocation *a, const bytemap *users, int device);

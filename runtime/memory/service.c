@@ -12,7 +12,8 @@ static const struct {
                [MERGE_REDUCTIONS] = {"merge_reductions", "merge"},
                [FILL_IDENTITY] = {"fill_identity", "fill"},
                [FIND_BOUNDS] = {"find_bounds", "bounds"},
-               [COPY_FUSED] = {"copy_fused", "mirror"}};
+               [COPY_FUSED] = {"copy_fused", "mirror"},
+               [ADD_DIGEST] = {"add_digest", "check"}};
 
 enum { THREADS = 256, UNITS_PER_THREAD = 8 };
 

@@ -8,7 +8,8 @@ typedef enum {
   MERGE_REDUCTIONS,
   FILL_IDENTITY,
   FIND_BOUNDS,
-  COPY_FUSED
+  COPY_FUSED,
+  ADD_DIGEST,
 } service_kernel;
 
 enum { SERVICE_MAX_BLOCKS = 1024 };

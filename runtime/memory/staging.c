@@ -16,7 +16,7 @@ static sender senders[MAX_DEVICES];
 static cudaError_t open_sender(sender *s, int device) {
   if (!s->memory)
     TRY(devices.backend->pin((uint64_t)SLOTS * STAGING_SLOT_BYTES, (void **)&s->memory));
-  return s->queue ? cudaSuccess : queue_take(device, QUEUE_URGENT, &s->queue);
+  return s->queue ? cudaSuccess : queue_take(device, QUEUE_URGENT, false, &s->queue);
 }
 
 cudaError_t staging_take(int source, staging_slot **out) {

@@ -2,6 +2,7 @@
 
 #include "runtime/base/table.h"
 #include "runtime/memory/room.h"
+#include "runtime/order/hold.h"
 
 typedef struct {
   device_array *real;
@@ -20,10 +21,13 @@ struct texture {
   struct cudaResourceViewDesc view;
   array *array;           // NULL for one over memory, or once the array is freed
   uint64_t address, size; // of the memory; 0 for one over an array
+  ticket_set users;       // once it is retired
   uint64_t handles[];     // for each device; 0 until it needs one
 };
 
 static table arrays, textures; // by the program's handle
+static uint64_t element_bytes;
+static LIST(texture *) retired; // oldest first
 
 array *array_find(cudaArray_const_t handle) {
   return handle ? table_get(&arrays, (uintptr_t)handle) : NULL;
@@ -37,10 +41,15 @@ uint64_t array_address(const array *a) {
   return a->elements->base;
 }
 
+uint64_t arrays_bytes(void) {
+  return element_bytes;
+}
+
 static void release_array(void *record) {
   array *a = record;
   for (int device = 0; device < devices.count; device++)
     if (a->replicas[device].real) devices.backend->textures->array_free(a->replicas[device].real);
+  if (a->elements) element_bytes -= a->elements->size;
   if (a->elements) allocation_free(a->elements);
   free(a);
 }
@@ -56,7 +65,8 @@ cudaError_t array_new(const device_array_shape *shape, cudaArray_t *handle) {
   a->shape = *shape;
   cudaError_t status = make_replica(a, 0); // which checks the extent
   if (status == cudaSuccess)
-    status = allocation_new(array_bytes(array_layout_of(shape)), false, &a->elements);
+    status = allocation_new(array_bytes(array_layout_of(shape)), BY_THE_PROGRAM, &a->elements);
+  if (a->elements) element_bytes += a->elements->size;
   if (status == cudaSuccess)
     status = allocated(table_put(&arrays, (uintptr_t)a->replicas[0].real, a));
   if (status == cudaSuccess)
@@ -66,7 +76,24 @@ cudaError_t array_new(const device_array_shape *shape, cudaArray_t *handle) {
   return status;
 }
 
+static void release_texture(void *record) {
+  texture *t = record;
+  for (int device = 0; device < devices.count; device++)
+    if (t->handles[device]) devices.backend->textures->texture_free(device, t->handles[device]);
+  LIST_FREE(t->users);
+  free(t);
+}
+
+static void release_retired(bool all) {
+  size_t count = 0;
+  while (count < retired.count && (all || tickets_end_within(&retired.items[count]->users, 0)))
+    release_texture(retired.items[count++]);
+  if (count)
+    memmove(retired.items, retired.items + count, (retired.count -= count) * sizeof *retired.items);
+}
+
 void array_free(array *a) {
+  release_retired(false);
   for (size_t i = 0; i < textures.capacity; i++) {
     texture *t = textures.slots[i].value;
     if (t && t->array == a) t->array = NULL;
@@ -78,7 +105,9 @@ void array_free(array *a) {
 // follow the earlier ones and precede the later ones, is known as a write.
 static cudaError_t refresh(array *a, queue *q) {
   array_replica *replica = &a->replicas[q->device];
-  if (replica->loaded && replica->version == a->elements->version) return cudaSuccess;
+  // An earlier load may stand behind a hold.
+  if (replica->loaded && replica->version == a->elements->version && !holds_were_confining())
+    return cudaSuccess;
   uint64_t address;
   hazards *recent = allocation_hazards(a->elements, q->device);
   byte_range all = {0, a->elements->requested};
@@ -167,13 +196,6 @@ static cudaError_t find_source(texture *t) {
   return back_on_first_device(t);
 }
 
-static void release_texture(void *record) {
-  texture *t = record;
-  for (int device = 0; device < devices.count; device++)
-    if (t->handles[device]) devices.backend->textures->texture_free(device, t->handles[device]);
-  free(t);
-}
-
 cudaError_t texture_new(const texture_description *description, uint64_t *handle) {
   texture *t = calloc(1, sizeof *t + (size_t)devices.count * sizeof *t->handles);
   TRY(allocated(t));
@@ -192,8 +214,14 @@ cudaError_t texture_new(const texture_description *description, uint64_t *handle
   return status;
 }
 
+// Launches may still be sampling it, so its handles stay until they have ended.
 void texture_free(texture *t) {
-  release_texture(table_take(&textures, t->handles[0]));
+  table_take(&textures, t->handles[0]);
+  if (!tickets_add_everything(&t->users) || !LIST_ADD(retired, t)) {
+    queues_finish(BLOCK_LOCKED);
+    release_texture(t);
+  }
+  release_retired(false);
 }
 
 cudaError_t texture_prepare(texture *t, queue *q, uint64_t *handle) {
@@ -210,6 +238,7 @@ cudaError_t textures_prepare_all(queue *q) {
 }
 
 void textures_close(void) {
+  release_retired(true);
   table_clear(&textures, release_texture);
   table_clear(&arrays, release_array);
 }

@@ -15,7 +15,8 @@ cudaError_t array_new(const device_array_shape *shape, cudaArray_t *handle);
 array *array_find(cudaArray_const_t handle); // NULL if there is none
 const device_array_shape *array_shape(const array *a);
 uint64_t array_address(const array *a); // of its packed elements
-void array_free(array *a);              // no queued work may be using it
+uint64_t arrays_bytes(void); // of all their elements, which a device that samples them holds twice
+void array_free(array *a);   // no queued work may be using it
 
 typedef struct {
   struct cudaResourceDesc resource; // over an array, linear memory or pitched memory
@@ -25,7 +26,7 @@ typedef struct {
 
 cudaError_t texture_new(const texture_description *description, uint64_t *handle);
 const texture_description *texture_describe(const texture *t);
-void texture_free(texture *t); // no queued work may be using it
+void texture_free(texture *t);
 
 texture *texture_find(uint64_t handle); // by the program's handle; NULL if there is none
 

@@ -6,6 +6,7 @@
 #include "runtime/memory/move.h"
 #include "runtime/memory/room.h"
 #include "runtime/memory/texture.h"
+#include "runtime/memory/tidy.h"
 #include "runtime/memory/window.h"
 
 // One end of a copy or fill.
@@ -112,11 +113,7 @@ static bool owners_of_pieces(bytemap *out, const side *s, const piece_list *piec
 }
 
 static cudaError_t take_ownership(operation *op, allocation *a, const bytemap *owners) {
-  room_keep(a, owners);
-  TRY(room_back(op, a, owners));
-  TRY(mirror(op, a, &(bytemap){0}, owners));
-  audit_write(a, owners);
-  return cudaSuccess;
+  return mirror_to(op, a, &(bytemap){0}, owners);
 }
 
 // What a copy works out on its way, to be freed at its end.
@@ -125,6 +122,19 @@ typedef struct {
   bytemap bytes, sources, owners;
   piece_list pieces;
 } copy_state;
+
+// All of it on device 0, which first gets the source.
+static cudaError_t plan_on_first(operation *op, copy_state *c) {
+  c->pieces.count = 0;
+  TRY(allocated(LIST_ADD(c->pieces, (piece){0, 0, 0, c->to.bytes.width, c->to.bytes.rows, 1, 0})));
+  if (c->from.allocation) {
+    TRY(allocated(bytemap_from_rect(&c->sources, c->from.bytes, set_of(0))));
+    TRY(mirror_to(op, c->from.allocation, &c->sources, &(bytemap){0}));
+  }
+  if (!c->to.allocation) return cudaSuccess;
+  TRY(allocated(bytemap_from_rect(&c->owners, c->to.bytes, set_of(0))));
+  return take_ownership(op, c->to.allocation, &c->owners);
+}
 
 // An upload goes to the present users of its bytes.
 static cudaError_t plan_upload(operation *op, copy_state *c) {
@@ -136,19 +146,24 @@ static cudaError_t plan_upload(operation *op, copy_state *c) {
 
 // Device memory is read where it is, and a copy of it stays on the same device.
 static cudaError_t plan_from_devices(operation *op, copy_state *c) {
-  allocation *source = c->from.allocation;
   TRY(allocated(bytemap_from_rect(&c->bytes, c->from.bytes, 1)));
-  TRY(mirror_sources(op, source, &c->bytes, &c->sources));
+  TRY(mirror_sources(op, c->from.allocation, &c->bytes, &c->sources));
   TRY(cut_into_pieces(&c->pieces, &c->from, &c->sources));
   if (!c->to.allocation) return cudaSuccess;
-  if (c->pieces.count > MAX_LOCAL_PIECES || !owners_of_pieces(&c->owners, &c->to, &c->pieces)) {
-    TRY(allocated(sets_label(&c->sources, &c->bytes, set_of(0))));
-    TRY(room_back(op, source, &c->sources));
-    TRY(mirror(op, source, &c->sources, &(bytemap){0}));
-    TRY(cut_into_pieces(&c->pieces, &c->from, &c->sources));
-    TRY(allocated(bytemap_from_rect(&c->owners, c->to.bytes, set_of(0))));
-  }
+  if (c->pieces.count > MAX_LOCAL_PIECES || !owners_of_pieces(&c->owners, &c->to, &c->pieces))
+    return plan_on_first(op, c);
   return take_ownership(op, c->to.allocation, &c->owners);
+}
+
+static cudaError_t plan_copy(operation *op, copy_state *c) {
+  if (c->from.allocation) TRY(tidy_directory(op, c->from.allocation));
+  if (c->to.allocation) TRY(tidy_directory(op, c->to.allocation));
+  room_claim();
+  if (op->confined || (!c->from.allocation && !c->to.allocation)) return plan_on_first(op, c);
+  cudaError_t status = c->from.allocation ? plan_from_devices(op, c) : plan_upload(op, c);
+  if (status != cudaErrorMemoryAllocation) return status;
+  room_claim();
+  return plan_on_first(op, c);
 }
 
 static cudaError_t copy_pieces(operation *op, const copy_state *c) {
@@ -169,14 +184,8 @@ static bool is_worth_threads(const copy_state *c) {
 }
 
 static cudaError_t run_copy(operation *op, copy_state *c) {
-  room_claim();
-  if (c->from.allocation)
-    TRY(plan_from_devices(op, c));
-  else if (c->to.allocation)
-    TRY(plan_upload(op, c));
-  else
-    TRY(allocated(
-        LIST_ADD(c->pieces, (piece){0, 0, 0, c->to.bytes.width, c->to.bytes.rows, 1, 0})));
+  TRY(plan_copy(op, c));
+  if (c->to.allocation) directory_note_renewal(c->to.allocation, rect_bytes(c->to.bytes));
   if (!is_worth_threads(c)) return copy_pieces(op, c);
   device_submit(BY_THREADS);
   cudaError_t status = copy_pieces(op, c);
@@ -211,6 +220,7 @@ cudaError_t transfer_copy(stream *s, const transfer *t) {
 // Bytes that have a holder are filled there now; the rest, wherever they are first needed.
 static cudaError_t fill_replicas(operation *op, allocation *a, byte_rect where, uint8_t value,
                                  bytemap *bytes, bytemap *owners) {
+  TRY(tidy_directory(op, a));
   TRY(allocated(bytemap_from_rect(bytes, where, 1 + (uint64_t)value)));
   if (!directory_fill(a, bytes, owners)) {
     room_claim();
@@ -224,6 +234,14 @@ static cudaError_t fill_replicas(operation *op, allocation *a, byte_rect where, 
   return cudaSuccess;
 }
 
+static cudaError_t fill_on_first(operation *op, allocation *a, byte_rect where, uint8_t value,
+                                 bytemap *owners) {
+  room_claim();
+  TRY(allocated(bytemap_from_rect(owners, where, set_of(0))));
+  TRY(take_ownership(op, a, owners));
+  return move_fill(op, (place){a, 0, where.offset, where.pitch}, where.width, where.rows, value);
+}
+
 cudaError_t transfer_fill(stream *s, byte_rect addresses, uint8_t value) {
   if (!addresses.width || !addresses.rows) return cudaSuccess;
   side to;
@@ -235,7 +253,10 @@ cudaError_t transfer_fill(stream *s, byte_rect addresses, uint8_t value) {
     return operation_end(&op, move_fill(&op, (place){NULL, HOST, to.bytes.offset, to.bytes.pitch},
                                         to.bytes.width, to.bytes.rows, value));
   bytemap bytes = {0}, owners = {0};
-  cudaError_t status = fill_replicas(&op, to.allocation, to.bytes, value, &bytes, &owners);
+  directory_note_renewal(to.allocation, rect_bytes(to.bytes));
+  cudaError_t status = op.confined
+                           ? fill_on_first(&op, to.allocation, to.bytes, value, &owners)
+                           : fill_replicas(&op, to.allocation, to.bytes, value, &bytes, &owners);
   bytemap_free(&bytes);
   bytemap_free(&owners);
   return operation_end(&op, status);
@@ -243,7 +264,7 @@ cudaError_t transfer_fill(stream *s, byte_rect addresses, uint8_t value) {
 
 static cudaError_t gather_all(operation *op) {
   queue *q;
-  TRY(mirror_gather_all(op));
+  TRY(mirror_gather_all(op, true));
   TRY(operation_queue(op, 0, &q));
   return textures_prepare_all(q);
 }

@@ -1,5 +1,9 @@
 #include "runtime/memory/window.h"
 
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
 static uint64_t size, epoch;
 
 static struct {
@@ -24,14 +28,29 @@ static cudaError_t reserve_all(uint64_t each) {
   return cudaSuccess;
 }
 
+// Under a limit on the address space, most of what is left stays the host's.
+static uint64_t addresses_to_spare(void) {
+  struct rlimit limit;
+  unsigned long pages = 0;
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return UINT64_MAX;
+  FILE *sizes = fopen("/proc/self/statm", "re");
+  if (sizes && fscanf(sizes, "%lu", &pages) != 1) pages = 0;
+  if (sizes) fclose(sizes);
+  return (limit.rlim_cur - lesser(limit.rlim_cur, pages * (uint64_t)getpagesize())) / 3;
+}
+
 cudaError_t windows_open(void) {
-  cudaError_t status = cudaSuccess;
-  for (uint64_t gib = 16384 / greater((uint64_t)devices.count, 4); !size && gib; gib /= 2) {
-    status = reserve_all(gib * GIB);
+  if (size) return cudaSuccess;
+  uint64_t count = (uint64_t)devices.count;
+  uint64_t wanted = lesser(16384 / greater(count, 4) * GIB, addresses_to_spare() / count);
+  cudaError_t status = cudaErrorMemoryAllocation;
+  for (; status != cudaSuccess && wanted >= DEVICE_GRANULE; wanted /= 2) {
+    uint64_t each = round_down(wanted, DEVICE_GRANULE);
+    status = reserve_all(each);
     if (status == cudaSuccess)
-      size = gib * GIB;
+      size = each;
     else
-      unreserve_all(gib * GIB);
+      unreserve_all(each);
   }
   return status;
 }
@@ -56,7 +75,7 @@ const chunk_list *window_chunks(int device) {
   return &windows[device].chunks;
 }
 uint64_t window_room(int device) {
-  return devices.capacity[device] - windows[device].mapped;
+  return devices.capacity[device] - lesser(windows[device].mapped, devices.capacity[device]);
 }
 uint64_t window_peak(int device) {
   return windows[device].peak;
@@ -90,6 +109,15 @@ uint64_t window_stamp(int device, byte_range range, uint64_t claim) {
   return missing;
 }
 
+uint64_t window_mapped_until(int device, byte_range range) {
+  const chunk_list *chunks = &windows[device].chunks;
+  uint64_t at = range.begin;
+  for (size_t i = window_chunk_from(device, at);
+       at < range.end && i < chunks->count && chunks->items[i].range.begin <= at; i++)
+    at = chunks->items[i].range.end;
+  return lesser(at, range.end);
+}
+
 // Mapping costs the same at any size, but a chunk can only be given up whole.
 static uint64_t largest_chunk(int device) {
   return greater(DEVICE_GRANULE,
@@ -98,10 +126,10 @@ static uint64_t largest_chunk(int device) {
 
 bool window_hole(int device, byte_range range, byte_range *hole) {
   const chunk_list *chunks = &windows[device].chunks;
-  uint64_t at = round_down(range.begin, DEVICE_GRANULE), end = round_up(range.end, DEVICE_GRANULE);
+  uint64_t end = round_up(range.end, DEVICE_GRANULE);
+  uint64_t at =
+      window_mapped_until(device, (byte_range){round_down(range.begin, DEVICE_GRANULE), end});
   size_t i = window_chunk_from(device, at);
-  for (; at < end && i < chunks->count && chunks->items[i].range.begin <= at; i++)
-    at = chunks->items[i].range.end;
   if (i < chunks->count) end = lesser(end, chunks->items[i].range.begin);
   *hole = (byte_range){at, lesser(end, at + largest_chunk(device))};
   return at < end;
@@ -111,7 +139,7 @@ cudaError_t window_map(int device, byte_range hole, uint64_t claim) {
   chunk_list *chunks = &windows[device].chunks;
   uint64_t bytes = hole.end - hole.begin;
   size_t index = window_chunk_from(device, hole.begin);
-  TRY(allocated(bytes <= window_room(device) && LIST_INSERT(*chunks, index, (chunk){hole, claim})));
+  TRY(allocated(LIST_INSERT(*chunks, index, (chunk){hole, claim})));
   cudaError_t status = devices.backend->map(device, hole.begin + window_shift(device), bytes);
   if (status != cudaSuccess) {
     LIST_REMOVE(*chunks, index);

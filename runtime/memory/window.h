@@ -27,10 +27,12 @@ uint64_t windows_epoch(void);
 // Stamps the chunks that have part of a range, and returns how many of its bytes have none.
 uint64_t window_stamp(int device, byte_range range, uint64_t claim);
 
+// Where a range's first byte without a chunk is, or else its end.
+uint64_t window_mapped_until(int device, byte_range range);
 // The first stretch of a range that has no chunk, in whole granules and no longer than a chunk may
 // be. False if there is none.
 bool window_hole(int device, byte_range range, byte_range *hole);
 
-cudaError_t window_map(int device, byte_range hole, uint64_t claim);
+cudaError_t window_map(int device, byte_range hole, uint64_t claim); // whatever its room
 void window_unmap(int device, uint64_t address); // the chunk that starts there; nothing may use it
 size_t window_chunk_from(int device, uint64_t address); // the first that ends above it

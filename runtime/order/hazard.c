@@ -1,4 +1,5 @@
 #include "runtime/order/hazard.h"
+#include "runtime/order/hold.h"
 
 // Beyond this many, two uses by one queue are remembered as one.
 enum { HAZARDS_KEPT = 24 };
@@ -11,7 +12,8 @@ static bool covers(byte_range a, byte_range b) {
 }
 
 cudaError_t hazards_await(const hazards *recent, queue *q, byte_range range, bool writes) {
-  if (!recent || range.begin >= range.end) return cudaSuccess;
+  if (!recent || range.begin >= range.end || (q->device == 0 && holds_were_confining()))
+    return cudaSuccess;
   // Newest first, since a wait for a later ticket of a queue makes the earlier ones free.
   for (size_t i = recent->count; i-- > 0;) {
     const hazard *h = &recent->items[i];

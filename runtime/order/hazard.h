@@ -1,5 +1,5 @@
 // The recent uses of one piece of memory, so that operations which conflict run in the order that
-// they were issued, whatever their queues.
+// they were issued, whatever their queues. Confined work (see hold.h) is the exception.
 #pragma once
 #include "runtime/order/queue.h"
 

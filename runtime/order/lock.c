@@ -5,12 +5,20 @@
 #include <pthread.h>
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local volatile unsigned depth;
 
 void runtime_lock(void) {
-  pthread_mutex_lock(&mutex);
+  if (depth++ == 0) pthread_mutex_lock(&mutex);
 }
 
 void runtime_unlock(void) {
-  if (devices.backend) devices.backend->leave();
-  pthread_mutex_unlock(&mutex);
+  if (depth == 1) {
+    if (devices.backend) devices.backend->leave();
+    pthread_mutex_unlock(&mutex);
+  }
+  depth--;
+}
+
+bool runtime_is_reentered(void) {
+  return depth > 1;
 }

@@ -1,17 +1,20 @@
 #include "runtime/order/queue.h"
 
+#include "runtime/base/clock.h"
 #include "runtime/order/lock.h"
+
+#include <limits.h>
 
 static LIST(queue *) queues;
 static cudaError_t fault;
 
-cudaError_t queue_take(int device, int priority, queue **out) {
-  LIST_EACH (each, queues) {
-    if (!(*each)->taken && (*each)->device == device && (*each)->priority == priority) {
-      (*out = *each)->taken = true;
-      return cudaSuccess;
-    }
-  }
+enum { MOST_QUEUES = 32, MOST_QUEUES_APART = 256 }; // of one device and priority
+
+static bool is_pending(ticket t) {
+  return t.queue && t.number > t.queue->finished;
+}
+
+static cudaError_t queue_new(int device, int priority, queue **out) {
   device_queue *handle;
   TRY(allocated(LIST_MAKE_ROOM(queues)));
   TRY(devices.backend->queue_new(device, priority, &handle));
@@ -20,17 +23,31 @@ cudaError_t queue_take(int device, int priority, queue **out) {
     devices.backend->queue_free(handle);
     return cudaErrorMemoryAllocation;
   }
-  *q = (queue){.device = device,
-               .priority = priority,
-               .number = (int)queues.count,
-               .handle = handle,
-               .taken = true};
+  *q = (queue){
+      .device = device, .priority = priority, .number = (int)queues.count, .handle = handle};
   *out = queues.items[queues.count++] = q;
   return cudaSuccess;
 }
 
+cudaError_t queue_take(int device, int priority, bool apart, queue **out) {
+  queue *best = NULL;
+  unsigned alike = 0, least = UINT_MAX;
+  LIST_EACH (each, queues) {
+    queue *q = *each;
+    if (q->device != device || q->priority != priority) continue;
+    unsigned load = q->users + (apart && is_pending((ticket){q, q->issued}));
+    alike++;
+    if (load < least) best = q, least = load;
+  }
+  if (!best || (least && alike < (apart ? MOST_QUEUES_APART : MOST_QUEUES)))
+    TRY(queue_new(device, priority, &best));
+  best->was_shared |= best->users++ > 0;
+  *out = best;
+  return cudaSuccess;
+}
+
 void queue_give_back(queue *q) {
-  q->taken = false;
+  q->users--;
 }
 
 uint64_t queues_devices(void) {
@@ -39,10 +56,6 @@ uint64_t queues_devices(void) {
     set |= set_of((*q)->device);
   }
   return set;
-}
-
-static bool is_pending(ticket t) {
-  return t.queue && t.number > t.queue->finished;
 }
 
 static ticket *ticket_for(const ticket_set *set, const queue *q) {
@@ -142,7 +155,7 @@ static cudaError_t block_unlocked(queue_event *m) {
   return status;
 }
 
-static cudaError_t finish_ticket(ticket t, wait_mode mode) {
+cudaError_t ticket_finish(ticket t, wait_mode mode) {
   if (!is_pending(t)) return cudaSuccess;
   queue_event *m;
   cudaError_t status = ensure_mark(t, &m);
@@ -160,6 +173,16 @@ static cudaError_t finish_ticket(ticket t, wait_mode mode) {
   return status;
 }
 
+// A GPU shows what its kernels have printed when the host waits, even for work that has ended.
+static void show_output(void) {
+  LIST_EACH (each, queues) {
+    queue *q = *each;
+    if (!q->printed || q->printed > q->finished) continue;
+    q->printed = 0;
+    if (devices.backend->show_output) devices.backend->show_output(q->device);
+  }
+}
+
 cudaError_t tickets_finish(const ticket_set *set, wait_mode mode) {
   // Another thread may change the set during a wait.
   ticket_set pending = {0};
@@ -169,10 +192,11 @@ cudaError_t tickets_finish(const ticket_set *set, wait_mode mode) {
     ensure_mark(*t, &m);
   } // so that the queues' events are recorded together
   LIST_EACH (t, pending) {
-    cudaError_t result = finish_ticket(*t, mode);
+    cudaError_t result = ticket_finish(*t, mode);
     if (status == cudaSuccess) status = result;
   }
   LIST_FREE(pending);
+  if (mode == BLOCK_UNLOCKED) show_output();
   return fault != cudaSuccess ? fault : status;
 }
 
@@ -182,6 +206,23 @@ cudaError_t queues_finish(wait_mode mode) {
   if (status == cudaSuccess) status = tickets_finish(&all, mode);
   LIST_FREE(all);
   return status;
+}
+
+static bool have_ended(const ticket_set *set) {
+  LIST_EACH (t, *set) {
+    if (ticket_finish(*t, JUST_ASK) == cudaErrorNotReady) return false;
+  }
+  return true;
+}
+
+bool tickets_end_within(const ticket_set *set, double seconds) {
+  const struct timespec moment = {.tv_nsec = 20000};
+  if (have_ended(set)) return true;
+  for (double end = clock_seconds() + seconds; seconds > 0 && clock_seconds() < end;) {
+    nanosleep(&moment, NULL);
+    if (have_ended(set)) return true;
+  }
+  return false;
 }
 
 void queues_close(void) {

@@ -26,7 +26,9 @@ struct queue {
   int device, priority, number;
   device_queue *handle;
   uint64_t issued, finished; // the host has seen those up to `finished` end
-  bool taken, traced;
+  uint64_t printed;          // the last that may have printed, until a wait has shown its output
+  unsigned users;
+  bool was_shared, traced;
   queue_event marks[QUEUE_MARKS]; // the latest events, in a ring
   unsigned next_mark;
   ticket_set awaited;
@@ -34,8 +36,10 @@ struct queue {
 
 enum { QUEUE_URGENT = -100 }; // a priority above any that a program asks for
 
-// A queue outlives its user, since tickets name it: one that is given back serves the next.
-cudaError_t queue_take(int device, int priority, queue **out);
+// A queue outlives its user, since tickets name it: one that is given back serves the next. Past a
+// few dozen, users share them, as streams share a GPU's channels. One that must not stand behind
+// others' work asks for a queue `apart`.
+cudaError_t queue_take(int device, int priority, bool apart, queue **out);
 void queue_give_back(queue *q);
 
 uint64_t queues_devices(void); // the set that have a queue, and so have started
@@ -71,6 +75,8 @@ typedef enum {
   BLOCK_LOCKED,   // in the middle of an operation
 } wait_mode;
 
+cudaError_t ticket_finish(ticket t, wait_mode mode);
 cudaError_t tickets_finish(const ticket_set *set, wait_mode mode);
-cudaError_t queues_finish(wait_mode mode); // all work so far
+cudaError_t queues_finish(wait_mode mode);                      // all work so far
+bool tickets_end_within(const ticket_set *set, double seconds); // with the lock held
 void queues_close(void);

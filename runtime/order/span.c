@@ -29,7 +29,8 @@ bool spans_are_traced(void) {
 
 static void set_origin(int device) {
   queue *idle;
-  if (origins[device].event || queue_take(device, QUEUE_URGENT - 1, &idle) != cudaSuccess) return;
+  if (origins[device].event || queue_take(device, QUEUE_URGENT - 1, false, &idle) != cudaSuccess)
+    return;
   if (queue_stamp(idle, &origins[device].event)) {
     devices.backend->finish(origins[device].event);
     trace_start(origins[device].seconds = clock_seconds());
@@ -69,8 +70,10 @@ static void collect(size_t most_left) {
 // CUDA's own exit handlers run later, and leave no event to ask about.
 static void collect_at_exit(void) {
   runtime_lock();
-  collect(spans_are_traced() ? 0 : SIZE_MAX);
-  trace_flush();
+  if (!runtime_is_reentered()) {
+    collect(spans_are_traced() ? 0 : SIZE_MAX);
+    trace_flush();
+  }
   runtime_unlock();
 }
 

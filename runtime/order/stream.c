@@ -1,10 +1,12 @@
 #include "runtime/order/stream.h"
+#include "runtime/order/hold.h"
 
 struct stream {
   bool blocking;
   int priority;
   queue *queues[2][MAX_DEVICES]; // by urgency
   ticket_set done_when;          // all its work so far, and all that it has been told to wait for
+  bool is_apart;                 // its queue on device 0 was taken for confined work
   ticket gate;                   // its last timed event, which no later work may start before
 };
 
@@ -15,7 +17,7 @@ struct event {
 };
 
 static stream legacy;
-static LIST(stream *) blocking_streams;
+static ticket_set blocking_work; // of all blocking streams
 
 stream *stream_legacy(void) {
   return &legacy;
@@ -23,21 +25,13 @@ stream *stream_legacy(void) {
 
 stream *stream_new(bool blocking, int priority) {
   stream *s = calloc(1, sizeof *s);
-  if (!s || (blocking && !LIST_ADD(blocking_streams, s))) {
-    free(s);
-    return NULL;
-  }
+  if (!s) return NULL;
   s->blocking = blocking;
   s->priority = priority;
   return s;
 }
 
-// Legacy work that is yet to come must still follow the work of a blocking stream that is gone.
 void stream_free(stream *s) {
-  if (s->blocking && !tickets_unite(&legacy.done_when, &s->done_when))
-    tickets_finish(&s->done_when, BLOCK_LOCKED);
-  for (size_t i = 0; i < blocking_streams.count; i++)
-    if (blocking_streams.items[i] == s) LIST_REMOVE(blocking_streams, i);
   for (int urgent = 0; urgent < 2; urgent++)
     for (int device = 0; device < MAX_DEVICES; device++)
       if (s->queues[urgent][device]) queue_give_back(s->queues[urgent][device]);
@@ -47,11 +41,12 @@ void stream_free(stream *s) {
 
 // The legacy stream and the blocking streams wait for one another.
 static bool add_implicit_waits(ticket_set *set, const stream *s) {
-  if (s != &legacy) return !s->blocking || tickets_unite(set, &legacy.done_when);
-  LIST_EACH (other, blocking_streams) {
-    if (!tickets_unite(set, &(*other)->done_when)) return false;
-  }
-  return true;
+  if (s == &legacy) return tickets_unite(set, &blocking_work);
+  return !s->blocking || tickets_unite(set, &legacy.done_when);
+}
+
+static bool add_work(stream *s, ticket t) {
+  return tickets_add(&s->done_when, t) && (!s->blocking || tickets_add(&blocking_work, t));
 }
 
 cudaError_t stream_finish(stream *s, wait_mode mode) {
@@ -64,14 +59,29 @@ cudaError_t stream_finish(stream *s, wait_mode mode) {
 }
 
 cudaError_t operation_begin(operation *op, stream *s, bool visible) {
-  *op = (operation){.stream = s, .visible = visible};
+  bool confined = holds_confine();
+  *op = (operation){.stream = s, .visible = visible || confined, .confined = confined};
+  queue **first = &s->queues[false][0];
+  if (confined && *first && (*first)->was_shared && !s->is_apart) {
+    queue_give_back(*first);
+    *first = NULL;
+  }
   return allocated(add_implicit_waits(&s->done_when, s));
 }
 
 cudaError_t operation_queue(operation *op, int device, queue **out) {
   stream *s = op->stream;
-  queue **slot = &s->queues[op->urgent][device];
-  if (!*slot) TRY(queue_take(device, op->urgent ? QUEUE_URGENT : s->priority, slot));
+  queue **slot = &s->queues[op->urgent][device], *mirroring = NULL;
+  if (op->confined) TRY(holds_mirror_queue(&mirroring));
+  if (mirroring && op->mirrors && device == 0) {
+    *out = mirroring;
+    return cudaSuccess;
+  }
+  if (!*slot) {
+    TRY(queue_take(device, op->urgent ? QUEUE_URGENT : s->priority, op->confined, slot));
+    s->is_apart |= op->confined;
+  }
+  if (mirroring) TRY(queue_await(*slot, (ticket){mirroring, mirroring->issued}));
   queue *q = *out = *slot;
   if (op->used[op->urgent] & set_of(device)) return cudaSuccess;
   op->used[op->urgent] |= set_of(device);
@@ -84,7 +94,7 @@ cudaError_t operation_end(operation *op, cudaError_t status) {
   for (int urgent = 0; urgent < 2; urgent++)
     EACH_DEVICE (device, op->used[urgent]) {
       queue *q = op->stream->queues[urgent][device];
-      if (!tickets_add(&op->stream->done_when, (ticket){q, q->issued}) && status == cudaSuccess)
+      if (!add_work(op->stream, (ticket){q, q->issued}) && status == cudaSuccess)
         status = cudaErrorMemoryAllocation;
     }
   return status;
@@ -95,9 +105,9 @@ cudaError_t stream_call(stream *s, void (*function)(void *), void *argument) {
   queue *q;
   TRY(operation_begin(&op, s, true));
   TRY(operation_queue(&op, 0, &q));
+  TRY(hold_begin(HOLD));
   TRY(devices.backend->call(q->handle, function, argument));
-  queue_issue(q);
-  return operation_end(&op, cudaSuccess);
+  return operation_end(&op, hold_end(HOLD, queue_issue(q)));
 }
 
 event *event_new(bool timed) {
@@ -122,21 +132,25 @@ static cudaError_t take_time(operation *op, event *e) {
   return devices.count > 1 ? queue_mark(q) : cudaSuccess;
 }
 
+cudaError_t stream_mark(const stream *s, ticket_set *work) {
+  LIST_EACH (t, s->done_when) {
+    if (t->number == t->queue->issued && t->number > t->queue->finished) TRY(queue_mark(t->queue));
+  }
+  return allocated(tickets_unite(work, &s->done_when));
+}
+
 cudaError_t event_record(event *e, stream *s) {
   operation op;
   TRY(operation_begin(&op, s, true));
   TRY(operation_end(&op, e->timed ? take_time(&op, e) : cudaSuccess));
   e->recorded = true;
   e->done_when.count = 0;
-  // Marked now, so that a wait for the event takes in no later work.
-  LIST_EACH (t, s->done_when) {
-    if (t->number == t->queue->issued && t->number > t->queue->finished) TRY(queue_mark(t->queue));
-  }
-  return allocated(tickets_unite(&e->done_when, &s->done_when));
+  return stream_mark(s, &e->done_when);
 }
 
 cudaError_t stream_await(stream *s, const event *e) {
-  return allocated(tickets_unite(&s->done_when, &e->done_when));
+  LIST_EACH (t, e->done_when) TRY(allocated(add_work(s, *t)));
+  return cudaSuccess;
 }
 
 cudaError_t event_finish(const event *e, wait_mode mode) {
@@ -153,5 +167,7 @@ cudaError_t event_elapsed(const event *start, const event *end, float *milliseco
 
 void streams_close(void) {
   LIST_FREE(legacy.done_when);
+  LIST_FREE(blocking_work);
   legacy = (stream){0};
+  holds_close();
 }

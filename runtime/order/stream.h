@@ -15,6 +15,8 @@ void stream_free(stream *s);                     // its work goes on
 
 // BLOCK_UNLOCKED is cudaStreamSynchronize, and JUST_ASK is cudaStreamQuery.
 cudaError_t stream_finish(stream *s, wait_mode mode);
+// Adds its work so far to the set, so that a wait for the set takes in no later work.
+cudaError_t stream_mark(const stream *s, ticket_set *work);
 cudaError_t stream_call(stream *s, void (*function)(void *), void *argument);
 
 event *event_new(bool timed); // NULL for want of memory
@@ -30,6 +32,8 @@ typedef struct {
   stream *stream;
   bool visible;     // the host could see it overtake earlier work of its stream
   bool urgent;      // for now, use each device's second queue, whose work goes first
+  bool confined;    // see hold.h
+  bool mirrors;     // for now, its work only makes a replica current
   uint64_t used[2]; // the devices that it has asked for a queue of, by urgency
 } operation;
 

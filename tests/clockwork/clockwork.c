@@ -127,7 +127,6 @@ cudaError_t __wrap_devices_open(void) {
   link_speed = speed ? strtod(speed, NULL) : 300e9;
   link_is_shared = getenv("CLOCKWORK_SHARED");
   devices.multiprocessors = 16;
-  devices.all_multiprocessors = 16 * devices.count;
   devices.speeds = (device_speeds){.instructions_per_second = 3e12,
                                    .memory_bytes_per_second = 500e9,
                                    .link_bytes_per_second = 20e9,

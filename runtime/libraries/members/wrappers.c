@@ -49,3 +49,7 @@ static const void *library_address(void) {
 
 __attribute__((unused)) static const library_member member = {PREFIXED(LIBRARY_, LIBRARY),
                                                               functions, library_address};
+
+__attribute__((destructor(102))) static void detach(void) {
+  mgpu_library_detach(&member);
+}
