@@ -63,7 +63,7 @@ $(BUILD)/include/mgpu_calls.h: runtime/api/functions.def
 
 $(BUILD)/lib/cu2mgpu/wrap.ld: $(FUNCTIONS) $(LIBRARY_WRAPS)
 	@mkdir -p $(@D)
-	awk 'BEGIN { print "--undefined=mgpu_own_dlopen" } \
+	awk 'BEGIN { print "--undefined=mgpu_own_dlopen"; print "--wrap=__libc_start_main" } \
 	  $$2 != "HARMLESS" { print "--wrap=" $$1 } \
 	  $$2 != "HARMLESS" && $$3 != "NONE" { print "--wrap=" $$1 "_" tolower($$3) }' $< > $@
 	cat $(LIBRARY_WRAPS) >> $@

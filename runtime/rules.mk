@@ -6,7 +6,7 @@ RUNTIME_FOLDERS := $(patsubst %/,%,$(wildcard runtime/*/))
 MEMBERS := $(BUILD)/obj/runtime/api/members
 RUNTIME_OBJECTS := $(filter-out $(call objects_in,runtime/*/members), \
   $(call objects_in,$(RUNTIME_FOLDERS)))
-HIDE_NAMES := objcopy --wildcard -G '__wrap_*' -G 'mgpu_*' -G 'cudaThread*' -G __gmon_start__
+HIDE_NAMES := objcopy --wildcard -G '__wrap_*' -G 'mgpu_*' -G 'cudaThread*'
 RUNTIME_LIBS := -lzstd -llz4 -lstdc++ -lpthread -ldl -lm
 
 TURNS_OFF := $(shell sed -En 's/^FUNCTION.(\w+), TURNS_OFF, NONE.*/\1/p; \
@@ -14,7 +14,8 @@ TURNS_OFF := $(shell sed -En 's/^FUNCTION.(\w+), TURNS_OFF, NONE.*/\1/p; \
 
 include runtime/libraries/rules.mk
 
-MEMBER_OBJECTS := $(MEMBERS)/dlopen.c.o $(TURNS_OFF:%=$(MEMBERS)/%.o) $(LIBRARY_MEMBERS)
+MEMBER_OBJECTS := $(MEMBERS)/dlopen.c.o $(MEMBERS)/start.c.o \
+  $(TURNS_OFF:%=$(MEMBERS)/%.o) $(LIBRARY_MEMBERS)
 
 all: $(BUILD)/lib/libmgpu.a
 

@@ -13,6 +13,8 @@ EXPORTED void mgpu_detach(const void *address);
 // The program has loaded a library of this name, or NULL for itself.
 EXPORTED void mgpu_library_loaded(const char *name);
 
+// Some code has loaded a library, whose constructors are about to run.
+EXPORTED void mgpu_library_arriving(void);
 // The program is linked with a CUDA function that cannot be followed. `name` must be static.
 EXPORTED void mgpu_turn_off(const char *name);
 

@@ -202,12 +202,9 @@ void mgpu_library_loaded(const char *name) {
   call_unlock();
 }
 
-// Each shared object calls this, if it is defined, before its own constructors. So the runtime
-// hears of a library whoever loads it. With -pg, the profiler's definition takes its place.
-//
 // The loader's lock is held, and a thread in the runtime may be waiting for it. So the runtime's
 // own is taken only when there is something to do.
-__attribute__((weak)) EXPORTED void __gmon_start__(void) {
+void mgpu_library_arriving(void) {
   if (mode != HANDLING || call_is_in_progress() || !foreign_is_arriving()) return;
   call_lock();
   react_to(foreign_find(true));

@@ -32,8 +32,8 @@ static void *add_target(size_t bytes, bool is_variable) {
   rig_target *added = &rig.targets[rig.target_count++];
   char *base = rig.window + rig.window_used + GAP;
   rig.window_used += (bytes / GAP + 2) * GAP;
-  added->target =
-      (footprint_target){added, (uintptr_t)base, bytes, is_variable ? (void *)added : (void *)&rig};
+  added->target = (footprint_target){added, (uintptr_t)base, bytes,
+                                     is_variable ? (void *)added : (void *)&rig, false};
   added->touched = malloc(bytes + 1);
   return memset(base, 0, bytes);
 }

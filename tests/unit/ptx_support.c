@@ -43,7 +43,7 @@ static bool permits(void *context, uint64_t address, bool write, uint64_t *begin
 }
 
 interpreter_world world_of(test_memory *memory) {
-  return (interpreter_world){memory, permits, NULL};
+  return (interpreter_world){memory, permits, NULL, NULL};
 }
 
 interpreter_result run_module(const char *text, uint32_t threads, test_memory memory) {

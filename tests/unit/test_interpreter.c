@@ -197,7 +197,7 @@ static float sample(interpreter_texture texture, const char *geometry, const cha
            ".entry k(.param .u64 m) { .reg .b64 at; .reg .b32 r<4>; ld.param.u64 at, [m]; ",
            geometry, " {r0, r1, r2, r3}, [at, ", coordinates);
   interpreter_result result =
-      run_in(text, (interpreter_world){&texture, permits_words_and_texels, the_texture});
+      run_in(text, (interpreter_world){&texture, permits_words_and_texels, the_texture, NULL});
   CHECK_THAT(!result.status, "%s", result.message);
   float value;
   memcpy(&value, words, sizeof value);
