@@ -1,8 +1,10 @@
 """What a test program's comments promise of its report, and the settings that it is run under.
 
   // split: NAME...   every launch of these kernels is split
+  // whole: NAME...   some launch of each is not
   // moved: BYTES     at most this much goes between devices
   // env: A=B...      it needs these settings
+  // races: yes       its result rests on the runtime's checks
 """
 
 import functools
@@ -32,17 +34,24 @@ def gpu_sets():
 
 
 def runs(promised):
-    """Devices and an environment for each run. A program that is short of memory needs four."""
-    counts = [4] if promised["env"] or promised["devices"] else [4, 1, 3, 8]
-    cpus = [(f"cpu:{count}", {}) for count in counts]
-    cpus += [("cpu:4", {"MGPU_SPLIT": "auto"}), ("cpu:4", {"MGPU_PEER": "0", "MGPU_SCHEDULE": "1000"})]
-    cpus += [("cpu:4", {"MGPU_SCHEDULE": str(seed)}) for seed in SCHEDULES]
-    gpus = [(devices, peer) for devices in gpu_sets() for peer in ({}, {"MGPU_PEER": "0"})]
+    """Devices and an environment for each run. A program that is short of memory needs four.
+
+    A checked launch gives the result of one device, so most runs go without checks.
+    """
+    counts = promised["devices"] or ([4] if promised["env"] else [4, 1, 3, 8])
+    some = f"cpu:{counts[0]}"
+    trusting = {} if promised["races"] else {"SABOTAGE_TRUST": "1"}
+    cpus = [(some, {})] + [(f"cpu:{count}", trusting) for count in counts[1:]]
+    cpus += [(some, {"MGPU_SPLIT": "auto"}), (some, {"MGPU_PEER": "0", "MGPU_SCHEDULE": "1000"})]
+    cpus += [(some, {"MGPU_SCHEDULE": str(seed), **trusting}) for seed in SCHEDULES]
+    gpus = [(devices, peer) for devices in gpu_sets() for peer in ({}, {"MGPU_PEER": "0", **trusting})]
     if not promised["env"]:
-        cpus += [("cpu:4", {"MGPU_SCHEDULE": str(seed), "SABOTAGE_LAYOUT": str(seed)}) for seed in SCHEDULES]
-        gpus += [("0,0,0,0", {"SABOTAGE_LAYOUT": "1"})]
+        cpus += [(some, {"MGPU_SCHEDULE": str(seed), "SABOTAGE_LAYOUT": str(seed), **trusting}) for seed in SCHEDULES]
+        gpus += [("0,0,0,0", {"SABOTAGE_LAYOUT": "1", **trusting})]
     needed = dict(pair.split("=") for pair in promised["env"])
-    for devices, env in cpus + (gpus if support.has_gpu() and promised["needs"] != ["cpu"] else []):
+    chosen = (cpus if promised["needs"] != ["gpu"] else []) + (
+        gpus if support.has_gpu() and promised["needs"] != ["cpu"] else [])
+    for devices, env in chosen:
         yield devices, {**env, **needed}
 
 
@@ -50,6 +59,9 @@ def check(promised, report, env):
     """The promises are about four devices that share each grid evenly."""
     if report["devices"] != 4 or "MGPU_SPLIT" in env or "SABOTAGE_LAYOUT" in env:
         return
+    for kernel in promised["whole"] if "SABOTAGE_TRUST" not in env else []:
+        rows = [row for row in report["kernels"] if re.search(rf"\b{kernel}\b", row["name"])]
+        assert rows and all(row["why_not"] for row in rows), f"{kernel} always split: {rows}"
     for kernel in promised["split"]:
         rows = [row for row in report["kernels"] if re.search(rf"\b{kernel}\b", row["name"])]
         assert rows and all(row["split"] == row["launches"] for row in rows), f"{kernel} did not split: {rows}"

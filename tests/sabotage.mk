@@ -4,5 +4,5 @@ test-programs: $(BUILD)/tests/sabotaged.o
 
 $(BUILD)/tests/sabotaged.o: $(RUNTIME_OBJECTS) $(BUILD)/obj/tests/sabotage/sabotage.c.o
 	@mkdir -p $(@D)
-	@$(LD) -r --wrap=devices_open --wrap=layout_parts $^ -o $@
+	@$(LD) -r --wrap=devices_open --wrap=layout_parts --wrap=evidence_judge --wrap=weigh $^ -o $@
 	$(HIDE_NAMES) $@

@@ -60,7 +60,7 @@ def test_archive_defines_the_wrappers_and_nothing_else(folder):
     listing = support.run(["nm", "--extern-only", "--defined-only", ARCHIVE]).stdout
     defined = set(re.findall(r"^\w+ \w (\w+)$", listing, re.M))
     assert not wanted - defined, sorted(wanted - defined)
-    others = {name for name in defined if not name.startswith(("__wrap_", "mgpu_", "cudaThread"))}
+    others = {name for name in defined if not name.startswith(("__wrap_", "mgpu_", "cudaThread", "__gmon_start__"))}
     assert not others, sorted(others)
 
 

@@ -1,7 +1,7 @@
 """Whole programs print what they print on one GPU, which NAME.expected holds.
 
 Besides the comments that promises.py describes, `// flags:` gives arguments for nvcc, `// devices: 4`
-rules out other counts, and `// needs: cpu` rules out GPUs.
+rules out other counts, and `// needs: cpu` or `// needs: gpu` rules out the other kind of device.
 """
 
 import promises
@@ -15,6 +15,8 @@ CASES = support.ROOT / "tests" / "cases"
 def test_output(folder, name):
     source = CASES / f"{name}.cu"
     promised = promises.read(source.read_text(encoding="latin-1"))
+    if promised["needs"] == ["gpu"] and not support.has_gpu():
+        raise support.Skip("no GPU")
     program = support.build(source, folder, "-arch=sm_90" if not support.has_gpu() else "-arch=native",
                             *promised["flags"], sabotage.RUNTIME)
     for devices, env in promises.runs(promised):

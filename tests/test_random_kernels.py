@@ -37,13 +37,24 @@ def test_agree_with_the_host(folder, seed):
     program = build_program(folder, seed)
     check_run("cpu:1", program, 0)
     for run, count in enumerate([4, 2, 3, 8]):
-        check_run(f"cpu:{count}", program, run, {"MGPU_SCHEDULE": str(run + 1)})
+        check_run(f"cpu:{count}", program, run, {"MGPU_SCHEDULE": str(run + 1), "SABOTAGE_TRUST": "1"})
     check_run("cpu:4", program, 4, {"MGPU_PEER": "0"})
-    check_run("cpu:3", program, 7, {"MGPU_SCHEDULE": "7", "SABOTAGE_LAYOUT": str(seed)})
+    check_run("cpu:3", program, 7, {"MGPU_SCHEDULE": "7", "SABOTAGE_LAYOUT": str(seed), "SABOTAGE_TRUST": "1"})
     check_run("cpu:4", program, 8, {"MGPU_SCHEDULE": "8", "MGPU_SPLIT": "auto"})
     if support.has_gpu():
         check_run("0,0,0,0", program, 5)
-        check_run("0,0,0", program, 6, {"MGPU_PEER": "0"})
+        check_run("0,0,0", program, 6, {"MGPU_PEER": "0", "SABOTAGE_TRUST": "1"})
+
+
+def test_every_layout_over_large_arrays(folder):
+    program = support.build(support.ROOT / "tests" / "programs" / "random_layouts.cu", folder, sabotage.RUNTIME)
+    for seed in range(1, 4 * PROGRAMS + 1):
+        sets = [f"cpu:{(8, 3, 4, 2)[seed % 4]}", *(["0,0,0", "lanes:8"] if support.has_gpu() else [])]
+        env = {"SABOTAGE_LAYOUT": str(seed), "SABOTAGE_TRUST": "1", "MGPU_PEER": str(int(seed % 3 > 0))}
+        for devices in sets:
+            output, report = support.run_on(devices, program, seed, env=env)
+            assert output == "right\n", (seed, devices)
+            assert all(row["split"] == row["launches"] for row in report["kernels"]), report["kernels"]
 
 
 def test_a_seed_gives_the_same_kernels_again(_folder):

@@ -57,5 +57,5 @@ def test_a_kernel_that_faults_on_one_device_fails_all_that_follows(folder):
 def test_a_broken_merge_is_noticed(folder, case, kernel):
     program = support.build(CASES / f"{case}.cu", folder, sabotage.RUNTIME)
     expected = (CASES / f"{case}.expected").read_text()
-    assert support.run_on("cpu:4", program, env={"SABOTAGE_KERNEL": "none"})[0] == expected
-    assert support.run_on("cpu:4", program, env={"SABOTAGE_KERNEL": kernel})[0] != expected
+    assert support.run_on("cpu:4", program, env={"SABOTAGE_KERNEL": "none", "SABOTAGE_TRUST": "1"})[0] == expected
+    assert support.run_on("cpu:4", program, env={"SABOTAGE_KERNEL": kernel, "SABOTAGE_TRUST": "1"})[0] != expected

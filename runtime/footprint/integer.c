@@ -319,7 +319,8 @@ form integer_remainder(facts *known, const form *a, const form *b, integer_type 
   interval top = integer_range(known, &dividend), by = integer_range(known, &divisor);
   if (by.low <= 0) return integer_unknown(known, type.bits);
   if (top.low >= 0 && top.high < by.low) return dividend;
-  if (is_point(by) && by.low <= two_to(FORM_FACTOR_BITS) &&
+  bool may_be_any = is_loose(known, &dividend) && top.high - top.low >= by.low; // as a hash's is
+  if (!may_be_any && is_point(by) && by.low <= two_to(FORM_FACTOR_BITS) &&
       divide_exactly(known, &dividend, top, by.low, &rest) &&
       form_combine(&rest, &dividend, 1, &rest, -(int64_t)by.low, FORM_EXACT))
     return rest;

@@ -28,8 +28,8 @@ void evidence_note_data(evidence *e, uint64_t renewal) {
   e->renewal_seen = renewal;
 }
 
-static bool is_due(const evidence *e, uint64_t launch) {
-  return launch >= 2 * e->launches_checked || e->renewals >= 2 * e->renewals_checked;
+static bool data_is_new(const evidence *e) {
+  return e->renewals >= 2 * e->renewals_checked;
 }
 
 // Two runs may give a sum the same bits by chance, so that finding alone is not final.
@@ -38,14 +38,17 @@ judgement evidence_judge(const evidence *e, doubts d, uint64_t launch) {
   finding sums = d.sums && !e->sums_vary ? e->sums : AGREES;
   if (races == DIFFERS) return RACES_SHOW;
   if (!d.races && (!d.sums || e->sums_vary)) return MAY_SPLIT;
-  if (races == UNCHECKED || sums == UNCHECKED) return e->is_pending ? AWAITS_A_CHECK : MUST_CHECK;
-  if (!e->is_pending && is_due(e, launch)) return MUST_CHECK;
+  if (races == UNCHECKED || sums == UNCHECKED || data_is_new(e))
+    return e->is_pending ? AWAITS_A_CHECK : MUST_CHECK;
+  if (!e->is_pending && launch >= 2 * e->launches_checked) return MUST_CHECK;
   return sums == DIFFERS ? SUMS_SHOW : MAY_SPLIT;
 }
 
 cudaError_t evidence_begin_check(evidence *e, uint64_t launch) {
   if (!e->digests) TRY(devices.backend->pin(RUNS * sizeof *e->digests, (void **)&e->digests));
   memset(e->digests, 0, RUNS * sizeof *e->digests);
+  for (int axis = 0; axis < 3 && data_is_new(e); axis++)
+    if (e->races[axis] == AGREES) e->races[axis] = UNCHECKED;
   e->launches_checked = launch;
   e->renewals_checked = e->renewals;
   return cudaSuccess;

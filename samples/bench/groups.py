@@ -229,6 +229,13 @@ def planning_times(results: Results) -> tuple[float, float]:
     return min(run["same_arguments_us"] for run in runs), min(run["new_arguments_us"] for run in runs)
 
 
+def growth(results: Results, probe: str) -> None:
+    print(f"ten times the operations on {results.name(results.count)}", flush=True)
+    for kind in ("uploads", "downloads", "fills", "launches", "streams", "allocations", "nodes"):
+        cost = figures(on(results, results.count, probe, [kind, "1000"]))
+        show(kind, f"{cost['cost_10x'] / cost['cost_1x']:.1f}x the time, {cost['cost_10x'] / 1e4:.1f} us each")
+
+
 def host(results: Results, probe: str) -> None:
     print(f"host time on {results.name(results.count)}", flush=True)
     sets = {"a launch left on one device": results.devices(results.count)}
@@ -273,6 +280,7 @@ GROUPS = {
     "libraries": Group(libraries, work.LIBRARIES, "cuBLAS, cuFFT and Thrust: all devices against one"),
     "capacity": Group(capacity, ["jacobi"], "more data than one device holds"),
     "host": Group(host, [PROBE], "what launches and allocations cost the host"),
+    "growth": Group(growth, ["probes/growth"], "how the host's time grows with many small operations"),
     "copies": Group(copies, work.COPIES, "copies to and from the host, and their overlap with kernels"),
     "traffic": Group(traffic, work.TRAFFIC, "bytes moved, and a projection to separate GPUs"),
     "sweep": Group(sweep, work.SWEEP, "small problems, which must not be slowed"),

@@ -199,3 +199,72 @@ SCENE(offsets_past_four_gibibytes) {
     EXPECT(got == int(i + 1 + (i == 3) * 100));
   }
 }
+
+__global__ void first_of_each(int **arrays, int *count, int *out) {
+  out[atomicAdd(count, 1)] = arrays[blockIdx.x][0];
+}
+
+static void fill_one_device(size_t bytes_each, int count) {
+  Array<int *> arrays(count, [&](int) {
+    return Array<int>(bytes_each / sizeof(int), [](int) { return 3; }).device;
+  });
+  Array<int> counter(1), out(count);
+  first_of_each<<<count, 1>>>(arrays, counter, out);
+  std::fill(out.wanted.begin(), out.wanted.end(), 3);
+  out.verify();
+}
+
+// env: MGPU_MEMORY=32M
+SCENE(whole_granules_take_no_more) {
+  fill_one_device(2 * MIB, 15);
+}
+
+// env: MGPU_MEMORY=32M
+SCENE(middling_allocations_are_packed) {
+  fill_one_device(MIB / 4, 120);
+}
+
+// env: MGPU_MEMORY=32M
+SCENE(queries_give_one_device) {
+  size_t available, total;
+  Array<int> data = numbered(8);
+  CHECK(cudaMemGetInfo(&available, &total));
+  EXPECT(total == 32 * MIB && available == 24 * MIB);
+  Array<int> more = numbered(40);
+  CHECK(cudaMemGetInfo(&available, &total));
+  EXPECT(total == 32 * MIB && available == 0);
+}
+
+// env: MGPU_MEMORY=32M MGPU_SHOWN_MEMORY=all
+SCENE(queries_give_all_devices_if_asked) {
+  size_t available, total;
+  cudaDeviceProp properties;
+  Array<int> data = numbered(8);
+  CHECK(cudaMemGetInfo(&available, &total));
+  CHECK(cudaGetDeviceProperties(&properties, 0));
+  EXPECT(total >= 128 * MIB && available == total - 8 * MIB && properties.totalGlobalMem == total);
+}
+
+// No scratch is large enough for the next, so none is used again.
+// env: MGPU_MEMORY=16M
+SCENE(a_graph_holds_only_the_memory_that_is_in_use) {
+  Array<int> total(THREADS * CELL);
+  cudaStream_t stream;
+  cudaGraph_t graph;
+  cudaGraphExec_t executable;
+  CHECK(cudaStreamCreate(&stream));
+  CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  for (int step = 0; step < 20; step++) {
+    int *scratch;
+    CHECK(cudaMallocAsync(&scratch, 6 * MIB + step * 4096, stream));
+    CHECK(cudaMemcpyAsync(scratch, total, total.bytes(), cudaMemcpyDeviceToDevice, stream));
+    bump<<<1, THREADS, 0, stream>>>(scratch, 1);
+    CHECK(cudaMemcpyAsync(total, scratch, total.bytes(), cudaMemcpyDeviceToDevice, stream));
+    CHECK(cudaFreeAsync(scratch, stream));
+  }
+  CHECK(cudaStreamEndCapture(stream, &graph));
+  CHECK(cudaGraphInstantiate(&executable, graph));
+  for (int launch = 0; launch < 2; launch++) CHECK(cudaGraphLaunch(executable, stream));
+  for (int i = 0; i < THREADS; i++) total[i * CELL] = 40;
+  total.verify();
+}

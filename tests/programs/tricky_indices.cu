@@ -456,7 +456,8 @@ __global__ void jump_pointers(int *parents, int *changed) {
   if (parent != grandparent) parents[INDEX] = grandparent, *changed = 1;
 }
 
-// split: jump_pointers
+// Its steps depend on the order of its blocks, though its end does not.
+// whole: jump_pointers
 SCENE(indices_into_their_own_array) {
   Array<int> parents(N, [](int i) { return i % 700 ? i - 1 : i; }), changed(1, noise);
   while (changed.download()[0]) {

@@ -4,15 +4,21 @@
 //   SABOTAGE_CALLS=FIRST-LAST   these calls to devices fail, counted from 1
 //   SABOTAGE_KERNEL=NAME        launches of this kernel succeed without running
 //   SABOTAGE_LAYOUT=SEED        grids are cut in the ways that otherwise only timings bring about
+//   SABOTAGE_TRUST=1            no split is checked
+//   SABOTAGE_WAYS=1             `auto` splits every second launch or call, and no others
 //
 // With either of the first two it names on stderr the first call that fails, and whatever is still
 // held when the devices close.
+#include "runtime/launch/evidence.h"
 #include "runtime/launch/layout.h"
+#include "runtime/launch/weigh.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
 
 cudaError_t __real_devices_open(void);
+judgement __real_evidence_judge(const evidence *e, doubts d, uint64_t launch);
+cudaError_t __real_weigh(const alternatives *a);
 size_t __real_layout_parts(const layout *l, const uint32_t grid[3], part parts[MAX_PARTS]);
 
 typedef enum { RESERVATIONS, MAPPINGS, PINNED_BLOCKS, QUEUES, EVENTS, MODULES, RESOURCES } resource;
@@ -136,8 +142,21 @@ size_t __wrap_layout_parts(const layout *l, const uint32_t grid[3], part parts[M
     if (!state) state = strtoull(seed, NULL, 10);
     changed.rounds = draw_below(&state, 3) ? 1 : 2 + (int)draw_below(&state, MAX_ROUNDS - 1);
     changed.edges = changed.rounds == 1 ? draw_below(&state, 3) : 0;
-    for (int device = 0; device < l->width; device++)
+    bool is_uneven = draw_below(&state, 2); // even bands repeat, and are moved as one
+    for (int device = 0; is_uneven && device < l->width; device++)
       changed.weights[device] = (uint16_t)(EVEN_WEIGHT / 2 + draw_below(&state, EVEN_WEIGHT));
   }
   return __real_layout_parts(&changed, grid, parts);
+}
+
+judgement __wrap_evidence_judge(const evidence *e, doubts d, uint64_t launch) {
+  return getenv("SABOTAGE_TRUST") ? MAY_SPLIT : __real_evidence_judge(e, d, launch);
+}
+
+cudaError_t __wrap_weigh(const alternatives *a) {
+  if (!getenv("SABOTAGE_WAYS")) return __real_weigh(a);
+  a->pace->way = a->pace->launches % 2 ? ON_SEVERAL : ON_ONE;
+  a->pace->width = devices.count;
+  a->pace->why_not = "it is not its turn";
+  return cudaSuccess;
 }

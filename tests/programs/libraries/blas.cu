@@ -288,6 +288,26 @@ static void math_mode() {
   EXPECT(c.is_right());
 }
 
+// No order of adding these is exact.
+static void same_bits() {
+  const int n = 1 << 21, rows = 4;
+  std::vector<float> host(n);
+  for (int i = 0; i < n; i++) host[i] = 1.0f / float(1 + i % 977) - 0.004f;
+  float *x, *out, first[2 + rows * rows], later[2 + rows * rows];
+  const float zero = 0;
+  OK(cudaMalloc(&x, n * sizeof(float)));
+  OK(cudaMalloc(&out, rows * rows * sizeof(float)));
+  OK(cudaMemcpy(x, host.data(), n * sizeof(float), cudaMemcpyDefault));
+  for (float *results : {first, later, later, later}) {
+    SUCCEEDS(cublasSdot(blas, n, x, 1, x, 1, results));
+    SUCCEEDS(cublasSnrm2(blas, n, x, 1, results + 1));
+    SUCCEEDS(
+        cublasSgemm(blas, N, T, rows, rows, n / rows, &one, x, rows, x, rows, &zero, out, rows));
+    OK(cudaMemcpy(results + 2, out, rows * rows * sizeof(float), cudaMemcpyDefault));
+    EXPECT(memcmp(results, first, sizeof first) == 0);
+  }
+}
+
 static void reset() {
   submatrices();
   SUCCEEDS(cublasDestroy(blas));
@@ -309,5 +329,6 @@ int main(int argc, char **argv) {
                        {"streams", streams},
                        {"graph", graph},
                        {"math_mode", math_mode},
+                       {"same_bits", same_bits},
                        {"reset", reset}});
 }
