@@ -183,6 +183,16 @@ def test_large_reduction_splits(folder):
     assert_thrust_splits(report)
 
 
+@support.cases("cuRAND", "launch", "update")
+def test_a_graph_that_needs_cuda_is_handed_over(_folder, scene):
+    if not support.has_gpu():
+        raise support.Skip("no GPU")
+    program = linked(compiled(test_api.FOREIGN / "graphs_for_cuda.cu"), *REAL)
+    for devices in GPU_SETS:
+        done = support.run([program, scene], env={"MGPU_DEVICES": devices, "MGPU_SPLIT": "always"})
+        assert done.stdout == "passed\n" and (scene in done.stderr) == (devices != "0"), (devices, done)
+
+
 @support.once
 def stand_in_gpus():
     return test_api.stand_in_gpus(Path(tempfile.mkdtemp(dir=PRODUCTS.name)))

@@ -66,6 +66,34 @@ void captures_abandon(void) {
   while (capturing.count) end(capturing.items[0]->capture);
 }
 
+// CUDA captures the same work, in one line, and the other streams and the events follow its end.
+static cudaError_t restart_in_cuda(const capture *c) {
+  cudaStream_t origin = c->origin->handle;
+  cudaEvent_t so_far;
+  bool is_ours = pthread_equal(c->thread, pthread_self());
+  TRY(CUDA(cudaStreamBeginCapture, origin, is_ours ? c->mode : cudaStreamCaptureModeRelaxed));
+  TRY(graph_run_directly(c->graph, origin));
+  TRY(events_record_captured(c->id, origin));
+  TRY(CUDA(cudaEventCreateWithFlags, &so_far, cudaEventDisableTiming));
+  cudaError_t status = CUDA(cudaEventRecord, so_far, origin);
+  LIST_EACH (s, capturing) {
+    if (status == cudaSuccess && (*s)->capture == c && *s != c->origin)
+      status = CUDA(cudaStreamWaitEvent, (*s)->handle, so_far, 0);
+  }
+  (void)CUDA(cudaEventDestroy, so_far);
+  return status;
+}
+
+// One that CUDA cannot go on with shows as an error when the program ends it.
+void captures_hand_over(void) {
+  while (capturing.count) {
+    capture *c = capturing.items[0]->capture;
+    if (c->owns_graph && !c->spoiled) (void)restart_in_cuda(c);
+    c->owns_graph = false; // it stays, for the memory that it has allocated
+    end(c);
+  }
+}
+
 cudaError_t capture_add(user_stream *s, const work *w) {
   graph_node *node;
   TRY(check_unspoiled(s->capture));

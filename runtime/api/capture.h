@@ -18,3 +18,4 @@ cudaError_t captures_allow_device_wait(void);
 cudaError_t captures_allow_unsafe_call(void); // such as cudaMalloc: it depends on their modes
 
 void captures_abandon(void);
+void captures_hand_over(void); // as splitting is turned off

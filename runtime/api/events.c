@@ -39,6 +39,14 @@ cudaError_t events_hand_over(void) {
   return CUDA(cudaDeviceSynchronize, );
 }
 
+cudaError_t events_record_captured(unsigned long long capture_id, cudaStream_t handle) {
+  for (size_t i = 0; i < events.capacity; i++) {
+    const user_event *e = events.slots[i].value;
+    if (e && e->capture_id == capture_id) TRY(CUDA(cudaEventRecord, e->handle, handle));
+  }
+  return cudaSuccess;
+}
+
 void events_close(void) {
   table_clear(&events, release);
 }

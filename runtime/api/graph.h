@@ -58,6 +58,7 @@ cudaError_t graph_find_clone(const graph *g, const graph_node *original, graph_n
 // Adds the goals and all that they depend on, each after its dependencies, and marks just those
 // SORTED. cudaErrorInvalidValue for a cycle.
 cudaError_t graph_sort(graph *g, const node_list *goals, node_list *out);
+cudaError_t graph_run_directly(graph *g, cudaStream_t handle); // as work_run_directly does
 
 // Memory of at least that size which is free once these nodes have run, or NULL.
 pooled_memory *graph_freed_memory(const graph *g, graph_node *const *after, size_t count,

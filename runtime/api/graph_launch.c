@@ -12,12 +12,55 @@ static cudaError_t put_in_order(graph *g) {
   return graph_sort(g, &g->nodes, &g->order);
 }
 
+typedef cudaError_t submitter(cudaStream_t handle, const work *w);
+
+static cudaError_t replay(graph *g, cudaStream_t handle, submitter *submit) {
+  if (g->order.count != g->nodes.count) TRY(put_in_order(g)); // a child that was replaced
+  LIST_EACH (node, g->order) {
+    const work *w = &(*node)->work;
+    if ((*node)->disabled) continue;
+    TRY(w->type == cudaGraphNodeTypeGraph ? replay(w->child, handle, submit) : submit(handle, w));
+  }
+  return cudaSuccess;
+}
+
+static cudaError_t submit_in_turn(cudaStream_t handle, const work *w) {
+  if (w->type == cudaGraphNodeTypeMemcpy) TRY(copy_await_turn(&w->copy, handle));
+  return work_submit(handle, w);
+}
+
+cudaError_t graph_run_directly(graph *g, cudaStream_t handle) {
+  if (!g->executable) TRY(put_in_order(g));
+  return replay(g, handle, work_run_directly);
+}
+
+static cudaError_t capture_in_cuda(graph *g, cudaStream_t handle, cudaGraph_t *out) {
+  TRY(CUDA(cudaStreamBeginCapture, handle, cudaStreamCaptureModeRelaxed));
+  cudaError_t status = graph_run_directly(g, handle),
+              ended = CUDA(cudaStreamEndCapture, handle, out);
+  return status ? status : ended;
+}
+
+// A kernel can launch only a graph of CUDA's own.
+static cudaError_t instantiate_in_cuda(cudaGraphExec_t *out, graph *g, unsigned long long flags) {
+  cudaStream_t handle;
+  cudaGraph_t real = NULL;
+  if (!mode_is_direct()) return mode_turn_off("a graph that kernels launch");
+  TRY(CUDA(cudaStreamCreateWithFlags, &handle, cudaStreamNonBlocking));
+  cudaError_t status = capture_in_cuda(g, handle, &real);
+  if (status == cudaSuccess) status = CUDA(cudaGraphInstantiate, out, real, flags);
+  if (real) (void)CUDA(cudaGraphDestroy, real);
+  (void)CUDA(cudaStreamDestroy, handle);
+  return status;
+}
+
 HANDLE_IF(graphs_own(handle), cudaGraphInstantiate, (cudaGraphExec_t *, executable_handle),
           (cudaGraph_t, handle), (unsigned long long, flags)) {
   graph *g, *executable;
   TRY(valid(executable_handle));
   TRY(graph_of(handle, &g));
-  if (flags & cudaGraphInstantiateFlagDeviceLaunch) return graphs_lack("launches from a kernel");
+  if (flags & cudaGraphInstantiateFlagDeviceLaunch)
+    return instantiate_in_cuda(executable_handle, g, flags);
   TRY(graph_clone(g, &executable));
   executable->executable = true;
   executable->flags = flags & ~(unsigned long long)cudaGraphInstantiateFlagUpload;
@@ -61,18 +104,6 @@ HANDLE_IF(graphs_own(handle), cudaGraphExecGetFlags, (cudaGraphExec_t, handle),
   return cudaSuccess;
 }
 
-static cudaError_t replay(graph *g, cudaStream_t handle) {
-  if (g->order.count != g->nodes.count) TRY(put_in_order(g)); // a child that was replaced
-  LIST_EACH (node, g->order) {
-    const work *w = &(*node)->work;
-    if ((*node)->disabled) continue;
-    if (w->type == cudaGraphNodeTypeMemcpy && !mode_is_direct())
-      TRY(copy_await_turn(&w->copy, handle));
-    TRY(w->type == cudaGraphNodeTypeGraph ? replay(w->child, handle) : work_submit(handle, w));
-  }
-  return cudaSuccess;
-}
-
 // Launches of one executable follow one another, whatever their streams.
 HANDLE_PTSZ_IF(graphs_own(executable_handle), cudaGraphLaunch, (cudaGraphExec_t, executable_handle),
                (cudaStream_t, handle)) {
@@ -82,12 +113,12 @@ HANDLE_PTSZ_IF(graphs_own(executable_handle), cudaGraphLaunch, (cudaGraphExec_t,
   if (mode_is_direct()) {
     if (g->last_stream != call_stream(handle)) TRY(CUDA(cudaDeviceSynchronize, ));
     g->last_stream = call_stream(handle);
-    return replay(g, handle);
+    return graph_run_directly(g, g->last_stream);
   }
   TRY(user_stream_use(handle, &s));
   if (s->capture) return capture_fail(s->capture, cudaErrorStreamCaptureUnsupported);
   TRY(stream_await(s->order, g->last_launch));
-  TRY(replay(g, handle));
+  TRY(replay(g, handle, submit_in_turn));
   return event_record(g->last_launch, s->order);
 }
 

@@ -79,9 +79,12 @@ static cudaError_t check_type(const graph_node *node, enum cudaGraphNodeType typ
 // Completes the arguments of a node that CUDA is to make. False, so that CUDA does make it.
 static bool supply_part(const struct cudaKernelNodeParams **launch) {
   static _Thread_local struct cudaKernelNodeParams completed;
-  if (!*launch || (*launch)->extra) return false;
+  if (!*launch) return false;
   completed = **launch;
-  completed.kernelParams = arguments_for_cuda(completed.func, completed.kernelParams);
+  call_lock();
+  completed.kernelParams = arguments_for_cuda(completed.func, arguments_of_node(*launch));
+  call_unlock();
+  if (completed.kernelParams) completed.extra = NULL;
   *launch = &completed;
   return false;
 }
@@ -89,7 +92,6 @@ static bool supply_part(const struct cudaKernelNodeParams **launch) {
 static cudaError_t put_kernel(target t, const struct cudaKernelNodeParams *launch) {
   work w;
   TRY(valid(launch));
-  if (launch->extra) return graphs_lack("kernel arguments that are packed in `extra`");
   TRY(kernel_work_describe(&w, launch));
   return put(t, w);
 }

@@ -79,11 +79,27 @@ static cudaError_t pack(kernel *k, void **arguments, const uint8_t **out) {
   return cudaSuccess;
 }
 
+// The keys are the driver's: CU_LAUNCH_PARAM_BUFFER_POINTER is 1, and 0 ends the list.
+void **arguments_of_node(const struct cudaKernelNodeParams *launch) {
+  static _Thread_local LIST(void *) pointers;
+  kernel *k;
+  ptx_signature signature;
+  char *buffer = NULL;
+  for (void **pair = launch->extra; pair && pair[0]; pair += 2)
+    if ((uintptr_t)pair[0] == 1) buffer = pair[1];
+  if (!buffer || kernel_of(launch->func, &k) || !kernel_signature(k, &signature))
+    return launch->kernelParams;
+  pointers.count = 0;
+  for (size_t i = 0; i < signature.count; i++)
+    if (!LIST_ADD(pointers, buffer + signature.parameters[i].offset)) return NULL;
+  return pointers.items;
+}
+
 cudaError_t kernel_work_describe(work *out, const struct cudaKernelNodeParams *launch) {
   kernel *k;
   const uint8_t *bytes;
   TRY(kernel_of(launch->func, &k));
-  TRY(pack(k, launch->kernelParams, &bytes));
+  TRY(pack(k, launch->extra ? arguments_of_node(launch) : launch->kernelParams, &bytes));
   dim3 grid = launch->gridDim, block = launch->blockDim;
   *out = (work){.type = cudaGraphNodeTypeKernel,
                 .kernel = {.symbol = launch->func,
@@ -166,7 +182,7 @@ static cudaError_t launch(const cudaLaunchConfig_t *config, const void *symbol, 
     if (attribute->id == cudaLaunchAttributeCooperative)
       request->cooperative = attribute->val.cooperative;
     else if (attribute->id == cudaLaunchAttributeDeviceUpdatableKernelNode)
-      return graphs_lack("nodes that a kernel updates");
+      return mode_turn_off("a graph's node that kernels update");
     else if (!attribute_is_hint(attribute->id) && !event_of(attribute))
       passed_on[request->attribute_count++] = *attribute;
   }

@@ -8,6 +8,9 @@ enum { MAX_ATTRIBUTES = 32 };
 // `symbol` is the kernel's address on the host, or a handle from cudaGetKernel.
 cudaError_t kernel_of(const void *symbol, kernel **out);
 
+// Its arguments, unpacked if they are in `extra`. They last until the thread's next call.
+void **arguments_of_node(const struct cudaKernelNodeParams *launch);
+
 // Its arguments last until the next launch is described.
 cudaError_t kernel_work_describe(work *out, const struct cudaKernelNodeParams *launch);
 cudaError_t kernel_work_copy(kernel_work *out, const kernel_work *w);

@@ -110,9 +110,10 @@ static void start(void) {
 
 // Afterwards all that the program holds is real, current and on its one GPU.
 static cudaError_t hand_over(void) {
-  captures_abandon();
   TRY(transfer_gather_all());
-  return events_hand_over();
+  TRY(events_hand_over());
+  captures_hand_over();
+  return cudaSuccess;
 }
 
 static void turn_off(void) {

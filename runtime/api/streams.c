@@ -38,6 +38,7 @@ static user_stream *add(const void *key, unsigned flags, int priority) {
   user_stream *s = calloc(1, sizeof *s);
   if (!s) return NULL;
   *s = (user_stream){.flags = flags, .priority = priority, .id = ++last_id};
+  s->handle = key == &own_stream ? cudaStreamPerThread : (cudaStream_t)key;
   count_stream(s, 1);
   s->order = stream_new(!(flags & cudaStreamNonBlocking), priority);
   if (s->order && table_put(&streams, (uintptr_t)(key ? key : s), s)) return s;

@@ -6,6 +6,7 @@
 typedef struct capture capture;
 
 typedef struct {
+  cudaStream_t handle;
   stream *order;
   unsigned flags;
   int priority;

@@ -26,19 +26,6 @@ static cudaError_t run(stream *s, const work *w) {
   }
 }
 
-// For graphs that were made before splitting was turned off.
-static cudaError_t run_directly(cudaStream_t handle, const work *w) {
-  switch (w->type) {
-  case cudaGraphNodeTypeKernel: return kernel_work_run_directly(handle, &w->kernel);
-  case cudaGraphNodeTypeMemcpy: return copy_run_directly(handle, &w->copy);
-  case cudaGraphNodeTypeMemset: return fill_run_directly(handle, &w->fill);
-  case cudaGraphNodeTypeHost: return CUDA(cudaLaunchHostFunc, handle, w->host.fn, w->host.userData);
-  case cudaGraphNodeTypeEventRecord: return CUDA(cudaEventRecord, w->event, handle);
-  case cudaGraphNodeTypeWaitEvent: return CUDA(cudaStreamWaitEvent, handle, w->event, 0);
-  default: return cudaSuccess;
-  }
-}
-
 static bool is_memory_work(const work *w) {
   return w->type == cudaGraphNodeTypeMemAlloc || w->type == cudaGraphNodeTypeMemFree;
 }
@@ -47,13 +34,36 @@ static bool is_library_work(const work *w) {
   return w->type == cudaGraphNodeTypeEmpty && w->library;
 }
 
-cudaError_t work_submit(cudaStream_t handle, const work *w) {
-  user_stream *s = NULL;
-  if (!mode_is_direct()) TRY(user_stream_use(handle, &s));
-  if (s && s->capture) return capture_add(s, w);
+static cudaError_t run_event_work_directly(cudaStream_t handle, const work *w) {
+  enum cudaStreamCaptureStatus is_captured;
+  TRY(CUDA(cudaStreamIsCapturing, handle, &is_captured));
+  if (w->type == cudaGraphNodeTypeWaitEvent)
+    return CUDA(cudaStreamWaitEvent, handle, w->event, is_captured ? cudaEventWaitExternal : 0);
+  return CUDA(cudaEventRecordWithFlags, w->event, handle,
+              is_captured ? cudaEventRecordExternal : 0);
+}
+
+cudaError_t work_run_directly(cudaStream_t handle, const work *w) {
   if (is_memory_work(w)) pooled_set_held(w->memory, w->type == cudaGraphNodeTypeMemAlloc);
-  if (is_library_work(w)) return library_replay(w->library, s ? s->order : NULL);
-  return s ? run(s->order, w) : run_directly(call_stream(handle), w);
+  if (is_library_work(w)) return library_replay_directly(w->library, handle);
+  switch (w->type) {
+  case cudaGraphNodeTypeKernel: return kernel_work_run_directly(handle, &w->kernel);
+  case cudaGraphNodeTypeMemcpy: return copy_run_directly(handle, &w->copy);
+  case cudaGraphNodeTypeMemset: return fill_run_directly(handle, &w->fill);
+  case cudaGraphNodeTypeHost: return CUDA(cudaLaunchHostFunc, handle, w->host.fn, w->host.userData);
+  case cudaGraphNodeTypeEventRecord:
+  case cudaGraphNodeTypeWaitEvent: return run_event_work_directly(handle, w);
+  default: return cudaSuccess;
+  }
+}
+
+cudaError_t work_submit(cudaStream_t handle, const work *w) {
+  user_stream *s;
+  if (mode_is_direct()) return work_run_directly(call_stream(handle), w);
+  TRY(user_stream_use(handle, &s));
+  if (s->capture) return capture_add(s, w);
+  if (is_memory_work(w)) pooled_set_held(w->memory, w->type == cudaGraphNodeTypeMemAlloc);
+  return is_library_work(w) ? library_replay(w->library, s->order) : run(s->order, w);
 }
 
 cudaError_t work_copy(work *out, const work *w) {

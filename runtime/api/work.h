@@ -31,6 +31,8 @@ typedef struct {
 
 // Carries it out in the stream, or adds it to the stream's capture.
 cudaError_t work_submit(cudaStream_t handle, const work *w);
+// In CUDA's own stream, for graphs that were made before splitting was turned off.
+cudaError_t work_run_directly(cudaStream_t handle, const work *w);
 
 // Work borrows what it points to, but a copy has its own and must be freed.
 cudaError_t work_copy(work *out, const work *w);

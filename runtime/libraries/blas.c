@@ -59,11 +59,12 @@ static size_t scalar_size(const library_parameter *p, int64_t address) {
   return lesser(LARGEST, PAGE - (uint64_t)address % PAGE);
 }
 
-// A graph keeps the values that the host's scalars have now. Returns why it cannot hold the call.
+// A graph keeps the values that the host's scalars have now. Returns what it cannot hold, if any.
 static const char *keep_for_graph(library_call *call, const blas_roles *roles) {
   const library_function *f = call->function;
   bool on_host = call->modes[POINTER_MODE] == ON_THE_HOST;
-  if (on_host && roles->at[ROLE_RESULT] != ABSENT) return "it returns its result to the host";
+  if (on_host && roles->at[ROLE_RESULT] != ABSENT)
+    return "a result from cuBLAS to the host in a graph";
   for (int i = 1, kept = 0; i < f->parameter_count; i++) {
     if (f->parameters[i].kind == VALUE || !call->words[i]) continue;
     if (on_host && roles->scalars >> i & 1 && kept < MAX_SCALARS) {
@@ -71,7 +72,7 @@ static const char *keep_for_graph(library_call *call, const blas_roles *roles) {
       memcpy(call->scalars[kept++].value, (void *)call->words[i],
              scalar_size(&f->parameters[i], call->words[i]));
     } else if (!allocation_at((uint64_t)call->words[i])) {
-      return "it takes an array in the host's own memory";
+      return "an array of the host's for cuBLAS in a graph";
     }
   }
   return NULL;
@@ -81,8 +82,8 @@ static cudaError_t compute(library_call *call, const user_handle *h) {
   const blas_roles *roles = blas_roles_of(call->function);
   TRY(allocated(roles));
   memcpy(call->modes, h->modes, sizeof call->modes);
-  const char *why_not = library_is_captured(h->stream) ? keep_for_graph(call, roles) : NULL;
-  return library_submit(call, h->stream, why_not);
+  const char *uncapturable = library_is_captured(h->stream) ? keep_for_graph(call, roles) : NULL;
+  return library_submit(call, h->stream, uncapturable);
 }
 
 static cudaError_t handle(library_call *call) {
@@ -112,5 +113,6 @@ const library blas_library = {.name = "cuBLAS",
                               .failed = EXECUTION_FAILED,
                               .handle = handle,
                               .run = blas_run,
+                              .run_directly = blas_run_directly,
                               .close = blas_close_devices,
                               .unbind = blas_close_devices};

@@ -9,4 +9,5 @@ enum { ON_THE_HOST, ON_THE_DEVICE };
 cudaError_t blas_read_modes(const library_function *sibling, int64_t handle, int modes[MAX_MODES]);
 
 cudaError_t blas_run(library_call *call, stream *s);
+cudaError_t blas_run_directly(library_call *call, cudaStream_t handle);
 void blas_close_devices(void);

@@ -68,6 +68,27 @@ cudaError_t blas_read_modes(const library_function *sibling, int64_t handle, int
   return cudaSuccess;
 }
 
+static cudaError_t set_up(device_handle *h, int64_t stream, const int modes[MAX_MODES]) {
+  if (h->stream != stream) TRY(LIBRARY_DO(real.set_stream, h->handle, stream));
+  h->stream = stream;
+  for (int mode = 0; mode < MAX_MODES; mode++) {
+    if (h->modes[mode] != modes[mode]) TRY(LIBRARY_DO(real.set_mode[mode], h->handle, modes[mode]));
+    h->modes[mode] = modes[mode];
+  }
+  return cudaSuccess;
+}
+
+cudaError_t blas_run_directly(library_call *call, cudaStream_t handle) {
+  device_handle own = {.handle = call->words[0]};
+  TRY(blas_read_modes(call->function, own.handle, own.modes));
+  TRY(LIBRARY_DO(library_sibling(call->function, "cublasGetStream_v2"), own.handle,
+                 (int64_t)&own.stream));
+  device_handle before = own;
+  TRY(set_up(&own, (int64_t)handle, call->modes));
+  library_forward(call);
+  return set_up(&own, before.stream, before.modes);
+}
+
 static cudaError_t ready_handle(const job_part *p, const int modes[MAX_MODES], int64_t *handle) {
   device_handle *h = &device_handles[p->queue->device];
   if (!h->handle) {
@@ -75,14 +96,8 @@ static cudaError_t ready_handle(const job_part *p, const int modes[MAX_MODES], i
     h->handle = *handle;
     TRY(blas_read_modes(real.create, h->handle, h->modes));
   }
-  if (h->stream != p->stream) TRY(LIBRARY_DO(real.set_stream, h->handle, p->stream));
-  h->stream = p->stream;
-  for (int mode = 0; mode < MAX_MODES; mode++) {
-    if (h->modes[mode] != modes[mode]) TRY(LIBRARY_DO(real.set_mode[mode], h->handle, modes[mode]));
-    h->modes[mode] = modes[mode];
-  }
   *handle = h->handle;
-  return cudaSuccess;
+  return set_up(h, p->stream, modes);
 }
 
 static cudaError_t run_part(job *j, job_part *p) {

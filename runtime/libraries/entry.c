@@ -3,7 +3,6 @@
 #include "runtime/api/capture.h"
 #include "runtime/api/lifetime.h"
 #include "runtime/api/mode.h"
-#include "runtime/base/notice.h"
 #include "runtime/base/stack.h"
 #include "runtime/libraries/library.h"
 
@@ -47,7 +46,7 @@ static cudaError_t admit(const library_function *f) {
 static cudaError_t carry_out(void *data) {
   library_call *call = data;
   TRY(call_refusal());
-  TRY(admit(call->function));
+  if (!mode_is_direct()) TRY(admit(call->function));
   return library_of(call->function)->handle(call);
 }
 
@@ -65,8 +64,13 @@ static void count_direct(library_function *f) {
   call_unlock();
 }
 
+// cuFFT cannot be asked for a plan's stream, which a graph from before must put back.
+static bool is_still_followed(const library_function *f) {
+  return mode_was_turned_off() && f->action == SET_STREAM && library_of(f) == &fft_library;
+}
+
 int mgpu_library_call(library_function *function, const int64_t *words) {
-  while (call_begin(0)) {
+  while (call_begin(0) || (is_still_followed(function) && call_claim(0))) {
     library_call call = {.function = function};
     memcpy(call.words, words, (size_t)function->parameter_count * sizeof *words);
     cudaError_t failure = stack_run(carry_out, &call);
@@ -94,12 +98,10 @@ bool library_is_captured(cudaStream_t handle) {
   return user_stream_find(handle, &s) == cudaSuccess && s->capture;
 }
 
-cudaError_t library_submit(library_call *call, cudaStream_t handle, const char *why_not_captured) {
+cudaError_t library_submit(library_call *call, cudaStream_t handle, const char *uncapturable) {
   user_stream *s;
   TRY(user_stream_use(handle, &s));
   if (!s->capture) return library_of(call->function)->run(call, s->order);
-  if (!why_not_captured)
-    return capture_add(s, &(work){.type = cudaGraphNodeTypeEmpty, .library = call});
-  notice("%s cannot be captured in a graph: %s", call->function->name, why_not_captured);
-  return capture_fail(s->capture, cudaErrorStreamCaptureUnsupported);
+  if (uncapturable) return mode_turn_off(uncapturable);
+  return capture_add(s, &(work){.type = cudaGraphNodeTypeEmpty, .library = call});
 }

@@ -216,6 +216,14 @@ static cudaError_t handle(library_call *call) {
   return cudaSuccess;
 }
 
+static cudaError_t run_directly(library_call *call, cudaStream_t handle) {
+  const user_plan *u = table_get(&plans, (uint64_t)call->words[0]);
+  const library_function *set_stream = library_sibling(call->function, "cufftSetStream");
+  TRY(LIBRARY_DO(set_stream, call->words[0], (int64_t)handle));
+  library_forward(call);
+  return LIBRARY_DO(set_stream, call->words[0], u ? (int64_t)u->stream : 0);
+}
+
 static void close_devices(void) {
   for (size_t i = 0; i < plans.capacity; i++)
     if (plans.slots[i].value) drop_device_plans(plans.slots[i].value);
@@ -229,5 +237,6 @@ const library fft_library = {.name = "cuFFT",
                              .failed = EXEC_FAILED,
                              .handle = handle,
                              .run = run,
+                             .run_directly = run_directly,
                              .close = close_devices,
                              .unbind = close_devices};

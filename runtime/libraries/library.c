@@ -72,15 +72,24 @@ cudaError_t library_settle(int device) {
   return cuda_status(driver.cuStreamSynchronize(NULL));
 }
 
+static void restore(library_call *call, const library_call *captured) {
+  *call = *captured;
+  for (int i = 0; i < MAX_SCALARS && call->scalars[i].argument; i++)
+    call->words[call->scalars[i].argument] = (int64_t)call->scalars[i].value;
+}
+
 cudaError_t library_replay(const library_call *captured, stream *s) {
-  library_call call = *captured;
-  if (!s) {
-    notice("a graph that holds %s cannot be launched once splitting is off", call.function->name);
-    return cudaErrorNotSupported;
-  }
-  for (int i = 0; i < MAX_SCALARS && call.scalars[i].argument; i++)
-    call.words[call.scalars[i].argument] = (int64_t)call.scalars[i].value;
+  library_call call;
+  restore(&call, captured);
   TRY(library_of(call.function)->run(&call, s));
+  return call.status ? cudaErrorLaunchFailure : cudaSuccess;
+}
+
+cudaError_t library_replay_directly(const library_call *captured, cudaStream_t handle) {
+  library_call call;
+  restore(&call, captured);
+  call_prepare_real();
+  TRY(library_of(call.function)->run_directly(&call, handle));
   return call.status ? cudaErrorLaunchFailure : cudaSuccess;
 }
 

@@ -26,7 +26,8 @@ typedef struct {
   const char *host_symbol; // which a stand-in that computes on the host defines: see library_enter
   int unavailable, out_of_memory, failed; // its statuses
   cudaError_t (*handle)(library_call *call);
-  cudaError_t (*run)(library_call *call, stream *s); // for calls that compute
+  cudaError_t (*run)(library_call *call, stream *s);                    // for calls that compute
+  cudaError_t (*run_directly)(library_call *call, cudaStream_t handle); // one that a graph holds
   void (*close)(void);
   void (*unbind)(void); // optional: lets go of all that it got through some object's wrappers
 } library;
@@ -59,12 +60,14 @@ cudaError_t library_settle(int device);
 
 bool library_is_captured(cudaStream_t handle);
 
-// Runs the call in one of the program's streams, or adds it to the stream's capture. There,
-// `why_not_captured` is a failure unless it is NULL.
-cudaError_t library_submit(library_call *call, cudaStream_t handle, const char *why_not_captured);
+// Runs the call in one of the program's streams, or adds it to the stream's capture. A call that
+// only CUDA's own graphs can hold turns splitting off there, as `uncapturable`, unless that is
+// NULL.
+cudaError_t library_submit(library_call *call, cudaStream_t handle, const char *uncapturable);
 
-// For graphs. `s` is NULL if splitting has been turned off since the capture.
+// For graphs; the second once splitting is off, with the program's own handle.
 cudaError_t library_replay(const library_call *captured, stream *s);
+cudaError_t library_replay_directly(const library_call *captured, cudaStream_t handle);
 
 // Before the devices close, once they are idle.
 void libraries_close(void);

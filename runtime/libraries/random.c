@@ -43,8 +43,7 @@ static cudaError_t handle(library_call *call) {
   library_action action = call->function->action;
   if (action == CREATE) return create(call);
   generator *g = table_get(&generators, (uint64_t)call->words[0]);
-  if (g && action == GATHER)
-    return library_submit(call, g->stream, "each launch would advance its generator");
+  if (g && action == GATHER) return library_submit(call, g->stream, "cuRAND in a graph");
   if (g && action == DESTROY) {
     free(table_take(&generators, (uint64_t)call->words[0]));
     queues_finish(BLOCK_UNLOCKED);

@@ -104,9 +104,27 @@ static void pattern_in_rows() {
   EXPECT(download(a, COUNT) == expected);
 }
 
+static void packed_arguments() {
+  struct {
+    int *data, amount;
+  } packed = {upload(ints(COUNT)), 5};
+  size_t size = sizeof packed.data + sizeof packed.amount;
+  void *extra[] = {(void *)1, &packed, (void *)2, &size, nullptr}; // the driver's CU_LAUNCH_PARAM_*
+  cudaKernelNodeParams launch = {(void *)add, BLOCKS, THREADS, 0, nullptr, extra};
+  cudaGraph_t graph;
+  cudaGraphNode_t node;
+  cudaGraphExec_t executable;
+  OK(cudaGraphCreate(&graph, 0));
+  OK(cudaGraphAddKernelNode(&node, graph, nullptr, 0, &launch));
+  OK(cudaGraphInstantiate(&executable, graph, 0));
+  OK(cudaGraphLaunch(executable, 0));
+  EXPECT(download(packed.data, COUNT) == ints(COUNT, 5));
+}
+
 int main() {
   order_and_changes();
   children_and_clones();
+  packed_arguments();
   pattern_in_rows();
   OK(cudaDeviceReset());
   pattern_in_rows();
