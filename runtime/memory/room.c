@@ -103,7 +103,7 @@ static cudaError_t hand_over_a_chunk(operation *op, int device) {
   LIST_EACH (c, *window_chunks(device)) {
     if (c->claimed < claim && (!oldest || c->claimed < oldest->claimed)) oldest = c;
   }
-  TRY(allocated(oldest));
+  if (!oldest) return cudaErrorMemoryAllocation;
   byte_range addresses = oldest->range;
   for (uint64_t tried = set_of(device); size_of(tried) < devices.count;) {
     int heir = lowest_of(~tried);

@@ -25,7 +25,7 @@ cudaError_t hold_end(hold_kind kind, ticket t);
 bool holds_have_ended(void);
 bool holds_end_soon(void);
 
-void holds_note_streams(bool may_overtake); // whether two of the program's streams are unordered
+void holds_note_streams(bool unordered); // whether two of the program's streams are
 bool holds_could_be_overtaken(void);
 bool holds_confine(void); // decides that anew; it turns true only in hold_end, or with a stream
 bool holds_were_confining(void); // the last decision
