@@ -14,7 +14,7 @@ PROJECT_FLAGS := -std=c11 -D_GNU_SOURCE -DCU2MGPU_VERSION='"$(VERSION)"' -I. -I$
   $(addprefix -isystem ,$(filter-out /usr/include,$(CUDA_INCLUDE)))
 COMPILE = $(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -MMD -MP
 
-sources_in = $(sort $(foreach kind,$(2),$(wildcard $(foreach in,$(1),$(in)/*.$(kind) $(in)/*/*.$(kind)))))
+sources_in = $(sort $(foreach kind,$(2),$(shell find $(1) -name '*.$(kind)')))
 objects_in = $(patsubst %,$(BUILD)/obj/%.o,$(call sources_in,$(1),c l y))
 # dir/name.l gives dir/name.lex.c and .h, and dir/name.y gives dir/name.tab.c and .h.
 generated_in = $(patsubst %.l,$(BUILD)/gen/%.lex.c,$(call sources_in,$(1),l)) \
@@ -33,7 +33,7 @@ all:
 include $(wildcard runtime/rules.mk runtime/memory/rules.mk driver/rules.mk samples/rules.mk tests/rules.mk)
 
 dependencies:
-	@$(DEPENDENCIES) install
+	@INSTALL_MISSING=1 $(DEPENDENCIES) require flex bison zstd lz4 python3 pytest xdist
 
 $(CHECKED):
 	@$(DEPENDENCIES) require zstd lz4

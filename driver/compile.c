@@ -85,6 +85,6 @@ int compile(const tool *self, const compile_job *job) {
   tool for_one_source = *self;
   for_one_source.memory = &memory;
   int status = compile_in(&for_one_source, job);
-  arena_release(&memory);
+  arena_free(&memory);
   return status;
 }

@@ -4,7 +4,7 @@
 // tolerance; whole numbers, digits inside words and all other bytes must be equal. Output that has
 // a NUL is binary, and must be equal throughout.
 #pragma once
-#include "lexer/arena.h"
+#include "lexer/arrays.h"
 #include <regex.h>
 
 typedef struct {

@@ -59,7 +59,7 @@ static void print_line(const ptx_location *at) {
   for (uint32_t number = 1; line && number < at->line; number++)
     if ((line = strchr(line, '\n'))) line++;
   if (line) printf("%5u | %.*s\n", at->line, (int)strcspn(line, "\r\n"), line);
-  arena_release(&memory);
+  arena_free(&memory);
 }
 
 static void explain_kernel(explanation *state, ptx_program *program, const ptx_function *kernel) {
@@ -67,8 +67,7 @@ static void explain_kernel(explanation *state, ptx_program *program, const ptx_f
   verdict found = judge_kernel(memory, program, kernel->name);
   const char *name = readable_name(memory, kernel->name);
   const ptx_location *start = start_of(kernel), *at = users_part(state, found.obstacle.at);
-  if (found.obstacle.text && is_relocatable(&state->given) &&
-      strstr(found.obstacle.text, "not in the program")) {
+  if (found.needs_other_files && is_relocatable(&state->given)) {
     print_note(state, at ? at : start, "note",
                arena_format(memory, "%s calls code in another file, so only a run can tell", name));
     return;

@@ -78,6 +78,6 @@ bool uses_removed_calls(const char *path, const preprocessor_flags *flags) {
       }
     }
   }
-  arena_release(&memory);
+  arena_free(&memory);
   return is_used && !is_declared;
 }

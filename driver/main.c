@@ -137,6 +137,6 @@ int main(int count, char **given) {
     status = report_error(STATUS_FAILED, "cannot read /proc/self/exe");
   else
     status = dispatch(&self, &(strings){(const char **)given + first, (size_t)(count - first), 0});
-  arena_release(&memory);
+  arena_free(&memory);
   return status;
 }

@@ -6,36 +6,10 @@ static const ptx_location *location_of(const ptx_instruction *instruction) {
   return instruction ? instruction->location : NULL;
 }
 
-static verdict refusal(arena *memory, const char *reason, const ptx_instruction *at,
-                       const char *advice) {
-  return (verdict){.obstacle = {arena_format(memory, "%s", reason), location_of(at)},
-                   .advice = advice};
-}
-
-// In the order in which a launch meets them.
-static verdict find_obstacle(arena *memory, const ptx_program *program,
-                             const kernel_traits *traits) {
-  if (traits->why_opaque)
-    return refusal(memory, traits->why_opaque, traits->opaque_at,
-                   footprint_advice(traits->why_opaque));
-  if (traits->why_whole)
-    return refusal(memory, traits->why_whole, traits->whole_at,
-                   footprint_advice(traits->why_whole));
-  if (traits->prints)
-    return refusal(memory, "it calls printf", traits->prints_at,
-                   "print from the host, or put the call under an #if");
-  if (traits->takes_function_at)
-    return refusal(memory, "it takes the address of a function", traits->takes_function_at,
-                   "store a number, and choose the function with a switch");
-  for (size_t i = 0; i < traits->variable_count; i++) {
-    ptx_variable_info variable = ptx_variable_at(program, traits->variables[i]);
-    if (variable.holds_address)
-      return refusal(memory, "it uses a variable that is initialised with an address", NULL,
-                     arena_format(memory,
-                                  "pass the address in %s as an argument, or store an index",
-                                  variable.name));
-  }
-  return (verdict){0};
+static verdict refusal(arena *memory, const reason *why, const ptx_instruction *at) {
+  return (verdict){.obstacle = {arena_format(memory, "%s", why->text), location_of(at)},
+                   .advice = why->advice,
+                   .needs_other_files = why->id == WHY_UNKNOWN_CALLEE};
 }
 
 static void remark_on(arena *memory, verdict *found, const ptx_instruction *at, const char *words) {
@@ -49,9 +23,8 @@ static verdict describe_split(arena *memory, ptx_program *program, const ptx_fun
     ptx_variant variant;
     ptx_error error;
     if (!ptx_make_variant(program, kernel, false, &variant, &error))
-      return refusal(memory, arena_format(memory, "its PTX cannot be rewritten: %s", error.text),
-                     traits->raw_block_index_at,
-                     "read blockIdx and gridDim in the kernel's own body");
+      return refusal(memory, reason_with(&(detailed_reason){0}, WHY(NO_VARIANT), error.text),
+                     traits->raw_block_index_at);
     ptx_variant_free(&variant);
     remark offsets = {
         "its offsets are added to its PTX, which is compiled again when it is first split",
@@ -72,11 +45,12 @@ verdict judge_kernel(arena *memory, ptx_program *program, const char *name) {
   const ptx_function *kernel = ptx_kernel(program, name, &error);
   kernel_analysis *analysis = kernel ? analysis_new(program, kernel) : NULL;
   if (!analysis)
-    return refusal(memory, arena_format(memory, "its PTX cannot be read: %s", error.text), NULL,
-                   NULL);
+    return refusal(memory, reason_with(&(detailed_reason){0}, WHY(NO_PTX), error.text), NULL);
   const kernel_traits *traits = analysis_traits(analysis);
-  verdict found = find_obstacle(memory, program, traits);
-  if (!found.obstacle.text) found = describe_split(memory, program, kernel, traits);
+  const ptx_instruction *at;
+  const reason *why_not = traits_why_not(traits, &at);
+  verdict found =
+      why_not ? refusal(memory, why_not, at) : describe_split(memory, program, kernel, traits);
   analysis_free(analysis);
   return found;
 }

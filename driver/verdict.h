@@ -2,7 +2,7 @@
 //
 // A launch may still stay on one device for a reason that depends on its arguments.
 #pragma once
-#include "lexer/arena.h"
+#include "lexer/arrays.h"
 #include "runtime/ptx/ir.h"
 
 typedef struct {
@@ -11,9 +11,10 @@ typedef struct {
 } remark;
 
 typedef struct {
-  remark obstacle;    // no text if the kernel can be split
-  const char *advice; // what to change, or NULL
-  ARRAY(remark) how;  // what splitting it involves
+  remark obstacle;        // no text if the kernel can be split
+  const char *advice;     // what to change, or NULL
+  bool needs_other_files; // the obstacle is a call of code that this PTX lacks
+  ARRAY(remark) how;      // what splitting it involves
 } verdict;
 
 // Locations live as long as the program.

@@ -1,6 +1,6 @@
 // Identifiers as numbers: equal spellings get the same one, in all the files of a translation.
 #pragma once
-#include "lexer/arena.h"
+#include "lexer/arrays.h"
 #include <stdint.h>
 
 // The names that the translator knows, in groups that are tested as ranges with is_between.

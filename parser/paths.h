@@ -1,6 +1,6 @@
 // Takes paths apart, asks what they lead to, and reads files. Nothing here writes.
 #pragma once
-#include "lexer/arena.h"
+#include "lexer/arrays.h"
 #include <stdbool.h>
 
 enum { MOST_FILE_BYTES = 256 << 20 };

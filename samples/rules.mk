@@ -23,8 +23,12 @@ $(BUILD)/samples/translated/%: samples/%.cu $(SAMPLE_HEADERS) $(BUILD)/bin/cu2mg
 	@mkdir -p $(@D)
 	$(BUILD)/bin/cu2mgpu $(NVCC) $(SAMPLE_FLAGS) $< $(SAMPLE_LIBS) -o $@
 
-demo: dependencies
+demo bench: export INSTALL_MISSING = 1
+
+demo:
+	@$(DEPENDENCIES) require python3
 	@$(SAMPLE_PYTHON) samples/bench/demo.py $(SAMPLE)
 
-bench: dependencies
+bench:
+	@$(DEPENDENCIES) require python3
 	@$(SAMPLE_PYTHON) samples/bench/bench.py $(BENCH)

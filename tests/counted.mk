@@ -1,7 +1,7 @@
 # The runtime with its bookkeeping compiled to count its own steps: see tests/counted/steps.c.
 
-COUNTED := $(filter-out runtime/api/members/%,$(call sources_in,$(addprefix runtime/,api base launch memory order),c)) \
-  $(wildcard runtime/footprint/band*.c runtime/footprint/bytemap*.c)
+COUNTED := $(filter-out runtime/api/members/%, \
+  $(call sources_in,$(addprefix runtime/,api execute policy plan memory order regions base),c))
 COUNTED_OBJECTS := $(COUNTED:%=$(BUILD)/obj/counted/%.o)
 
 test-programs: $(BUILD)/tests/counted.o

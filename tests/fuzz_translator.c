@@ -36,7 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
   if (!project_read(&whole, &memory, path, &(preprocessor_flags){0}) &&
       !translate(&whole, &options, &translated))
     check_lines(whole.main, &translated.files.at->contents);
-  arena_release(&memory);
+  arena_free(&memory);
   close(descriptor);
   return 0;
 }

@@ -2,7 +2,7 @@
 # started from different seeds.
 
 FUZZ_SECONDS ?= 600
-PTX_FOLDERS := runtime/ptx runtime/interpreter
+PTX_FOLDERS := runtime/ptx runtime/device/cpu/interpreter
 
 .PHONY: fuzzers fuzz-ptx fuzz-fatbin
 
@@ -12,7 +12,7 @@ $(BUILD)/tests/variants: $(BUILD)/obj/tests/interpreter/variants.c.o $(BUILD)/ob
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(RUNTIME_LIBS) -o $@
 
-$(BUILD)/fuzz/ptx: tests/interpreter/fuzz_ptx.c runtime/base/list.c runtime/base/table.c \
+$(BUILD)/fuzz/ptx: tests/interpreter/fuzz_ptx.c $(addprefix runtime/base/,arena.c list.c table.c) \
   $(call sources_in,$(PTX_FOLDERS),c) $(call generated_in,$(PTX_FOLDERS))
 	@mkdir -p $@.corpus
 	clang $(PROJECT_FLAGS) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \

@@ -1,10 +1,14 @@
-# `make test`: tests/run.py runs the C programs of tests/unit and the Python files beside it.
+# `make test` is the quick part of the tests, and `make test-all` is all of them; given both, it is
+# the rest. TESTS=WORD... runs those whose names contain a word, quick or not.
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(patsubst %,$(BUILD)/obj/%.o, \
   $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 
-.PHONY: test test-programs
+PYTEST = BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 pytest -n $(TEST_JOBS) tests
+TEST_JOBS ?= auto
+
+.PHONY: test test-all test-programs test-tools
 
 $(call objects_in,tests/unit): | $(call generated_in,$(RUNTIME_FOLDERS))
 
@@ -19,6 +23,12 @@ include $(filter-out tests/rules.mk,$(wildcard tests/*.mk))
 
 test-programs: all $(UNIT_TESTS)
 
-test: dependencies
-	@$(MAKE) --no-print-directory test-programs
-	BUILD=$(BUILD) python3 tests/run.py $(TESTS)
+test test-all: export INSTALL_MISSING = 1
+test-tools:
+	@$(DEPENDENCIES) require pytest xdist
+
+test: test-tools test-programs
+	TESTS='$(TESTS)' $(PYTEST) $(if $(TESTS),,-m 'not slow')
+
+test-all: test-tools test-programs $(filter test,$(MAKECMDGOALS))
+	TESTS='$(TESTS)' $(PYTEST) $(if $(filter test,$(MAKECMDGOALS)),-m slow)

@@ -1,10 +1,13 @@
 """What the Python tests share: paths, running commands, and building CUDA programs."""
 
+import fcntl
 import functools
+import hashlib
 import json
 import os
+import pickle
+import shutil
 import subprocess
-from concurrent.futures import Future
 from pathlib import Path
 
 import sanitizers
@@ -14,32 +17,20 @@ BUILD = ROOT / os.environ.get("BUILD", "build")
 TOOL = BUILD / "bin" / "cu2mgpu"
 
 
-class Skip(Exception):
-    """Raised by a test that this machine cannot run."""
-
-
-def cases(*rows):
-    """Makes one test of each row, which is the function's argument, or a tuple of them."""
-
-    def mark(function):
-        function.rows = [row if isinstance(row, tuple) else (row,) for row in rows]
-        return function
-
-    return mark
-
-
 def once(function):
-    """Like functools.cache, but threads share the work, and a failure is kept too."""
-    results = {}
+    """For a function that makes something in the folder that it gets first. All workers share one call."""
 
+    @functools.wraps(function)
     def call(*arguments):
-        own = Future()
-        if results.setdefault(arguments, own) is own:
-            try:
-                own.set_result(function(*arguments))
-            except Exception as failure:
-                own.set_exception(failure)
-        return results[arguments].result()
+        key = hashlib.sha256(repr((function.__module__, function.__name__, arguments)).encode()).hexdigest()
+        folder = Path(os.environ["TEST_PRODUCTS"], key[:16])
+        folder.mkdir(exist_ok=True)
+        with open(folder.with_suffix(".result"), "a+b") as result:
+            fcntl.flock(result, fcntl.LOCK_EX)
+            if not result.seek(0, os.SEEK_END):
+                pickle.dump(function(folder, *arguments), result)
+            result.seek(0)
+            return pickle.load(result)
 
     return call
 
@@ -67,11 +58,23 @@ def has_gpu():
         return False
 
 
-def build(source, folder, *flags):
-    """Builds a program behind the prefix, and returns its path."""
+def build_in(folder, source, *flags):
     program = Path(folder, Path(source).stem)
     run([TOOL, "nvcc", "-O2", source, *flags, "-o", program], cwd=Path(source).parent)
     return program
+
+
+build_once = once(build_in)
+
+
+def build(source, folder, *flags):
+    """Builds a program behind the prefix, and returns its path in the folder.
+
+    One that is made of the project's own files is built once for all tests.
+    """
+    if ROOT not in Path(source).parents or any(str(folder) in str(flag) for flag in flags):
+        return build_in(folder, source, *flags)
+    return Path(shutil.copy(build_once(source, *flags), folder))
 
 
 def run_on(devices, program, *arguments, env=None):

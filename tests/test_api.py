@@ -3,13 +3,13 @@
 `python3 tests/test_api.py` brings the support table in docs/api.md up to date.
 """
 
-import functools
 import json
 import re
 import shutil
 import textwrap
 from pathlib import Path
 
+import pytest
 import support
 
 PROGRAMS = support.ROOT / "tests" / "programs"
@@ -48,7 +48,7 @@ def test_table_has_every_function_of_the_header(folder):
         assert not declared - known, f"missing from {TABLE.name}: {sorted(declared - known)}"
 
 
-def test_functions_of_every_release_have_aliases(_folder):
+def test_functions_of_every_release_have_aliases():
     names = set(re.findall(r"^FUNCTION\(cuda(\w+?)(?:_v\d)?,", TABLE.read_text(), re.M))
     aliases = re.findall(r"^#define mgpu(\w+) cuda\1$", (support.BUILD / "include/mgpu_calls.h").read_text(), re.M)
     assert {"ThreadExit", "GetDeviceProperties"} <= names == set(aliases)
@@ -82,7 +82,7 @@ def current_docs():
     return before + mark + support_table()
 
 
-def test_docs_have_the_current_table(_folder):
+def test_docs_have_the_current_table():
     assert DOCS.read_text() == current_docs(), "run python3 tests/test_api.py"
 
 
@@ -95,7 +95,7 @@ def check(devices, program, split, *arguments, env=None):
     return report
 
 
-@support.cases(
+@pytest.mark.parametrize("name, split", [
     ("errors", []),
     ("copies", ["add"]),
     ("streams", ["add", "reverse"]),
@@ -104,10 +104,11 @@ def check(devices, program, split, *arguments, env=None):
     ("capture", ["add", "reverse"]),
     ("graphs", ["add", "reverse"]),
     ("launches", ["add", "bounded"]),
-    ("threads", ["add", "reverse"], "--default-stream", "per-thread"),
+    ("threads", ["add", "reverse"]),
     ("managed", ["reverse"]),
-)
-def test_program(folder, name, split, *flags):
+])
+def test_program(folder, name, split):
+    flags = ["--default-stream", "per-thread"] if name == "threads" else []
     program = support.build(PROGRAMS / f"api_{name}.cu", folder, *flags)
     for devices in ["cpu:1", "cpu:4"]:
         check(devices, program, split)
@@ -158,28 +159,24 @@ def library(folder, *prefix, name="libtriple.so"):
 
 def test_shared_object_behind_the_prefix_shares_the_runtime(folder):
     path = library(folder, support.TOOL)
+    linked, loaded = support.build(FOREIGN / "linked.cu", folder, path), support.build(FOREIGN / "loaded.cu", folder)
     for devices in ["cpu:4", *GPU_SETS] if support.has_gpu() else ["cpu:4"]:
-        check(devices, built_once(folder, "linked.cu", path), ["add", "triple"])
-        check(devices, built_once(folder, "loaded.cu"), ["add_texel", "triple"], path)
-
-
-@functools.cache
-def built_once(folder, name, *flags):
-    return support.build(FOREIGN / name, folder, *flags)
+        check(devices, linked, ["add", "triple"])
+        check(devices, loaded, ["add_texel", "triple"], path)
 
 
 def test_foreign_shared_object_sees_current_data(folder):
     if not support.has_gpu():
-        raise support.Skip("no GPU")
+        pytest.skip("no GPU")
     path = library(folder)
     for devices in GPU_SETS:
-        assert check(devices, built_once(folder, "linked.cu", path), [])["devices"] == 1
-        check(devices, built_once(folder, "loaded.cu"), ["add"], path)
+        assert check(devices, support.build(FOREIGN / "linked.cu", folder, path), [])["devices"] == 1
+        check(devices, support.build(FOREIGN / "loaded.cu", folder), ["add"], path)
 
 
 def test_driver_launch_sees_current_data(folder):
     if not support.has_gpu():
-        raise support.Skip("no GPU")
+        pytest.skip("no GPU")
     program = support.build(FOREIGN / "driver_launch.cu", folder)
     for devices in GPU_SETS:
         check(devices, program, ["reverse"])
@@ -187,7 +184,7 @@ def test_driver_launch_sees_current_data(folder):
 
 def stand_in_gpus(folder):
     """The environment in which a program with a shared CUDA runtime finds three GPUs."""
-    names = preprocess(folder, '#include "runtime/device/cuda.h"\n'
+    names = preprocess(folder, '#include "runtime/device/cuda/cuda.h"\n'
                        "#define SHOW(name) @ name\nCUDA_DRIVER_FUNCTIONS(SHOW) @ cuCtxCreate_v2\n")
     rest = Path(folder, "rest.c")
     rest.write_text("".join(f"__attribute__((weak)) int {name}(void) {{ return 0; }}\n"
@@ -224,13 +221,13 @@ def test_no_handle_is_given_for_a_rewritten_kernel(folder):
         assert len(re.findall(r"(cudaGetKernel|cudaGetFuncBySymbol) .* mark, .*--keep-signatures", done.stderr)) == 2
 
 
-@support.cases(
+@pytest.mark.parametrize("cause, call", [
     ("cudaIpcOpenMemHandle", "LATER=cudaIpcOpenMemHandle(&pointer, handle, 1)"),
     ("cuInit", "LATER=cuInit(0)"),
     ("the driver API", 'FIRST=dlopen("libcuda.so.1", RTLD_NOW)'),
     ("libtriple.so", "LATER=triple_in_library(0, 0, 0)"),
     ("cusparseCreate", "LATER=cusparseCreate(0)"),
-)
+])
 def test_splitting_is_off_from_the_start(folder, cause, call):
     env = stand_in_gpus(folder)
     Path(folder, "call.h").write_text("#define " + call.replace("=", " ", 1))

@@ -4,12 +4,11 @@ Their clock is the model's own, so nothing here depends on how fast the test run
 """
 
 import json
-import tempfile
 from pathlib import Path
 
+import pytest
 import support
 
-PRODUCTS = tempfile.TemporaryDirectory(prefix="cu2mgpu-auto-")
 MACHINES = {
     "fast links": {},
     "slow links": {"CLOCKWORK_LINK": "24e9"},
@@ -20,10 +19,8 @@ MACHINES = {
 STEPS = {256: 200, 1024: 1600, 2048: 600, 4096: 200, 16384: 200}
 
 
-@support.once
 def program():
-    return support.build(support.ROOT / "tests" / "clockwork" / "loops.cu", PRODUCTS.name,
-                         support.BUILD / "tests" / "clockwork.o")
+    return support.build_once(support.ROOT / "tests" / "clockwork" / "loops.cu", support.BUILD / "tests" / "clockwork.o")
 
 
 def step(scene, size, count, env):
@@ -35,17 +32,19 @@ def gain(scene, size, machine):
     return step(scene, size, 1, {}) / step(scene, size, 8, MACHINES[machine])
 
 
-@support.cases("stencil", "boundaries", "transposes", "shuffles", "mixed", "butterflies", "gathers")
-def test_never_settles_on_a_slower_way(_folder, scene):
+@pytest.mark.parametrize("scene", ["stencil", "boundaries", "transposes", "shuffles", "mixed", "butterflies", "gathers"])
+def test_never_settles_on_a_slower_way(scene):
     gains = {(size, machine): gain(scene, size, machine) for size in STEPS for machine in MACHINES}
     assert min(gains.values()) > 1 / 1.02, gains
 
 
-@support.cases(*[(f"{scene}, {machine}", 6) for scene in ("stencil", "boundaries", "transposes")
-                 for machine in MACHINES],
-               ("shuffles, fast links", 5), ("mixed, fast links", 5), ("mixed, slow links", 1.8),
-               ("butterflies, fast links", 5))
-def test_splits_what_gains(_folder, which, least):
+@pytest.mark.parametrize("which, least", [
+    *[(f"{scene}, {machine}", 6) for scene in ("stencil", "boundaries", "transposes")
+    for machine in MACHINES],
+    ("shuffles, fast links", 5), ("mixed, fast links", 5), ("mixed, slow links", 1.8),
+    ("butterflies, fast links", 5)
+])
+def test_splits_what_gains(which, least):
     scene, machine = which.split(", ")
     assert gain(scene, 4096, machine) > least
 
@@ -56,6 +55,6 @@ def test_small_problem_uses_no_other_device(folder):
     assert not any(json.loads(report.read_text())["peak_device_bytes"][1:])
 
 
-def test_measuring_the_links_does_not_put_off_the_split(_folder):
+def test_measuring_the_links_does_not_put_off_the_split():
     """With a slow link, the split comes some launches after the measurement."""
     assert step("stencil", 2048, 1, {}) > 4 * step("stencil", 2048, 8, {"CLOCKWORK_LINK": "8e9"})

@@ -4,13 +4,14 @@ import os
 import re
 import shutil
 
-from support import BUILD, ROOT, TOOL, Skip, cases, run, run_on
+import pytest
+from support import BUILD, ROOT, TOOL, run, run_on
 
 
 def need(*programs):
     for program in programs:
         if not shutil.which(program):
-            raise Skip(f"no {program}")
+            pytest.skip(f"no {program}")
 
 
 def copy_projects(folder, root=BUILD):
@@ -31,8 +32,10 @@ def documented_command(makefile):
     return makefile.read_text().splitlines()[0].removeprefix("# ").split(",")[0]
 
 
-@cases(("hard_coded", "app"), ("pattern_rules", "smooth.mgpu"), ("pkg_config", "app"),
-       ("separate_compilation", "app"), ("shared_library", "app"))
+@pytest.mark.parametrize("project, program", [
+    ("hard_coded", "app"), ("pattern_rules", "smooth.mgpu"), ("pkg_config", "app"),
+    ("separate_compilation", "app"), ("shared_library", "app")
+])
 def test_make(folder, project, program):
     need(*["pkg-config"] * (project == "pkg_config"))
     env = copy_projects(folder)
@@ -41,7 +44,7 @@ def test_make(folder, project, program):
     check(here / program, next(here.glob("*.so"), None))
 
 
-@cases(("prefix", "app", "smooth.o"), ("pattern_rules", "smooth.mgpu.cu", "smooth.mgpu.cu"))
+@pytest.mark.parametrize("project, goal, dependent", [("prefix", "app", "smooth.o"), ("pattern_rules", "smooth.mgpu.cu", "smooth.mgpu.cu")])
 def test_make_follows_headers(folder, project, goal, dependent):
     env = copy_projects(folder)
     here = folder / project
@@ -53,7 +56,7 @@ def test_make_follows_headers(folder, project, goal, dependent):
         check(here / "app")
 
 
-@cases(("Unix Makefiles", "make", "OFF"), ("Ninja", "ninja", "ON"))
+@pytest.mark.parametrize("generator, builder, separable", [("Unix Makefiles", "make", "OFF"), ("Ninja", "ninja", "ON")])
 def test_cmake(folder, generator, builder, separable):
     need("cmake", builder)
     folder /= "with space"
@@ -69,7 +72,7 @@ def test_cmake(folder, generator, builder, separable):
     assert "Building" not in run(["cmake", "--build", "build"], cwd=here, env=env).stdout
 
 
-@cases("archive", "clone")
+@pytest.mark.parametrize("origin", ["archive", "clone"])
 def test_install(folder, origin):
     if origin == "archive":
         run(["make", "dist", f"BUILD={folder}/dist"], cwd=ROOT)
@@ -77,7 +80,7 @@ def test_install(folder, origin):
         tree = next(folder.glob("cu2mgpu-*"))
     else:
         if not (ROOT / ".git").exists():
-            raise Skip("not a checkout")
+            pytest.skip("not a checkout")
         tree = folder / "clone"
         run(["git", "clone", "-q", ROOT, tree])
     run(["make", "-j2", "install", "CFLAGS=-O0", f"PREFIX={folder}/first"], cwd=tree)
@@ -97,7 +100,7 @@ def test_uninstall(folder):
     assert not [path for path in folder.rglob("*") if path.is_file()]
 
 
-def test_help_and_manual_agree(_folder):
+def test_help_and_manual_agree():
     assert re.fullmatch(r"cu2mgpu \d+\.\d+\.\d+\n", run([TOOL, "--version"]).stdout)
     manual = (BUILD / "share/man/man1/cu2mgpu.1").read_text().replace("\\-", "-")
     options = re.compile(r"--[a-z-]+")

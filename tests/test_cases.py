@@ -4,6 +4,7 @@ Besides the comments that promises.py describes, `// flags:` gives arguments for
 rules out other counts, and `// needs: cpu` or `// needs: gpu` rules out the other kind of device.
 """
 
+import pytest
 import promises
 import sabotage
 import support
@@ -11,12 +12,12 @@ import support
 CASES = support.ROOT / "tests" / "cases"
 
 
-@support.cases(*(f"{path.parent.name}/{path.stem}" for path in sorted(CASES.glob("*/*.cu"))))
+@pytest.mark.parametrize("name", [f"{path.parent.name}/{path.stem}" for path in sorted(CASES.glob("*/*.cu"))])
 def test_output(folder, name):
     source = CASES / f"{name}.cu"
     promised = promises.read(source.read_text(encoding="latin-1"))
     if promised["needs"] == ["gpu"] and not support.has_gpu():
-        raise support.Skip("no GPU")
+        pytest.skip("no GPU")
     program = support.build(source, folder, "-arch=sm_90" if not support.has_gpu() else "-arch=native",
                             *promised["flags"], sabotage.RUNTIME)
     for devices, env in promises.runs(promised):

@@ -5,30 +5,24 @@ import os
 import shutil
 import signal
 import subprocess
-import tempfile
 from pathlib import Path
 
+import pytest
 import sanitizers
-from support import ROOT, Skip, build, cases, once, run
+from support import ROOT, build, build_once, run
 
 LAUNCHERS = {"openmpi": ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe"], "mpich": ["mpirun.mpich"]}
-BOTH = cases(*LAUNCHERS)
+BOTH = pytest.mark.parametrize("mpi", LAUNCHERS)
 SETTINGS = {"MGPU_CLUSTER": "mpi", "MGPU_DEVICES": "cpu:1", "MGPU_SPLIT": "always", **sanitizers.FOR_MPI}
 
 
-@once
-def built():
-    folder = tempfile.TemporaryDirectory(prefix="cu2mgpu-cluster-")
-    return build(ROOT / "tests/programs/cluster.cu", folder.name), folder
-
-
 def program():
-    return built()[0]
+    return build_once(ROOT / "tests/programs/cluster.cu")
 
 
 def launcher(mpi):
     if not shutil.which(LAUNCHERS[mpi][0]):
-        raise Skip(f"{LAUNCHERS[mpi][0]} is not installed")
+        pytest.skip(f"{LAUNCHERS[mpi][0]} is not installed")
     return LAUNCHERS[mpi]
 
 
@@ -47,10 +41,12 @@ def notices(done):
     return [line for line in done.stderr.splitlines() if line.startswith("cu2mgpu: ")]
 
 
-@cases(("openmpi", 3, {}),
-       ("mpich", 3, {"MGPU_SCHEDULE": "1"}),
-       ("openmpi", 2, {"MGPU_DEVICES": "cpu:2", "MGPU_MPI_DIRECT": "1", "MGPU_SCHEDULE": "2"}),
-       ("mpich", 2, {"MGPU_DEVICES": "cpu:2", "MGPU_PEER": "0"}))
+@pytest.mark.parametrize("mpi, ranks, env", [
+    ("openmpi", 3, {}),
+    ("mpich", 3, {"MGPU_SCHEDULE": "1"}),
+    ("openmpi", 2, {"MGPU_DEVICES": "cpu:2", "MGPU_MPI_DIRECT": "1", "MGPU_SCHEDULE": "2"}),
+    ("mpich", 2, {"MGPU_DEVICES": "cpu:2", "MGPU_PEER": "0"})
+])
 def test_features_work_on_every_rank(folder, mpi, ranks, env):
     done = launch(folder, mpi, (ranks, program(), "features"), env=env)
     assert (done.stdout, notices(done)) == ("features\n", [])
@@ -59,9 +55,11 @@ def test_features_work_on_every_rank(folder, mpi, ranks, env):
     assert all(rank["sent"]["bytes"] and rank["received"]["bytes"] for rank in report["ranks"])
 
 
-@cases((1, "openmpi", 4, {}),
-       (2, "mpich", 3, {"MGPU_DEVICES": "cpu:2"}),
-       (3, "mpich", 2, {"MGPU_DEVICES": "cpu:3", "MGPU_PEER": "0"}))
+@pytest.mark.parametrize("seed, mpi, ranks, env", [
+    (1, "openmpi", 4, {}),
+    (2, "mpich", 3, {"MGPU_DEVICES": "cpu:2"}),
+    (3, "mpich", 2, {"MGPU_DEVICES": "cpu:3", "MGPU_PEER": "0"})
+])
 def test_random_work_keeps_its_order(folder, seed, mpi, ranks, env):
     done = launch(folder, mpi, (ranks, program(), "shuffle", seed), env={"MGPU_SCHEDULE": str(seed), **env})
     assert (done.stdout, notices(done)) == ("shuffle\n", [])
@@ -89,7 +87,7 @@ def test_exit_status_is_the_programs(folder, mpi):
     assert not notices(launch(folder, mpi, (3, program(), "status", 7), status=7))
 
 
-@cases(("openmpi", 3, 1 << 15, {}), ("mpich", 3, 1 << 15, {}), ("mpich", 2, 1 << 17, {"MGPU_MPI_DIRECT": "1"}))
+@pytest.mark.parametrize("mpi, ranks, count, env", [("openmpi", 3, 1 << 15, {}), ("mpich", 3, 1 << 15, {}), ("mpich", 2, 1 << 17, {"MGPU_MPI_DIRECT": "1"})])
 def test_program_may_end_with_work_unfinished(folder, mpi, ranks, count, env):
     done = launch(folder, mpi, (ranks, program(), "unfinished", count), env=env)
     assert (done.stdout, notices(done)) == ("unfinished\n", [])
@@ -112,7 +110,7 @@ def cost_of_a_step(folder, ranks):
     return [{name: (more[name] - fewer[name]) / 40 for name in more} for fewer, more in zip(totals(4), totals(44))]
 
 
-@cases(4, 16)
+@pytest.mark.parametrize("ranks", [4, 16])
 def test_a_stencil_step_moves_only_halos_with_no_round_trip(folder, ranks):
     row = 256 * 4
     costs = cost_of_a_step(folder, ranks)
@@ -138,7 +136,7 @@ def test_a_fault_on_an_agent_reaches_the_program_and_can_be_reset(folder):
     assert any("rank 2 on" in line for line in notices(done)), done.stderr
 
 
-@cases(("openmpi", "OMPI_COMM_WORLD_RANK"), ("mpich", "PMI_RANK"))
+@pytest.mark.parametrize("mpi, rank_variable", [("openmpi", "OMPI_COMM_WORLD_RANK"), ("mpich", "PMI_RANK")])
 def test_killing_an_agent_ends_the_job_and_names_it(folder, mpi, rank_variable):
     note_pid = f'echo $$ > "pid.${rank_variable}"; exec "$0" endless'
     with subprocess.Popen([*launcher(mpi), "-np", "3", "sh", "-c", note_pid, program()], cwd=folder, text=True,
@@ -158,7 +156,7 @@ def test_killing_an_agent_ends_the_job_and_names_it(folder, mpi, rank_variable):
 @BOTH
 def test_a_rank_without_memory_ends_the_job_and_is_named(folder, mpi):
     if sanitizers.FLAGS:
-        raise Skip("a sanitizer's shadow memory does not fit under ulimit -d")
+        pytest.skip("a sanitizer's shadow memory does not fit under ulimit -d")
     limited = ("sh", "-c", 'ulimit -d 400000; exec "$@"', "sh")
     done = launch(folder, mpi, (1, program(), "large", 512), (1, *limited, program()), status=None)
     assert done.returncode != 0 and "large" not in done.stdout.split()
@@ -210,10 +208,12 @@ def test_without_a_launcher_the_program_runs_alone(folder):
     assert done.stdout == "stencil\n" and "not started by mpirun" in done.stderr
 
 
-@cases(("MGPU_CLUSTER", "tcp", "must be mpi"),
-       ("MGPU_DEVICES", "lanes:2", "lanes"),
-       ("MGPU_MPI_LIBRARY", "./missing.so", "missing.so"),
-       ("MGPU_MPI_LIBRARY", "libm.so.6", "binary interface"))
+@pytest.mark.parametrize("variable, value, explanation", [
+    ("MGPU_CLUSTER", "tcp", "must be mpi"),
+    ("MGPU_DEVICES", "lanes:2", "lanes"),
+    ("MGPU_MPI_LIBRARY", "./missing.so", "missing.so"),
+    ("MGPU_MPI_LIBRARY", "libm.so.6", "binary interface")
+])
 def test_a_bad_setting_is_explained(folder, variable, value, explanation):
     done = launch(folder, "mpich", (2, program(), "nothing"), env={variable: value}, status=None)
     assert done.returncode != 0 and "nothing" not in done.stdout.split()

@@ -4,7 +4,8 @@ import os
 import re
 import shutil
 
-from support import TOOL, Skip, cases, has_gpu, run
+import pytest
+from support import TOOL, has_gpu, run
 from test_translator import write
 
 PROGRAM = """
@@ -27,7 +28,7 @@ int main(int, char **words) {
 FAKE_NVCC = '#!/bin/sh\nwhile [ "$1" != -o ]; do shift; done\ncp app.sh "$2" && chmod +x "$2"'
 
 
-@cases((0, 0), (1, 1))
+@pytest.mark.parametrize("extra, status", [(0, 0), (1, 1)])
 def test_real_program(folder, extra, status):
     write(folder, {"app.cu": PROGRAM})
     printed = run([TOOL, "compare", "app.cu", f"-DEXTRA={extra}", "--devices", "cpu:3", "--", "a word"],
@@ -50,7 +51,7 @@ def compare_scripts(folder, original, translated, *options, status=None, devices
     return done
 
 
-@cases(
+@pytest.mark.parametrize("original, translated, options, is_equal", [
     ("x = 1.0000", "x = 1.0001", "", False),
     ("x = 1.0000", "x = 1.0001", "--tolerance 1e-3", True),
     ("x = 1.0000", "x = 1.01", "--tolerance=1e-3", False),
@@ -71,12 +72,12 @@ def compare_scripts(folder, original, translated, *options, status=None, devices
     (r"ok\nmore\n", r"ok\n", "", False),
     (r"ok\n", "ok", "", False),
     (r"\0 1.00001", r"\0 1.00002", "--tolerance 1e-3", False),
-)
+])
 def test_output(folder, original, translated, options, is_equal):
     compare_scripts(folder, f"printf '{original}'", f"printf '{translated}'", *options.split(), status=int(not is_equal))
 
 
-@cases(
+@pytest.mark.parametrize("original, translated, options, status, message", [
     ("echo a", "echo a; echo why >&2; exit 3", "", 1, "exit status:\n  original:   0\n  translated: 3, after saying:\nwhy"),
     ("echo a; exit 3", "echo a; exit 3", "", 0, "the original's exit status is 3"),
     ("echo a > f", "echo a > f", "--file f", 0, "same"),
@@ -99,14 +100,16 @@ def test_output(folder, original, translated, options, is_equal):
     ('echo "$1"', "echo --help", "--keep-signatures -- --help", 0, "same"),
     ("true", "true", "-o app", 2, "leave out -o"),
     ("true", "true", "absent.cu", 2, "absent.cu: No such file"),
-)
+])
 def test_outcome(folder, original, translated, options, status, message):
     done = compare_scripts(folder, original, translated, *options.split(), status=status)
     assert message in done.stdout + done.stderr, done
 
 
-@cases(("0,2,3", "0 0,2 0,2,3", "auto"), ("0,0", "0 0,0", "always"),
-       ("lanes:5/8", "lanes:1/8 lanes:2/8 lanes:4/8 lanes:5/8", "always"), ("lanes:2", "lanes:1/2 lanes:2/2", "always"))
+@pytest.mark.parametrize("devices, subsets, split", [
+    ("0,2,3", "0 0,2 0,2,3", "auto"), ("0,0", "0 0,0", "always"),
+    ("lanes:5/8", "lanes:1/8 lanes:2/8 lanes:4/8 lanes:5/8", "always"), ("lanes:2", "lanes:1/2 lanes:2/2", "always")
+])
 def test_devices(folder, devices, subsets, split):
     printed = compare_scripts(folder, "echo a", "true", devices=devices, status=0).stdout
     assert re.findall(r"^(\S+) +same", printed, re.M) == subsets.split()
@@ -117,12 +120,12 @@ def test_a_malformed_setting_is_trouble(folder):
     assert "MGPU_MEMORY" in compare_scripts(folder, "exit 1", "exit 1", status=2, env={"MGPU_MEMORY": "lots"}).stderr
 
 
-@cases(("0,1", "4,5,6", "4,5,6"), ("2,1", "4,5,6", "6"), ("2,1", None, "2"))
+@pytest.mark.parametrize("devices, visible, wanted", [("0,1", "4,5,6", "4,5,6"), ("2,1", "4,5,6", "6"), ("2,1", None, "2")])
 def test_the_original_runs_on_the_first_gpu_named(folder, devices, visible, wanted):
     script = 'echo "$CUDA_VISIBLE_DEVICES" >> seen'
     env = {"CUDA_VISIBLE_DEVICES": visible} if visible else {}
     if not visible and "CUDA_VISIBLE_DEVICES" in os.environ:
-        raise Skip("CUDA_VISIBLE_DEVICES is set")
+        pytest.skip("CUDA_VISIBLE_DEVICES is set")
     compare_scripts(folder, script, "true", devices=devices, env=env, status=0)
     assert (folder / "seen").read_text().splitlines() == [wanted, visible or "", visible or ""]
 

@@ -2,7 +2,8 @@
 
 import re
 
-from support import ROOT, TOOL, build, cases, run, run_on
+import pytest
+from support import ROOT, TOOL, build, run, run_on
 from test_translator import write
 
 SOURCE = ROOT / "tests/programs/explained.cu"
@@ -45,8 +46,10 @@ def test_a_source_with_no_kernel(folder):
     assert run([TOOL, "explain", "a.cu", "--keep-signatures"], cwd=folder).stdout.startswith("No kernel")
 
 
-@cases(("", 2, "needs a source file"), ("absent.cu", 1, "absent.cu: No such file"), ("bad.cu", 1, "on purpose"),
-       ("bad.cu -dlto", 1, "leaves no PTX"))
+@pytest.mark.parametrize("words, status, message", [
+    ("", 2, "needs a source file"), ("absent.cu", 1, "absent.cu: No such file"), ("bad.cu", 1, "on purpose"),
+    ("bad.cu -dlto", 1, "leaves no PTX")
+])
 def test_refuses(folder, words, status, message):
     write(folder, {"bad.cu": "#error on purpose"})
     done = run([TOOL, "explain", *words.split()], cwd=folder, status=status)

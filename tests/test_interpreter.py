@@ -1,6 +1,7 @@
 """The PTX reader and the interpreter, on what nvcc makes of the programs in tests/interpreter."""
 
-from support import BUILD, ROOT, Skip, build, cases, has_gpu, run, run_on
+import pytest
+from support import BUILD, ROOT, build, has_gpu, run, run_on
 
 PROGRAMS = ROOT / "tests" / "interpreter"
 FLAGS = ["-std=c++17", "--extended-lambda"]
@@ -16,18 +17,20 @@ def test_instructions_give_the_bits_that_a_gpu_gave(folder):
     assert got == wanted, set(wanted) - set(got)
 
 
-@cases("mathematics -arch=compute_90", "threads -arch=compute_90", "threads -arch=compute_80 -G",
-       "language -arch=sm_90a -lineinfo", "language -arch=sm_80 -G -rdc=true",
-       "language -arch=sm_75 --compress-mode=speed")
+@pytest.mark.parametrize("row", [
+    "mathematics -arch=compute_90", "threads -arch=compute_90", "threads -arch=compute_80 -G",
+    "language -arch=sm_90a -lineinfo", "language -arch=sm_80 -G -rdc=true",
+    "language -arch=sm_75 --compress-mode=speed"
+])
 def test_a_program_finds_its_results_right(folder, row):
     name, *flags = row.split()
     assert output_of(name, folder, *flags) == "ok\n"
 
 
-@cases("mathematics", "threads", "language")
+@pytest.mark.parametrize("name", ["mathematics", "threads", "language"])
 def test_a_gpu_agrees(folder, name):
     if not has_gpu():
-        raise Skip("no GPU")
+        pytest.skip("no GPU")
     assert output_of(name, folder, "-arch=native", devices="0") == "ok\n"
 
 
@@ -39,8 +42,10 @@ def test_printf_and_assert(folder):
     assert "block: [0,0,0], thread: [0,0,0] Assertion `threadIdx.x < limit` failed." in done.stderr
 
 
-@cases(("threads -lineinfo", 10, ["synchronises the grid"]),
-       ("language -G", 1, ["through a pointer", "through a pointer"]))
+@pytest.mark.parametrize("row, count, refusals", [
+    ("threads -lineinfo", 10, ["synchronises the grid"]),
+    ("language -G", 1, ["through a pointer", "through a pointer"])
+])
 def test_ptxas_assembles_variants(folder, row, count, refusals):
     name, *flags = row.split()
     run(["nvcc", *FLAGS, "-arch=sm_90", *flags, "-ptx", PROGRAMS / f"{name}.cu", "-o", folder / "original"])

@@ -6,20 +6,19 @@ run against the libraries themselves.
 
 import json
 import re
-import tempfile
 from pathlib import Path
 
+import pytest
 import sabotage
 import support
 import test_api
 
 PROGRAMS = support.ROOT / "tests" / "programs" / "libraries"
 SAMPLES = support.ROOT / "samples" / "libraries"
-ROWS = support.BUILD / "gen" / "runtime" / "libraries"
+ROWS = support.BUILD / "gen" / "runtime" / "api"
 HEADERS = {"cublas": "cublas_v2.h", "cufft": "cufftXt.h", "curand": "curand.h"}
 REAL = ("-lcublas", "-lcufft", "-lcurand")
 GPU_SETS = ["0", "0,0,0", "lanes:4"]
-PRODUCTS = tempfile.TemporaryDirectory(prefix="cu2mgpu-libraries-")
 
 
 def rows_of(library):
@@ -31,14 +30,13 @@ def require(folder, header):
     Path(folder, "probe.cpp").write_text(f"#include <{header}>\n")
     done = support.run(["nvcc", "-E", "probe.cpp"], cwd=folder, status=None)
     if done.returncode:
-        raise support.Skip(f"the toolkit has no {header}")
+        pytest.skip(f"the toolkit has no {header}")
     return done.stdout
 
 
 @support.once
-def stand_in():
+def stand_in(folder):
     """The flags that link with it. It has cuBLAS's file name, and every function of all three."""
-    folder = Path(tempfile.mkdtemp(dir=PRODUCTS.name))
     for header in HEADERS.values():
         require(folder, header)
     rest = [(name, 0 if action == "MODE" else 15)
@@ -51,15 +49,15 @@ def stand_in():
 
 
 @support.once
-def compiled(source, *flags):
-    product = Path(tempfile.mkdtemp(dir=PRODUCTS.name), f"{source.stem}.o")
+def compiled(folder, source, *flags):
+    product = Path(folder, f"{source.stem}.o")
     support.run([support.TOOL, "nvcc", "-std=c++17", *flags, "-c", source, "-o", product])
     return product
 
 
 @support.once
-def linked(product, *flags):
-    program = Path(tempfile.mkdtemp(dir=PRODUCTS.name), product.stem)
+def linked(folder, product, *flags):
+    program = Path(folder, product.stem)
     support.run([support.TOOL, "nvcc", product, *flags, "-o", program])
     return program
 
@@ -82,7 +80,7 @@ def check(folder, devices, name, scenario, env=None):
     return report
 
 
-@support.cases(*HEADERS)
+@pytest.mark.parametrize("library", HEADERS)
 def test_table_has_every_function_of_the_header(folder, library):
     text = re.sub(r"^#.*", "", require(folder, HEADERS[library]), flags=re.M)
     declared = set(re.findall(rf"\b(_*{library}[A-Z]\w*)\s*\((?!\s*\*)", text)) - {"cublasMigrateComputeType"}
@@ -91,7 +89,7 @@ def test_table_has_every_function_of_the_header(folder, library):
     assert not [name for name in rows if rows[name] == "UNKNOWN"]
 
 
-@support.cases(
+@pytest.mark.parametrize("which, functions", [
     ("blas products", {"Sgemm", "Dgemm", "Cgemm", "Zgemm", "GemmEx_64", "GemmStridedBatchedEx"}),
     ("blas vectors", {"Sgemv", "Zgemv", "Saxpy", "Dscal", "Ccopy", "Cdotc", "Dnrm2", "Scasum"}),
     ("blas submatrices", {"Sgemm", "Saxpy"}),
@@ -103,7 +101,7 @@ def test_table_has_every_function_of_the_header(folder, library):
     ("fft padded_batches", {"ExecC2C", "ExecZ2Z"}),
     ("fft slabs", {"ExecC2C", "ExecZ2Z"}),
     ("fft work_area_and_graph", {"ExecZ2Z"}),
-)
+])
 def test_every_call_splits(folder, which, functions):
     runs = [("cpu:4", {}), ("cpu:3", {"MGPU_SCHEDULE": "1", "MGPU_PEER": "0"})]
     for devices, env in runs + [(devices, {}) for devices in GPU_SETS[1:] if support.has_gpu()]:
@@ -114,7 +112,7 @@ def test_every_call_splits(folder, which, functions):
         check(folder, devices, *which.split(), {"MGPU_SPLIT": "auto"})
 
 
-@support.cases(
+@pytest.mark.parametrize("which, reasons", [
     ("blas gathered", {"cublasSger": "never split", "cublasIsamax": "never split",
                        "cublasSgemmBatched": "never split", "cublasSasum": "spacings",
                        "cublasSaxpy": "spacings"}),
@@ -122,7 +120,7 @@ def test_every_call_splits(folder, which, functions):
     ("fft gathered", {"cufftExecC2C": "one transform", "cufftExecR2C": "layout", "cufftExecZ2D": "layout"}),
     ("fft padded", {"cufftExecC2C": "one transform"}),
     ("fft random_numbers", {"curandGenerateNormal": "never split"}),
-)
+])
 def test_other_calls_gather_and_say_why(folder, which, reasons):
     runs = [("cpu:4", {}), ("cpu:3", {"MGPU_SCHEDULE": "2"})]
     for devices, env in runs + [(devices, {}) for devices in GPU_SETS[1:] if support.has_gpu()]:
@@ -145,13 +143,13 @@ def test_a_call_gives_the_same_bits_split_or_not(folder):
 
 
 # Beyond spreading the arrays, fifty products send A around once, and a transform is one exchange.
-@support.cases(("blas", 6 * 64 * 64 * 4), ("fft", 10 * 64 * 64 * 8 * 3 // 4))
+@pytest.mark.parametrize("name, most_bytes", [("blas", 6 * 64 * 64 * 4), ("fft", 10 * 64 * 64 * 8 * 3 // 4)])
 def test_split_follows_the_data(folder, name, most_bytes):
     assert 0 < check(folder, "cpu:4", name, "repeated")["bytes"]["between_devices"] <= most_bytes
 
 
-@support.cases(("matrix_iteration", 48, 2), ("spectral", 40, 3, 1), ("spectral", 36, 3, 2))
-def test_sample(folder, name, *arguments):
+@pytest.mark.parametrize("name, arguments", [("matrix_iteration", (48, 2)), ("spectral", (40, 3, 1)), ("spectral", (36, 3, 2))])
+def test_sample(folder, name, arguments):
     for one, several in [("cpu:1", "cpu:4")] + [("0", other) for other in GPU_SETS[1:] if support.has_gpu()]:
         expected, _ = run_on(folder, one, SAMPLES / f"{name}.cu", *arguments)
         output, report = run_on(folder, several, SAMPLES / f"{name}.cu", *arguments)
@@ -166,7 +164,7 @@ def assert_thrust_splits(report):
     assert any("DeviceReduceKernel" in row["name"] for row in rows) and not unsplit, unsplit
 
 
-def test_thrust(_folder):
+def test_thrust():
     """For sm_90, where transform uses bulk copies, unless there is a GPU to build for."""
     program = linked(compiled(PROGRAMS / "thrust.cu", "-arch=native" if support.has_gpu() else "-arch=sm_90"))
     for devices in ["cpu:4", *GPU_SETS[1:]] if support.has_gpu() else ["cpu:4"]:
@@ -183,10 +181,10 @@ def test_large_reduction_splits(folder):
     assert_thrust_splits(report)
 
 
-@support.cases("cuRAND", "launch", "update")
-def test_a_graph_that_needs_cuda_is_handed_over(_folder, scene):
+@pytest.mark.parametrize("scene", ["cuRAND", "launch", "update"])
+def test_a_graph_that_needs_cuda_is_handed_over(scene):
     if not support.has_gpu():
-        raise support.Skip("no GPU")
+        pytest.skip("no GPU")
     program = linked(compiled(test_api.FOREIGN / "graphs_for_cuda.cu"), *REAL)
     for devices in GPU_SETS:
         done = support.run([program, scene], env={"MGPU_DEVICES": devices, "MGPU_SPLIT": "always"})
@@ -194,8 +192,8 @@ def test_a_graph_that_needs_cuda_is_handed_over(_folder, scene):
 
 
 @support.once
-def stand_in_gpus():
-    return test_api.stand_in_gpus(Path(tempfile.mkdtemp(dir=PRODUCTS.name)))
+def stand_in_gpus(folder):
+    return test_api.stand_in_gpus(folder)
 
 
 def run_on_stand_in_gpus(folder, function, *flags):
@@ -214,7 +212,7 @@ def empty_library(folder, name, text, *flags):
     return f"-L{folder}", f"-l{name}", "-Xlinker", f"-rpath={folder}"
 
 
-@support.cases(
+@pytest.mark.parametrize("symbol, library", [
     ("cublasSgemm", "cublas"),  # the legacy interface
     ("cublasXtSgemm", "cublas"),
     ("cublasLtMatmul", "cublasLt"),
@@ -226,7 +224,7 @@ def empty_library(folder, name, text, *flags):
     ("cusolverDnSgetrf", "cusolver"),
     ("cudnnConvolutionForward", "cudnn"),
     ("ncclAllReduce", "nccl"),
-)
+])
 def test_import_turns_splitting_off(folder, symbol, library):
     flags = empty_library(folder, library, f"int {symbol}(void) {{ return 0; }}")
     done = run_on_stand_in_gpus(folder, symbol, *flags)
@@ -241,7 +239,7 @@ def test_call_from_an_object_without_wrappers_turns_splitting_off(folder):
     assert "splitting is off: the program uses cublasSscal_v2 (in " in done.stderr and "libhelper" in done.stderr
 
 
-@support.cases("cublasSscal_v2", "cublasGetVersion_v2")
+@pytest.mark.parametrize("function", ["cublasSscal_v2", "cublasGetVersion_v2"])
 def test_wrapped_and_unused_libraries_turn_nothing_off(folder, function):
     unused = empty_library(folder, "cusparse", "int cusparseCreate(void) { return 0; }")
     done = run_on_stand_in_gpus(folder, function, *stand_in(), *unused)
@@ -249,7 +247,7 @@ def test_wrapped_and_unused_libraries_turn_nothing_off(folder, function):
 
 
 def test_runtime_builds_without_a_header(folder):
-    made = [f"{folder}/obj/runtime/libraries/{name}" for name in ("members/cufft.o", "symbols.c.o")]
+    made = [f"{folder}/obj/runtime/{name}" for name in ("libraries/members/cufft.o", "api/library_imports.c.o")]
     support.run(["make", f"BUILD={folder}", "cufft_HEADER=missing.h", *made], cwd=support.ROOT)
     assert "cufft" not in support.run(["nm", made[0]]).stdout
 

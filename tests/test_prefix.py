@@ -7,7 +7,8 @@ import signal
 import subprocess
 import time
 
-from support import BUILD, TOOL, Skip, cases, run, run_on
+import pytest
+from support import BUILD, TOOL, run, run_on
 from test_translator import write
 
 KERNEL = "__global__ void k(int *p) { p[blockIdx.x] += blockIdx.x + gridDim.x; }\n"
@@ -39,7 +40,7 @@ def commands_of(folder, line, env=None):
     return re.sub(r"\S*/cu2mgpu-\w{6}/", "T/", printed).splitlines()
 
 
-@cases(
+@pytest.mark.parametrize("line, wanted", [
     ("nvcc -c a.cu", ["-c T/0/a.cu -o a.o"]),
     ("nvcc -dc a.cu b.cu x.cpp -odir d", ["-dc -odir d T/0/a.cu -o d/a.o", "-dc -odir d b.cu -o d/b.o", "-dc x.cpp -odir d"]),
     ("nvcc a.cu x.o -o=app -lm", ["-lm -c T/0/a.cu -o T/0/a.o", "T/0/a.o x.o -o=app -lm RUNTIME"]),
@@ -62,7 +63,7 @@ def commands_of(folder, line, env=None):
     ("g++ x.o @libs", ["x.o RUNTIME"]),
     ("g++ x.o -lcublas -lz -lcudart -o libcufft_user.so", ["x.o -lcublas -lz -lcudart -o libcufft_user.so RUNTIME -lcublas -lcudart"]),
     ("ccache nvcc -c a.cu", ["nvcc -c a.cu"]),
-)
+])
 def test_commands(folder, line, wanted):
     got = commands_of(folder, line)
     assert got == wanted, got
@@ -138,7 +139,7 @@ def test_grid_of_an_unseen_header_is_not_shadowed(folder):
     assert not is_rewritten(folder / "app.o")
 
 
-@cases("[=] { return UNSEEN; }", "[&] { return UNSEEN; }", "LAMBDA { return blockIdx.x + gridDim.x; }")
+@pytest.mark.parametrize("closure", ["[=] { return UNSEEN; }", "[&] { return UNSEEN; }", "LAMBDA { return blockIdx.x + gridDim.x; }"])
 def test_no_lambda_captures_the_grid(folder, closure):
     """The lambda is made by a launch of one block, and must answer for the block that calls it."""
     write(folder, {"system/hidden.h": "#define UNSEEN (blockIdx.x + gridDim.x)\n#define LAMBDA [=]", "app.cu": """
@@ -153,7 +154,7 @@ def test_no_lambda_captures_the_grid(folder, closure):
     assert run_on("cpu:4", folder / "app")[0] == "15 0\n"
 
 
-@cases("app.cu -o app.cu", "-c app.cu -o ./app.cu")
+@pytest.mark.parametrize("words", ["app.cu -o app.cu", "-c app.cu -o ./app.cu"])
 def test_never_writes_over_a_source(folder, words):
     write(folder, {"app.cu": PROGRAM})
     assert "over the source" in run([TOOL, "nvcc", *words.split()], cwd=folder, status=1).stderr
@@ -234,14 +235,14 @@ def test_supplies_the_removed_calls(folder):
     check_program(folder / "app")
 
 
-@cases(
+@pytest.mark.parametrize("flags, targets, rewrites", [
     ("-gencode arch=compute_90,code=sm_90", ["90"], True),
     ("-arch=compute_80 -code=sm_80,sm_86", ["80"], True),
     ("-gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=[sm_90,compute_90]", ["80", "90"], True),
     ("-gencode arch=compute_80,code=compute_80 -gencode arch=compute_90a,code=sm_90a", ["80", "90a"], True),
     ("-gencode arch=compute_80,code=compute_80 -gencode arch=compute_90,code=sm_90", ["80"], False),
     ("-gencode arch=compute_90,code=lto_90 -rdc=true", [], False),
-)
+])
 def test_embeds_ptx(folder, flags, targets, rewrites):
     write(folder, {"a.cu": KERNEL})
     run([TOOL, "nvcc", "-c", "--no-compress", "a.cu", *flags.split()], cwd=folder)
@@ -263,11 +264,11 @@ def test_offsets_change_nothing_else_in_the_ptx(folder):
     assert floating.findall(ours) == floating.findall(plain)
 
 
-@cases("-lcudart_static", "-Wl,--as-needed -lcudart", "-fuse-ld=gold -lcudart_static", "-fuse-ld=lld -lcudart")
+@pytest.mark.parametrize("flags", ["-lcudart_static", "-Wl,--as-needed -lcudart", "-fuse-ld=gold -lcudart_static", "-fuse-ld=lld -lcudart"])
 def test_host_link(folder, flags):
     linker = re.search(r"-fuse-ld=(\w+)", flags)
     if linker and not shutil.which(f"ld.{linker[1]}"):
-        raise Skip(f"no ld.{linker[1]}")
+        pytest.skip(f"no ld.{linker[1]}")
     toolkit = os.path.dirname(os.path.dirname(os.path.realpath(shutil.which("nvcc"))))
     write(folder, {"main.cpp": "#include <cuda_runtime.h>" + MAIN % "cudaMemset(p + 7, 1, 1)"})
     run([TOOL, "g++", f"-I{toolkit}/include", "main.cpp", f"-L{toolkit}/lib64", f"-Wl,-rpath,{toolkit}/lib64",

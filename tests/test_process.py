@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import pytest
 import support
 import test_api
 
@@ -30,7 +31,7 @@ def test_without_a_gpu_it_behaves_as_the_original(folder):
 
 def test_a_limit_on_addresses_leaves_the_host_most_of_them(folder):
     if support.sanitizers.FLAGS:
-        raise support.Skip("sanitizers need more addresses than any limit leaves")
+        pytest.skip("sanitizers need more addresses than any limit leaves")
     program = built(folder, """#include <sys/mman.h>
         int main(int, char **argv) {
           void *device;
@@ -43,7 +44,7 @@ def test_a_limit_on_addresses_leaves_the_host_most_of_them(folder):
         assert support.run(command, env={"MGPU_DEVICES": "cpu:4"}).stdout == "right\n", gib
 
 
-@support.cases("without the runtime", "with the runtime")
+@pytest.mark.parametrize("host", ["without the runtime", "with the runtime"])
 def test_a_plug_in_that_is_rebuilt_runs_its_new_code(folder, host):
     for version in (1, 2):
         support.run([support.TOOL, "nvcc", *test_api.SHARED, f"-DVERSION={version}", test_api.FOREIGN / "plug_in.cu",

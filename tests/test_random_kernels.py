@@ -7,6 +7,7 @@ of that seed with `build_program` and run it with `steps` after its own seed.
 import os
 from pathlib import Path
 
+import pytest
 import random_kernels
 import sabotage
 import support
@@ -32,7 +33,7 @@ def check_run(devices, program, seed, env=None):
         assert split >= 0.7 * launches, f"{split} of {launches} launches split"
 
 
-@support.cases(*range(1, PROGRAMS + 1))
+@pytest.mark.parametrize("seed", range(1, PROGRAMS + 1))
 def test_agree_with_the_host(folder, seed):
     program = build_program(folder, seed)
     check_run("cpu:1", program, 0)
@@ -57,7 +58,7 @@ def test_every_layout_over_large_arrays(folder):
             assert all(row["split"] == row["launches"] for row in report["kernels"]), report["kernels"]
 
 
-def test_a_seed_gives_the_same_kernels_again(_folder):
+def test_a_seed_gives_the_same_kernels_again():
     whole = random_kernels.generate(7, 5)
     assert whole == random_kernels.generate(7, 5) != random_kernels.generate(8, 5)
     alone = random_kernels.generate(7, 5, only=[3])

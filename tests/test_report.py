@@ -1,33 +1,22 @@
 """What a user sees of the runtime: its variables, its report, its trace and its messages."""
 
-import functools
 import json
-import shutil
-import tempfile
-import threading
 
-from support import ROOT, build, cases, run, run_on
+import pytest
+from support import ROOT, build, run, run_on
 
 SUM = f"sum {4 * 256 * 256}\n"
-building = threading.Lock()
-
-
-@functools.cache
-def built():
-    folder = tempfile.TemporaryDirectory(prefix="cu2mgpu-test-")
-    return folder, build(ROOT / "tests/programs/observed.cu", folder.name)
 
 
 def program_in(folder):
-    with building:
-        return folder / shutil.copy(built()[1], folder)
+    return build(ROOT / "tests/programs/observed.cu", folder)
 
 
 def rows_of(report):
     return {row["name"].split("(")[0]: row for row in report["kernels"]}
 
 
-@cases(("MGPU_DEVICES", "cpu:many"), ("MGPU_SPLIT", "yes"), ("MGPU_MEMORY", "lots"), ("MGPU_REPORT", "out.txt"))
+@pytest.mark.parametrize("name, value", [("MGPU_DEVICES", "cpu:many"), ("MGPU_SPLIT", "yes"), ("MGPU_MEMORY", "lots"), ("MGPU_REPORT", "out.txt")])
 def test_a_malformed_variable_gets_one_message(folder, name, value):
     done = run([program_in(folder)], cwd=folder, env={"MGPU_DEVICES": "cpu:2", name: value}, status=1)
     assert done.stdout == "" and len(done.stderr.splitlines()) == 1
@@ -72,7 +61,7 @@ def test_nvtx_ranges_name_the_same_things(folder):
     assert ranges.count("range device 1: smooth(int const*, int*)") == 4 and "range device 0: merge" in ranges
 
 
-@cases("always", "auto")
+@pytest.mark.parametrize("split", ["always", "auto"])
 def test_a_launch_that_cannot_fit_fails_and_loses_nothing(folder, split):
     done = run([program_in(folder), "too much"], env={"MGPU_DEVICES": "cpu:4", "MGPU_SPLIT": split, "MGPU_MEMORY": "8M"})
     assert done.stdout == SUM + "cudaErrorMemoryAllocation\nstill 4\n"

@@ -3,6 +3,7 @@
 import itertools
 import re
 
+import pytest
 import sabotage
 import support
 
@@ -53,7 +54,7 @@ def test_a_kernel_that_faults_on_one_device_fails_all_that_follows(folder):
         assert report["kernels"][0]["split"] >= 1
 
 
-@support.cases(("core/overlapping_writes", "merge_changes"), ("irregular/atomic_reductions", "merge_reductions"))
+@pytest.mark.parametrize("case, kernel", [("core/overlapping_writes", "merge_changes"), ("irregular/atomic_reductions", "merge_reductions")])
 def test_a_broken_merge_is_noticed(folder, case, kernel):
     program = support.build(CASES / f"{case}.cu", folder, sabotage.RUNTIME)
     expected = (CASES / f"{case}.expected").read_text()

@@ -5,7 +5,8 @@ import os
 import sys
 from xml.etree import ElementTree
 
-from support import BUILD, ROOT, build, cases, has_gpu, run, run_on
+import pytest
+from support import BUILD, ROOT, build, has_gpu, run, run_on
 
 # Sample, size and steps (which leave a ragged last block), the kernels that split at every launch,
 # the kernels of one block, and the most bytes that a further step may move between four devices.
@@ -28,7 +29,7 @@ SAMPLES = [
 HANDWRITTEN = {path.stem for path in ROOT.glob("samples/handwritten/*.cu")}
 
 
-def test_every_sample_is_listed(_folder):
+def test_every_sample_is_listed():
     assert {row[0] for row in SAMPLES} == {path.stem for path in ROOT.glob("samples/*.cu")}
 
 
@@ -39,7 +40,7 @@ def splits(report):
             {name for name, kernel in rows if kernel["split"] == 0})
 
 
-@cases(*SAMPLES)
+@pytest.mark.parametrize("name, size, steps, split, whole, most_bytes", SAMPLES)
 def test_several_devices_agree_with_one(folder, name, size, steps, split, whole, most_bytes):
     program = build(ROOT / "samples" / f"{name}.cu", folder)
     pairs = [("cpu:1", "cpu:4")] + ([("0", "0,0,0,0"), ("0", "lanes:4")] if has_gpu() else [])
@@ -67,7 +68,7 @@ def check_handwritten(folder, name, size, steps, expected):
         assert run_on("cpu:1", program, size, steps, env=team)[0] == expected
 
 
-@cases("overlap", "pageable")
+@pytest.mark.parametrize("name", ["overlap", "pageable"])
 def test_probe_of_copies(folder, name):
     program = build(ROOT / "samples" / "probes" / f"{name}.cu", folder)
     for devices in ["cpu:3", *(["0,0,0", "lanes:4"] if has_gpu() else [])]:
@@ -92,14 +93,14 @@ def script(name, *arguments, status=0):
                env={"BUILD": os.path.relpath(BUILD, ROOT), "CUDA_VISIBLE_DEVICES": ""})
 
 
-def test_demo_and_bench_run_without_a_gpu(_folder):
+def test_demo_and_bench_run_without_a_gpu():
     shown = script("demo.py", "jacobi").stdout
     for words in ("+ MGPU_FOR_EACH_DEVICE(relax<<<", "four CPU devices", "The checksums match"):
         assert words in shown, shown
     assert "million thread-instructions a second" in script("bench.py").stdout
 
 
-def test_unknown_names_are_refused(_folder):
+def test_unknown_names_are_refused():
     assert "'jacobo' is neither" in script("bench.py", "jacobo", status=2).stderr
     assert "'jacobo'" in script("demo.py", "jacobo", status=2).stderr
 

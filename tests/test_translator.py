@@ -5,7 +5,8 @@ import re
 import stat
 from pathlib import Path
 
-from support import TOOL, cases, run
+import pytest
+from support import TOOL, run
 
 PREAMBLE = re.compile(rb'(#include <mgpu\w*\.h>\r?\n)*#line 1 "[^\n]*\n')
 
@@ -32,7 +33,7 @@ def check_marked(folder, marked, *flags):
     assert got == wanted, f"\n{got}\ninstead of\n{wanted}"
 
 
-@cases(
+@pytest.mark.parametrize("marked", [
     "__global__ void k(int *p@D) {@B p[blockIdx.x] = gridDim . x; }",
     "static void __global__ __launch_bounds__(64, 2) k(int *p, int n = f(1, 2)@D) noexcept {@B}",
     "__global__ void k(int *p@D // why\n)\n{@B\n}",
@@ -53,18 +54,18 @@ def check_marked(folder, marked, *flags):
     "__global__ void k(int@D) {@B} void f() { dim3 gridDim(4); s.k = 1; @cudaFuncSetCacheConfig(k, c); }",
     "__glo\\\nbal__ void k(int@D) {@B} /\\\n* __global__ void j(int) {} *\\\n/ // \\\n__global__ void i(int) {}",
     'auto s = R"x(")" __global__ void j(int) {})x"; char c = \'"\'; int n = 1\'0; __global__ void k(int@D) {@B}',
-)
+])
 def test_rewrites_kernel(folder, marked):
     check_marked(folder, marked)
 
 
-@cases("()", "(void)", "( void )")
+@pytest.mark.parametrize("parameters", ["()", "(void)", "( void )"])
 def test_rewrites_empty_parameters(folder, parameters):
     text = translate(folder, f"__global__ void k{parameters} {{}}")
     assert re.fullmatch(r"__global__ void k\( ?mgpu_part mgpu_ = {} ?\) { MGPU_OFFSET_BLOCKS\(mgpu_\);}", text)
 
 
-@cases(
+@pytest.mark.parametrize("source", [
     "template <class... A> __global__ void k(A... a) {}",
     "__global__ void k(int) {} void (*p)(int) = k;",
     "__global__ void k(int) {}\n#define ALIAS k",
@@ -109,12 +110,12 @@ def test_rewrites_empty_parameters(folder, parameters):
     "__global__ void k(int) { child<<<1, 1>>>(); cudaMalloc(&p, 1); }",
     "__global__ void k(int) <% %> void f() { k<<<1, 1>>>(1); }",
     "__global__ void k(int) { never closed",
-)
+])
 def test_leaves_kernel_alone(folder, source):
     check_marked(folder, source)
 
 
-@cases(
+@pytest.mark.parametrize("marked", [
     "@(k<<<1, 2>>>()@);",
     "@(k << < dim3(1, 2), n >> 1, 0, s >> > (a, {1, 2})@);",
     "@(k<<<a > b ? 1 : 2, /* >>> */ f<g<h<int>>>::n>>> // c\n (x)@);",
@@ -137,7 +138,7 @@ def test_leaves_kernel_alone(folder, source):
     "mgpuFree(p); cudaFree(p);",
     "\n#define CALL(cudaFree) cudaFree(p)\n#warning cudaMalloc(p) or k<<<1, 2>>>()\n",
     "\n#if 0\n# - if only\n#endif\n@cudaFree(p);",
-)
+])
 def test_host_code(folder, marked):
     check_marked(folder, f"void f() {{ {marked} }}")
 
@@ -156,8 +157,10 @@ def test_knows_macros_of_the_command_line(folder):
     check_marked(folder, "__global__ void k(int) {} __global__ void j(int@D) {@B}", "-DA=1,k=other")
 
 
-@cases(("BOM", b"\xef\xbb\xbf", b"\n", b"\n"), ("CRLF", b"", b"\r\n", b"\r\n"), ("CR", b"", b"\r", b"\r"),
-       ("no final newline", b"", b"\n", b""))
+@pytest.mark.parametrize("_name, start, newline, end", [
+    ("BOM", b"\xef\xbb\xbf", b"\n", b"\n"), ("CRLF", b"", b"\r\n", b"\r\n"), ("CR", b"", b"\r", b"\r"),
+    ("no final newline", b"", b"\n", b"")
+])
 def test_keeps_every_other_byte(folder, _name, start, newline, end):
     lines = [b"#define L \\", b"  @(k<<<1, 1>>>(0)@)", b"// Gr\xf6\xdfe", b"__global__ void k(int@D) {@B}", b"#endif"]
     marked = start + newline.join(lines) + end
@@ -192,9 +195,11 @@ def test_keeps_headers_of_one_name_apart(folder):
     assert "void a(" in (folder / first).read_text() and "void b(" in (folder / second).read_text()
 
 
-@cases(("computed include", "#include NAME\n__global__ void k(int) {}", []),
-       ("__has_include", '#if __has_include("x.h")\n#endif\n__global__ void k(int) {}', []),
-       ("pre-included", "__global__ void k(int) {}", ["-include", "k.h"]))
+@pytest.mark.parametrize("_name, header, flags", [
+    ("computed include", "#include NAME\n__global__ void k(int) {}", []),
+    ("__has_include", '#if __has_include("x.h")\n#endif\n__global__ void k(int) {}', []),
+    ("pre-included", "__global__ void k(int) {}", ["-include", "k.h"])
+])
 def test_leaves_a_header_that_cannot_move(folder, _name, header, flags):
     write(folder, {"k.h": header})
     check_marked(folder, '#include "k.h"\n__global__ void k(float) {} __global__ void j(int@D) {@B}', *flags)
@@ -211,7 +216,7 @@ def test_prints_without_an_output_file(folder):
         '#include <mgpu.h>\n#include <mgpu_calls.h>\n#line 1 "a \\042b\\042.cu"\nvoid f() { mgpuFree(0); }')
 
 
-@cases(
+@pytest.mark.parametrize("command, status, message", [
     ("missing.cu -o out.cu", 1, "missing.cu: No such file"),
     ("folder.cu -o out.cu", 1, "folder.cu: Is a directory"),
     ("utf16.cu -o out.cu", 1, "utf16.cu: not text"),
@@ -231,7 +236,7 @@ def test_prints_without_an_output_file(folder):
     ("app.cu app.cu", 2, "one source file"),
     ("--bogus", 2, "unknown option --bogus"),
     ("no-such-compiler app.cu", 127, "cannot run no-such-compiler"),
-)
+])
 def test_refuses(folder, command, status, message):
     write(folder, {"app.cu": '#include "k.h"', "k.h": "__global__ void k() {}", "folder.cu/x": "", "huge.cu": "",
                    "utf16.cu": "int x;".encode("utf-16"), "brackets.cu": "\n" + "(" * 2000, "blocked.headers": "",

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 import promises
 import sabotage
 import support
@@ -26,7 +27,7 @@ def failures_of(program, source):
                 break
 
 
-@support.cases(*PROGRAMS)
+@pytest.mark.parametrize("name", PROGRAMS)
 def test_scenes(folder, name):
     program = support.build(PROGRAMS[name], folder, "-std=c++17", sabotage.RUNTIME)
     assert scenes_of(PROGRAMS[name])

@@ -6,7 +6,8 @@ FUZZ_SECONDS ?= 600
 
 fuzzers: $(BUILD)/fuzz/translator $(BUILD)/fuzz/ptx
 
-$(BUILD)/fuzz/translator: tests/fuzz_translator.c $(call sources_in,$(TRANSLATOR_FOLDERS),c) \
+$(BUILD)/fuzz/translator: tests/fuzz_translator.c runtime/base/arena.c \
+  $(call sources_in,$(TRANSLATOR_FOLDERS),c) \
   $(call generated_in,$(TRANSLATOR_FOLDERS))
 	@mkdir -p $@.corpus
 	cd tests && python3 -B -c 'import test_translator as t; t.write_seeds("$(abspath $@.corpus)")'

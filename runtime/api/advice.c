@@ -5,7 +5,7 @@
 #include "runtime/api/streams.h"
 
 static cudaError_t check_managed(const void *pointer, size_t size) {
-  if (!devices.strict) return cudaSuccess; // CUDA will
+  if (has_cuda()) return cudaSuccess; // CUDA will
   const allocation *a = allocation_at((uintptr_t)pointer);
   return valid(a && host_memory_is_managed(a) && size <= a->base + a->size - (uintptr_t)pointer);
 }

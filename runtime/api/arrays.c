@@ -32,8 +32,8 @@ HANDLE(cudaMalloc3DArray, (cudaArray_t *, handle), (const struct cudaChannelForm
   TRY(check_format(format));
   TRY(captures_allow_unsafe_call());
   device_array_shape shape = {*format, extent, flags};
-  uint64_t bytes = array_bytes(array_layout_of(&shape)), used = allocations_in_use();
-  if (!devices.strict && !settings.memory && used + bytes <= devices.capacity[0] &&
+  uint64_t bytes = array_bytes(array_layout_of(&shape)), used = devices.in_use;
+  if (has_cuda() && !settings.memory && used + bytes <= devices.capacity[0] &&
       used + 2 * bytes + arrays_bytes() > devices.capacity[0])
     return mode_turn_off("more arrays than fit on a GPU twice");
   return array_new(&shape, handle);

@@ -69,7 +69,7 @@ cudaStream_t call_stream(cudaStream_t handle) {
 }
 
 void call_prepare_real(void) {
-  if (devices.backend) devices.backend->leave();
+  if (backend) backend->leave();
 }
 
 cudaError_t call_real_result(cudaError_t status) {

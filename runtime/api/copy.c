@@ -3,8 +3,8 @@
 #include "runtime/api/modules.h"
 #include "runtime/api/streams.h"
 #include "runtime/api/wrap.h"
+#include "runtime/execute/transfer.h"
 #include "runtime/memory/texture.h"
-#include "runtime/memory/transfer.h"
 
 typedef struct {
   uint64_t address, pitch, slice_pitch;
@@ -220,6 +220,8 @@ cudaError_t fill_run(stream *s, const struct cudaMemsetParams *fill) {
   if (!is_one_byte_repeated(fill)) return fill_by_copies(s, fill);
   byte_rect bytes = {(uintptr_t)fill->dst, fill->width * fill->elementSize, fill->pitch,
                      fill->height};
+  TRY(valid(has_cuda() || !bytes.width || !bytes.rows ||
+            allocation_at(bytes.offset))); // or else CUDA will judge it
   return transfer_fill(s, bytes, (uint8_t)fill->value);
 }
 

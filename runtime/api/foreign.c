@@ -1,10 +1,10 @@
 #include "runtime/api/foreign.h"
 
 #include "runtime/api/exports.h"
+#include "runtime/api/library_imports.h"
 #include "runtime/base/list.h"
 #include "runtime/base/table.h"
-#include "runtime/cluster/cluster.h"
-#include "runtime/libraries/symbols.h"
+#include "runtime/device/mpi/cluster.h"
 
 #include <ctype.h>
 #include <cuda_runtime_api.h>

@@ -1,13 +1,13 @@
 // Wrappers of the class GATHERS.
 #include "runtime/api/wrap.h"
 
-#include "runtime/memory/transfer.h"
+#include "runtime/execute/transfer.h"
 
 typedef cudaError_t any_function(ANY_PARAMETERS);
 
 static cudaError_t gather_and_call(const char *name, any_function *real, ANY_PARAMETERS) {
   TRY(call_refusal());
-  if (devices.strict) return mode_unsupported(name);
+  if (!has_cuda()) return mode_unsupported(name);
   TRY(transfer_gather_all());
   call_prepare_real();
   TRY(call_real_result(real(ANY_ARGUMENTS)));

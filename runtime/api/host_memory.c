@@ -4,8 +4,6 @@
 #include "runtime/api/capture.h"
 #include "runtime/api/memory.h"
 
-#include <sys/mman.h>
-
 typedef enum { PINNED, REGISTERED, MANAGED } block_kind;
 
 typedef struct {
@@ -22,10 +20,10 @@ bool host_memory_is_managed(const allocation *a) {
   return a->kind == ON_HOST && (!block || block->kind == MANAGED);
 }
 
-static cudaError_t give_back(block_kind kind, void *pointer, size_t size) {
+static cudaError_t give_back(block_kind kind, void *pointer) {
   if (kind == REGISTERED) return CUDA_IF_GPU(cudaHostUnregister, pointer);
-  if (devices.strict) return valid(munmap(pointer, size) == 0);
-  return kind == PINNED ? CUDA(cudaFreeHost, pointer) : CUDA(cudaFree, pointer);
+  return kind == PINNED ? CUDA_OR_STAND_IN(cudaFreeHost, pointer)
+                        : CUDA_OR_STAND_IN(cudaFree, pointer);
 }
 
 // Gives the memory back if it fails.
@@ -37,7 +35,7 @@ static cudaError_t adopt(block_kind kind, unsigned flags, void *pointer, size_t 
   if (status != cudaSuccess) {
     table_take(&blocks, (uintptr_t)pointer);
     free(block);
-    give_back(kind, pointer, size);
+    give_back(kind, pointer);
     return status;
   }
   *block = (host_block){kind, flags, block->memory};
@@ -50,14 +48,12 @@ static cudaError_t allocate(block_kind kind, unsigned flags, size_t size, void *
   TRY(captures_allow_unsafe_call());
   *out = NULL;
   if (size == 0) return cudaSuccess;
-  if (devices.strict) {
-    pointer = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    TRY(allocated(pointer != MAP_FAILED));
-  } else if (kind == MANAGED) {
-    TRY(CUDA(cudaMallocManaged, &pointer, size, flags));
+  if (kind == MANAGED) {
+    TRY(CUDA_OR_STAND_IN(cudaMallocManaged, &pointer, size, flags));
   } else {
     // Never write-combined: such memory may have another address on a device.
-    TRY(CUDA(cudaHostAlloc, &pointer, size, cudaHostAllocPortable | cudaHostAllocMapped));
+    TRY(CUDA_OR_STAND_IN(cudaHostAlloc, &pointer, size,
+                         cudaHostAllocPortable | cudaHostAllocMapped));
   }
   TRY(adopt(kind, flags, pointer, size));
   *out = pointer;
@@ -67,10 +63,9 @@ static cudaError_t allocate(block_kind kind, unsigned flags, size_t size, void *
 static cudaError_t release(block_kind kind, void *pointer, cudaError_t if_unknown) {
   host_block *block = table_get(&blocks, (uintptr_t)pointer);
   if (!block || block->kind != kind) return if_unknown;
-  size_t size = block->memory->size;
   allocation_free(block->memory);
   free(table_take(&blocks, (uintptr_t)pointer));
-  return give_back(kind, pointer, size);
+  return give_back(kind, pointer);
 }
 
 cudaError_t managed_memory_free(void *pointer) {
@@ -80,7 +75,7 @@ cudaError_t managed_memory_free(void *pointer) {
 // On a GPU, the reset that follows frees the memory itself.
 static void forget(void *record) {
   host_block *block = record;
-  if (devices.strict) give_back(block->kind, (void *)block->memory->base, block->memory->size);
+  if (!has_cuda()) give_back(block->kind, (void *)block->memory->base);
   allocation_free(block->memory);
   free(block);
 }

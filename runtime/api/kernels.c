@@ -1,7 +1,6 @@
 #include "runtime/api/kernels.h"
 
 #include "runtime/api/events.h"
-#include "runtime/api/occupancy.h"
 #include "runtime/api/whole_grid.h"
 #include "runtime/api/wrap.h"
 #include "runtime/base/settings.h"
@@ -186,7 +185,6 @@ static cudaError_t launch(const cudaLaunchConfig_t *config, const void *symbol, 
     else if (!attribute_is_hint(attribute->id) && !event_of(attribute))
       passed_on[request->attribute_count++] = *attribute;
   }
-  if (request->cooperative && devices.strict) TRY(cpu_check_cooperative(symbol, request));
   TRY(work_submit(config->stream, &w));
   for (unsigned i = 0; i < config->numAttrs; i++)
     if (event_of(&config->attrs[i]))
@@ -228,7 +226,7 @@ EXPORTED __typeof__(cudaLaunchKernel) __wrap___cudaLaunchKernel_ptsz
 static cudaError_t allow_handle(const void *symbol, const char *call) {
   kernel *k;
   if (kernel_of(symbol, &k) == cudaSuccess) return whole_grid_allow_handle(k, symbol, call);
-  return devices.strict ? cudaErrorInvalidDeviceFunction : cudaSuccess; // CUDA will judge it
+  return !has_cuda() ? cudaErrorInvalidDeviceFunction : cudaSuccess; // CUDA will judge it
 }
 
 // These two clear the handle first, so that a program which ignores a refusal launches nothing.

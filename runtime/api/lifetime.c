@@ -3,7 +3,7 @@
 #include "runtime/api/call.h"
 #include "runtime/api/mode.h"
 #include "runtime/api/streams.h"
-#include "runtime/launch/report.h"
+#include "runtime/execute/devices.h"
 
 #include <unistd.h>
 
@@ -32,7 +32,7 @@ __attribute__((destructor)) static void note_destructors(void) {
 __attribute__((destructor(101))) static void end(void) {
   if (starter != getpid()) return;
   call_lock();
-  if (!call_is_nested()) report_write(mode_devices());
+  if (!call_is_nested()) devices_report(mode_devices());
   if (lifetime_goes_on()) {
     mode_close();
     user_streams_forget_threads();

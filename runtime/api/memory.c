@@ -47,7 +47,7 @@ HANDLE(cudaMalloc, (void **, pointer), (size_t, size)) {
   *pointer = NULL;
   if (size == 0) return cudaSuccess;
   cudaError_t status = allocation_new(size, BY_THE_PROGRAM, &a);
-  if (status == cudaErrorMemoryAllocation && !devices.strict && allocations_have_room(size))
+  if (status == cudaErrorMemoryAllocation && has_cuda() && allocations_have_room(size))
     return mode_turn_off("more addresses than can be reserved for all the devices");
   TRY(status);
   *pointer = (void *)a->base;

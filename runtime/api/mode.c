@@ -2,15 +2,15 @@
 
 #include "runtime/api/capture.h"
 #include "runtime/api/foreign.h"
+#include "runtime/api/library_imports.h"
 #include "runtime/api/lifetime.h"
 #include "runtime/api/memory.h"
 #include "runtime/api/modules.h"
 #include "runtime/api/preferences.h"
 #include "runtime/base/notice.h"
 #include "runtime/base/settings.h"
-#include "runtime/libraries/library.h"
-#include "runtime/libraries/symbols.h"
-#include "runtime/memory/transfer.h"
+#include "runtime/execute/devices.h"
+#include "runtime/execute/transfer.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -18,9 +18,10 @@
 static _Atomic enum { UNDECIDED, HANDLING, DIRECT, DIRECT_AFTER_HANDLING } mode;
 static cudaError_t failure;
 static char cause[300]; // the first thing that the program uses and the runtime cannot follow
-static char reason[sizeof cause + 40] = "there is only one device";
+static const reason *why_direct = WHY(ONE_DEVICE);
 static int gpu, aliases, reported_devices = 1;
 static bool hides_gpus;
+static void (*close_libraries)(void);
 
 bool mode_is_direct(void) {
   return mode >= DIRECT;
@@ -34,8 +35,8 @@ bool mode_hides_gpus(void) {
 int mode_gpu(void) {
   return gpu;
 }
-const char *mode_reason(void) {
-  return reason;
+const reason *mode_reason(void) {
+  return why_direct;
 }
 cudaError_t mode_failure(void) {
   return failure;
@@ -50,8 +51,9 @@ static void note_cause(const char *what) {
 }
 
 static void say_that_splitting_is_off(void) {
-  snprintf(reason, sizeof reason, "splitting is off: the program uses %s", cause);
-  notice("%s", reason);
+  static detailed_reason storage;
+  why_direct = reason_with(&storage, WHY(SPLITTING_OFF), cause);
+  notice("%s", why_direct->text);
 }
 
 // Many programs ignore CUDA's errors, and would go on to print results that they never computed.
@@ -71,11 +73,11 @@ static cudaError_t check_cuda_version(void) {
 
 static void choose_mode(void) {
   bool alone =
-      !devices.strict && devices.count == 1 && settings.kind != DEVICES_LANES && !settings.memory;
+      has_cuda() && devices.count == 1 && settings.kind != DEVICES_LANES && !settings.memory;
   const char *foreign = alone ? NULL : foreign_find(false);
-  if (foreign && devices.strict) notice("CPU devices cannot share data with %s", foreign);
+  if (foreign && !has_cuda()) notice("CPU devices cannot share data with %s", foreign);
   note_cause(foreign);
-  bool off = !alone && !devices.strict && *cause;
+  bool off = !alone && has_cuda() && *cause;
   if (off) {
     say_that_splitting_is_off();
   } else {
@@ -85,8 +87,8 @@ static void choose_mode(void) {
     reported_devices = devices.count;
   }
   if (alone || off) {
-    devices.backend->close();
-    devices = (device_set){0};
+    backend->close();
+    devices_forget();
   }
   mode = alone || off ? DIRECT : HANDLING;
 }
@@ -104,7 +106,7 @@ static void start(void) {
     choose_mode();
     return;
   }
-  snprintf(reason, sizeof reason, "no device could be opened");
+  why_direct = WHY(NO_DEVICE);
   mode = DIRECT;
 }
 
@@ -118,17 +120,17 @@ static cudaError_t hand_over(void) {
 
 static void turn_off(void) {
   say_that_splitting_is_off();
-  if (devices.backend && (failure = hand_over()))
+  if (backend && (failure = hand_over()))
     notice("the data could not be gathered on one GPU: %s", __real_cudaGetErrorString(failure));
   else
-    mode = devices.backend ? DIRECT_AFTER_HANDLING : DIRECT;
+    mode = backend ? DIRECT_AFTER_HANDLING : DIRECT;
 }
 
 static void react_to(const char *what) {
   if (!what || mode_is_direct() || failure) return;
   note_cause(what);
   if (mode == UNDECIDED) return;
-  if (devices.strict)
+  if (!has_cuda())
     notice("CPU devices cannot share data with %s", what);
   else
     turn_off();
@@ -142,7 +144,7 @@ void mode_update(void) {
 }
 
 cudaError_t mode_ready(void) {
-  if (!failure && !devices.backend) failure = devices_open();
+  if (!failure && !backend) failure = devices_open();
   return failure ? failure : modules_place_managed();
 }
 
@@ -152,27 +154,29 @@ cudaError_t mode_unsupported(const char *feature) {
 }
 
 cudaError_t mode_turn_off(const char *feature) {
-  if (devices.strict) return mode_unsupported(feature);
+  if (!has_cuda()) return mode_unsupported(feature);
   if (mode_is_direct()) return cudaErrorNotSupported;
   react_to(feature);
   return failure ? failure : TURNED_OFF;
 }
 
+void mode_before_close(void (*close)(void)) {
+  close_libraries = close;
+}
+
 void mode_close(void) {
-  bool on_cpu = devices.strict;
   captures_abandon();
   graphs_close();
   pools_close();
-  if (devices.backend) {
+  if (backend) {
     queues_finish(BLOCK_LOCKED);
-    libraries_close();
+    if (close_libraries) close_libraries();
     events_close();
     user_streams_close();
     host_memory_close();
     modules_forget_managed();
     preferences_reset();
-    launch_close_all();
-    devices = (device_set){.strict = on_cpu};
+    devices_close();
   }
   if (mode == DIRECT_AFTER_HANDLING) mode = DIRECT;
 }
@@ -183,7 +187,7 @@ int mode_devices(void) {
 
 void mgpu_turn_off(const char *name) {
   call_lock();
-  if (!devices.strict) react_to(name);
+  if (has_cuda()) react_to(name);
   call_unlock();
 }
 

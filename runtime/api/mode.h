@@ -2,6 +2,7 @@
 // first call. CUDA gets them when there is only one GPU, and when splitting is turned off, which
 // may also happen in mid-run and is never undone.
 #pragma once
+#include "runtime/base/reason.h"
 #include "runtime/base/status.h"
 
 // A body's result when it has turned splitting off: the call is then made again.
@@ -9,10 +10,10 @@
 
 // These five need no lock.
 bool mode_is_direct(void);
-bool mode_was_turned_off(void); // in mid-run, so that the program still holds objects of ours
-bool mode_hides_gpus(void);     // the program sees one device, and CUDA would show it otherwise
-int mode_gpu(void);             // CUDA's number for that device
-const char *mode_reason(void);  // why calls are direct, for the report
+bool mode_was_turned_off(void);  // in mid-run, so that the program still holds objects of ours
+bool mode_hides_gpus(void);      // the program sees one device, and CUDA would show it otherwise
+int mode_gpu(void);              // CUDA's number for that device
+const reason *mode_reason(void); // why calls are direct, for the report
 
 // Makes the choice, or revises it if the program has loaded more libraries.
 void mode_update(void);
@@ -29,3 +30,4 @@ cudaError_t mode_unsupported(const char *feature); // on CPU devices: a notice a
 // Frees all that the program has on the devices, and closes them until its next call.
 void mode_close(void);
 int mode_devices(void); // how many it started with; 1 if calls went straight to CUDA
+void mode_before_close(void (*close)(void)); // for the libraries, once the devices are idle

@@ -2,7 +2,7 @@
 
 #include "runtime/api/lifetime.h"
 #include "runtime/api/wrap.h"
-#include "runtime/launch/launch.h"
+#include "runtime/execute/launch.h"
 
 void **__real___cudaRegisterFatBinary(void *wrapper);
 void __real___cudaUnregisterFatBinary(void **handle);
@@ -120,14 +120,14 @@ static const managed_variable *placed_twin(const managed_variable *v) {
   return NULL;
 }
 
-static cudaError_t place(managed_variable *v) {
+static cudaError_t place_variable(managed_variable *v) {
   enum { ALIGNMENT = 256 };
   const managed_variable *twin = placed_twin(v);
   if (twin) {
     *v->slot = *twin->slot;
     return cudaSuccess;
   }
-  if (devices.strict) {
+  if (!has_cuda()) {
     if (!v->own_storage) v->own_storage = aligned_alloc(ALIGNMENT, round_up(v->size, ALIGNMENT));
     TRY(allocated((*v->slot = v->own_storage)));
   } else {
@@ -142,7 +142,7 @@ cudaError_t modules_place_managed(void) {
   TRY(allocated(!some_lost));
   if (!some_unplaced) return cudaSuccess;
   LIST_EACH (v, managed) {
-    if (!v->memory) TRY(place(v));
+    if (!v->memory) TRY(place_variable(v));
   }
   some_unplaced = false;
   return cudaSuccess;

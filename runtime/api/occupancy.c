@@ -1,37 +1,28 @@
-#include "runtime/api/occupancy.h"
+
+// A kernel's attributes, and how many of its blocks fit on a multiprocessor.
+#include "runtime/api/wrap.h"
 
 #include "runtime/api/kernels.h"
-#include "runtime/api/properties.h"
 #include "runtime/api/whole_grid.h"
-#include "runtime/api/wrap.h"
-#include "runtime/interpreter/interpreter.h"
+#include "runtime/execute/kernel.h"
 
-static cudaError_t attributes_on_cpu(const void *symbol, struct cudaFuncAttributes *out) {
+// Gives a kernel the name by which CUDA, or its stand-in, knows it.
+static cudaError_t rename_kernel(const void **symbol) {
+  static stand_in_kernel named;
   kernel *k;
-  device_limits limits;
-  ptx_program *program;
-  TRY(kernel_of(symbol, &k));
-  TRY(kernel_limits(k, &limits));
-  const ptx_function *code = kernel_ptx(k, &program);
-  if (!code) return cudaErrorNoKernelImageForDevice;
-  interpreter_needs needs = interpreter_kernel_needs(code);
-  *out = (struct cudaFuncAttributes){
-      .sharedSizeBytes = needs.static_shared_bytes,
-      .localSizeBytes = needs.local_bytes,
-      .maxThreadsPerBlock = (int)limits.max_threads,
-      .numRegs = 32, // so few that they never limit occupancy
-      .ptxVersion = ptx_architecture(program),
-      .binaryVersion = 90,
-      .maxDynamicSharedSizeBytes = (int)limits.max_dynamic_shared_bytes,
-      .preferredShmemCarveout = cudaSharedmemCarveoutDefault,
-  };
-  return cudaSuccess;
+  if (has_cuda()) return cudaSuccess;
+  TRY(kernel_of(*symbol, &k));
+  TRY(kernel_limits(k, &named.limits));
+  TRY(kernel_study(k));
+  named.program = k->program;
+  named.code = k->ptx;
+  *symbol = &named;
+  return named.code ? cudaSuccess : cudaErrorNoKernelImageForDevice;
 }
 
 HANDLE(cudaFuncGetAttributes, (struct cudaFuncAttributes *, attributes), (const void *, symbol)) {
-  if (!devices.strict) return CUDA(cudaFuncGetAttributes, attributes, symbol);
-  TRY(valid(attributes));
-  return attributes_on_cpu(symbol, attributes);
+  TRY(rename_kernel(&symbol));
+  return CUDA_OR_STAND_IN(cudaFuncGetAttributes, attributes, symbol);
 }
 
 HANDLE(cudaFuncSetAttribute, (const void *, symbol), (enum cudaFuncAttribute, attribute),
@@ -87,40 +78,11 @@ HANDLE(cudaFuncGetParamInfo, (const void *, symbol), (size_t, index), (size_t *,
   return cudaSuccess;
 }
 
-static cudaError_t occupancy_on_cpu(int *blocks, const void *symbol, int threads, size_t shared) {
-  struct cudaDeviceProp device;
-  struct cudaFuncAttributes attributes;
-  TRY(valid(blocks && threads > 0));
-  TRY(attributes_on_cpu(symbol, &attributes));
-  properties_of_cpu(&device);
-  *blocks = 0;
-  if (threads > attributes.maxThreadsPerBlock ||
-      shared > (size_t)attributes.maxDynamicSharedSizeBytes)
-    return cudaSuccess;
-  shared += attributes.sharedSizeBytes + device.reservedSharedMemPerBlock;
-  uint64_t by_threads = device.maxThreadsPerMultiProcessor / round_up(threads, device.warpSize);
-  uint64_t by_memory = device.sharedMemPerMultiprocessor / shared;
-  *blocks = (int)lesser(device.maxBlocksPerMultiProcessor, lesser(by_threads, by_memory));
-  return cudaSuccess;
-}
-
-cudaError_t cpu_check_cooperative(const void *symbol, const launch_request *request) {
-  enum { MOST_MULTIPROCESSORS = 132 };
-  const uint32_t *grid = request->grid, *block = request->block;
-  int each;
-  TRY(occupancy_on_cpu(&each, symbol, (int)(block[0] * block[1] * block[2]),
-                       request->shared_bytes));
-  // With none, the launch is invalid for another reason.
-  bool fits =
-      !each || (uint64_t)grid[0] * grid[1] * grid[2] <= (uint64_t)each * MOST_MULTIPROCESSORS;
-  return fits ? cudaSuccess : cudaErrorCooperativeLaunchTooLarge;
-}
-
 HANDLE(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, (int *, blocks),
        (const void *, symbol), (int, threads), (size_t, shared), (unsigned, flags)) {
-  if (devices.strict) return occupancy_on_cpu(blocks, symbol, threads, shared);
-  return CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, blocks, symbol, threads,
-              shared, flags);
+  TRY(rename_kernel(&symbol));
+  return CUDA_OR_STAND_IN(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, blocks, symbol,
+                          threads, shared, flags);
 }
 
 HANDLE(cudaOccupancyMaxActiveBlocksPerMultiprocessor, (int *, blocks), (const void *, symbol),
@@ -131,17 +93,7 @@ HANDLE(cudaOccupancyMaxActiveBlocksPerMultiprocessor, (int *, blocks), (const vo
 
 HANDLE(cudaOccupancyAvailableDynamicSMemPerBlock, (size_t *, shared), (const void *, symbol),
        (int, blocks), (int, threads)) {
-  if (!devices.strict)
-    return CUDA(cudaOccupancyAvailableDynamicSMemPerBlock, shared, symbol, blocks, threads);
-  struct cudaDeviceProp device;
-  struct cudaFuncAttributes attributes;
-  int most;
-  TRY(occupancy_on_cpu(&most, symbol, threads, 0));
-  TRY(valid(shared && blocks > 0 && blocks <= most));
-  TRY(attributes_on_cpu(symbol, &attributes));
-  properties_of_cpu(&device);
-  size_t fixed = attributes.sharedSizeBytes + device.reservedSharedMemPerBlock;
-  *shared = lesser(device.sharedMemPerMultiprocessor / blocks - fixed,
-                   attributes.maxDynamicSharedSizeBytes);
-  return cudaSuccess;
+  TRY(rename_kernel(&symbol));
+  return CUDA_OR_STAND_IN(cudaOccupancyAvailableDynamicSMemPerBlock, shared, symbol, blocks,
+                          threads);
 }

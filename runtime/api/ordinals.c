@@ -3,10 +3,7 @@
 #include "runtime/api/wrap.h"
 
 #include "runtime/api/capture.h"
-#include "runtime/api/properties.h"
 #include "runtime/base/settings.h"
-
-#include <stdio.h>
 
 static _Thread_local int current_ordinal;
 
@@ -47,19 +44,18 @@ HANDLE_QUERY(cudaChooseDevice, (int *, ordinal), (const struct cudaDeviceProp *,
 
 // Programs size their data by this, and a kernel that cannot be split must hold it on one device.
 static uint64_t shown_total(void) {
-  return settings.shows_all_memory ? allocations_capacity() : devices.first_memory;
+  return settings.shows_all_memory ? machine_capacity(&devices) : devices.first_memory;
 }
 
 static uint64_t shown_free(void) {
-  uint64_t capacity = settings.shows_all_memory ? allocations_capacity() : devices.capacity[0];
-  return capacity - lesser(allocations_in_use(), capacity);
+  uint64_t capacity = settings.shows_all_memory ? machine_capacity(&devices) : devices.capacity[0];
+  return capacity - lesser(devices.in_use, capacity);
 }
 
 HANDLE_QUERY(cudaGetDeviceProperties, (struct cudaDeviceProp *, properties), (int, ordinal)) {
   TRY(valid(properties));
   TRY(mode_check_ordinal(ordinal));
-  if (devices.strict) properties_of_cpu(properties);
-  TRY(CUDA_IF_GPU(cudaGetDeviceProperties, properties, mode_gpu()));
+  TRY(CUDA_OR_STAND_IN(cudaGetDeviceProperties, properties, mode_gpu()));
   if (mode_is_direct()) return cudaSuccess;
   properties->totalGlobalMem = shown_total();
   properties->multiProcessorCount = devices.multiprocessors;
@@ -74,8 +70,7 @@ HANDLE_QUERY(cudaDeviceGetAttribute, (int *, value), (enum cudaDeviceAttr, attri
     *value = devices.multiprocessors;
     return cudaSuccess;
   }
-  if (devices.strict) return attribute_of_cpu(attribute, value);
-  return CUDA(cudaDeviceGetAttribute, value, attribute, mode_gpu());
+  return CUDA_OR_STAND_IN(cudaDeviceGetAttribute, value, attribute, mode_gpu());
 }
 
 HANDLE(cudaMemGetInfo, (size_t *, available), (size_t *, total)) {
@@ -84,19 +79,15 @@ HANDLE(cudaMemGetInfo, (size_t *, available), (size_t *, total)) {
   return cudaSuccess;
 }
 
-static const char cpu_bus_id[] = "0000:00:00.0";
-
 HANDLE_QUERY(cudaDeviceGetPCIBusId, (char *, text), (int, size), (int, ordinal)) {
   TRY(valid(text && size > 0));
   TRY(mode_check_ordinal(ordinal));
-  snprintf(text, (size_t)size, "%s", cpu_bus_id);
-  return CUDA_IF_GPU(cudaDeviceGetPCIBusId, text, size, mode_gpu());
+  return CUDA_OR_STAND_IN(cudaDeviceGetPCIBusId, text, size, mode_gpu());
 }
 
 HANDLE_QUERY(cudaDeviceGetByPCIBusId, (int *, ordinal), (const char *, text)) {
   TRY(valid(ordinal && text));
-  if (devices.strict && strcmp(text, cpu_bus_id) != 0) return cudaErrorInvalidDevice;
-  TRY(CUDA_IF_GPU(cudaDeviceGetByPCIBusId, ordinal, text));
+  TRY(CUDA_OR_STAND_IN(cudaDeviceGetByPCIBusId, ordinal, text));
   *ordinal = 0;
   return cudaSuccess;
 }

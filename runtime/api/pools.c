@@ -135,7 +135,7 @@ HANDLE_QUERY(cudaDeviceGetMemPool, (cudaMemPool_t *, handle), (int, ordinal)) {
 HANDLE_QUERY(cudaDeviceSetMemPool, (int, ordinal), (cudaMemPool_t, handle)) {
   pool *p;
   TRY(mode_check_ordinal(ordinal));
-  TRY(devices.strict ? find_pool(handle, &p) : CUDA(cudaDeviceSetMemPool, mode_gpu(), handle));
+  TRY(!has_cuda() ? find_pool(handle, &p) : CUDA(cudaDeviceSetMemPool, mode_gpu(), handle));
   current_pool = handle;
   return cudaSuccess;
 }
@@ -162,7 +162,7 @@ HANDLE_QUERY(cudaMemPoolCreate, (cudaMemPool_t *, handle),
 
 HANDLE_QUERY(cudaMemPoolDestroy, (cudaMemPool_t, handle)) {
   pool *p = handle == default_pool ? NULL : table_take(&pools, (uintptr_t)handle);
-  cudaError_t status = devices.strict ? valid(p) : CUDA(cudaMemPoolDestroy, handle);
+  cudaError_t status = !has_cuda() ? valid(p) : CUDA(cudaMemPoolDestroy, handle);
   if (current_pool == handle) current_pool = NULL;
   free(p);
   return status;

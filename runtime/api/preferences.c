@@ -2,47 +2,25 @@
 
 #include "runtime/api/wrap.h"
 
-// What CPU devices remember. A GPU remembers for itself.
-typedef struct {
-  size_t limits[cudaLimitPersistingL2CacheSize + 1];
+#include <string.h>
+
+// For CPU devices. A GPU remembers for itself.
+static struct {
   enum cudaFuncCache cache;
   unsigned flags;
-} preferences;
-
-#define DEFAULTS                                                                                   \
-  {                                                                                                \
-    .limits = {[cudaLimitStackSize] = KIB,                                                         \
-               [cudaLimitPrintfFifoSize] = MIB,                                                    \
-               [cudaLimitMallocHeapSize] = 8 * MIB,                                                \
-               [cudaLimitDevRuntimePendingLaunchCount] = 2048,                                     \
-               [cudaLimitMaxL2FetchGranularity] = 64},                                             \
-  }
-
-static preferences chosen = DEFAULTS;
+} chosen;
 
 void preferences_reset(void) {
-  chosen = (preferences)DEFAULTS;
-}
-
-static cudaError_t check_limit(enum cudaLimit limit) {
-  return valid((unsigned)limit <= cudaLimitPersistingL2CacheSize);
+  memset(&chosen, 0, sizeof chosen);
 }
 
 HANDLE(cudaDeviceSetLimit, (enum cudaLimit, limit), (size_t, value)) {
-  if (devices.strict) {
-    TRY(check_limit(limit));
-    chosen.limits[limit] = value;
-  }
-  TRY(CUDA_IF_GPU(cudaDeviceSetLimit, limit, value));
-  return devices.backend->set_limit(limit, value);
+  TRY(CUDA_OR_STAND_IN(cudaDeviceSetLimit, limit, value));
+  return backend->set_limit(limit, value);
 }
 
 HANDLE(cudaDeviceGetLimit, (size_t *, value), (enum cudaLimit, limit)) {
-  if (!devices.strict) return CUDA(cudaDeviceGetLimit, value, limit);
-  TRY(valid(value));
-  TRY(check_limit(limit));
-  *value = chosen.limits[limit];
-  return cudaSuccess;
+  return CUDA_OR_STAND_IN(cudaDeviceGetLimit, value, limit);
 }
 
 HANDLE(cudaDeviceSetCacheConfig, (enum cudaFuncCache, cache)) {

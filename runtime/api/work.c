@@ -5,7 +5,6 @@
 #include "runtime/api/kernels.h"
 #include "runtime/api/memory.h"
 #include "runtime/api/wrap.h"
-#include "runtime/libraries/library.h"
 
 static cudaError_t run_event_work(stream *s, const work *w) {
   user_event *e;
@@ -45,7 +44,7 @@ static cudaError_t run_event_work_directly(cudaStream_t handle, const work *w) {
 
 cudaError_t work_run_directly(cudaStream_t handle, const work *w) {
   if (is_memory_work(w)) pooled_set_held(w->memory, w->type == cudaGraphNodeTypeMemAlloc);
-  if (is_library_work(w)) return library_replay_directly(w->library, handle);
+  if (is_library_work(w)) return w->library->run_directly(w->library, handle);
   switch (w->type) {
   case cudaGraphNodeTypeKernel: return kernel_work_run_directly(handle, &w->kernel);
   case cudaGraphNodeTypeMemcpy: return copy_run_directly(handle, &w->copy);
@@ -63,7 +62,7 @@ cudaError_t work_submit(cudaStream_t handle, const work *w) {
   TRY(user_stream_use(handle, &s));
   if (s->capture) return capture_add(s, w);
   if (is_memory_work(w)) pooled_set_held(w->memory, w->type == cudaGraphNodeTypeMemAlloc);
-  return is_library_work(w) ? library_replay(w->library, s->order) : run(s->order, w);
+  return is_library_work(w) ? w->library->run(w->library, s->order) : run(s->order, w);
 }
 
 cudaError_t work_copy(work *out, const work *w) {
@@ -72,8 +71,8 @@ cudaError_t work_copy(work *out, const work *w) {
   if (w->type == cudaGraphNodeTypeGraph) TRY(graph_clone(w->child, &copy.child));
   if (is_memory_work(w)) pooled_retain(w->memory);
   if (is_library_work(w)) {
-    TRY(allocated((copy.library = malloc(sizeof *copy.library))));
-    *copy.library = *w->library;
+    TRY(allocated((copy.library = malloc(w->library->size))));
+    memcpy(copy.library, w->library, w->library->size);
   }
   *out = copy;
   return cudaSuccess;

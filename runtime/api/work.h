@@ -1,7 +1,7 @@
 // One piece of a stream's work, described apart from the call that asked for it, so that it can be
 // carried out at once or kept in a graph.
 #pragma once
-#include "runtime/launch/launch.h"
+#include "runtime/execute/launch.h"
 
 typedef struct graph graph;
 typedef struct pooled_memory pooled_memory;
@@ -11,6 +11,13 @@ typedef struct {
   launch_request request;
   void **pointers; // to each argument; only in a copy
 } kernel_work;
+
+// The start of a library's call, which is `size` bytes in all and may be copied as such.
+typedef struct captured_call {
+  size_t size;
+  cudaError_t (*run)(const struct captured_call *call, stream *s);
+  cudaError_t (*run_directly)(const struct captured_call *call, cudaStream_t handle);
+} captured_call;
 
 typedef struct {
   enum cudaGraphNodeType type;
@@ -25,7 +32,7 @@ typedef struct {
       pooled_memory *memory;
       uint64_t lease, bytes; // which of the graph's uses of it this is, and that one's size
     };
-    struct library_call *library; // in an empty node; or NULL
+    captured_call *library; // in an empty node; or NULL
   };
 } work;
 

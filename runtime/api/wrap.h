@@ -12,7 +12,7 @@
 
 #include "runtime/api/call.h"
 #include "runtime/api/mode.h"
-#include "runtime/device/device.h"
+#include "runtime/device/stand_ins.h"
 
 // The last two also define the twin for per-thread default streams.
 #define HANDLE(name, ...) HANDLE_IF(false, name, __VA_ARGS__)
@@ -30,7 +30,9 @@
 
 // From a body: CUDA's own function, in the context that the program's thread came with.
 #define CUDA(name, ...) (call_prepare_real(), call_real_result(REAL(name)(__VA_ARGS__)))
-#define CUDA_IF_GPU(name, ...) (devices.strict ? cudaSuccess : CUDA(name, __VA_ARGS__))
+#define CUDA_IF_GPU(name, ...) (has_cuda() ? CUDA(name, __VA_ARGS__) : cudaSuccess)
+#define CUDA_OR_STAND_IN(name, ...)                                                                \
+  (has_cuda() ? CUDA(name, __VA_ARGS__) : stand_ins->name(__VA_ARGS__))
 #define REAL(name) __real_##name
 
 // CUDA 13 dropped the suffix from these, and their older forms.
@@ -39,10 +41,6 @@
 #else
 #define LATEST(name, suffix) name##suffix
 #endif
-
-static inline cudaError_t valid(bool condition) {
-  return condition ? cudaSuccess : cudaErrorInvalidValue;
-}
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types
 #define WITHOUT_TWIN(traits, claimed, name, ...)                                                   \

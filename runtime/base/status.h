@@ -9,6 +9,10 @@
     if (failure_ != cudaSuccess) return failure_;                                                  \
   } while (0)
 
+static inline cudaError_t valid(bool condition) {
+  return condition ? cudaSuccess : cudaErrorInvalidValue;
+}
+
 // For the results of functions that fail only for want of host memory.
 static inline cudaError_t allocated(bool succeeded) {
   return succeeded ? cudaSuccess : cudaErrorMemoryAllocation;

@@ -1,15 +1,28 @@
 #include "runtime/base/table.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-static size_t home_of(const table *t, uint64_t key) {
-  return (size_t)(key * 0x9E3779B97F4A7C15ULL >> 32) & (t->capacity - 1);
+#define ODD UINT64_C(0x9E3779B97F4A7C15)
+
+table_key table_key_of(uint64_t scope, const void *bytes, size_t size) {
+  const uint8_t *at = bytes, *end = at + size;
+  uint64_t hash = 0, word;
+  for (; end - at >= 8; at += 8) {
+    memcpy(&word, at, sizeof word);
+    hash = (hash ^ hash >> 29 ^ word) * ODD;
+  }
+  for (; at < end; at++) hash = (hash ^ hash >> 29 ^ *at) * ODD;
+  return (table_key){(hash ^ hash >> 32) + scope, bytes, size};
 }
 
-static table_slot *slot_for(const table *t, uint64_t key) {
-  size_t at = home_of(t, key);
-  while (t->slots[at].value && t->slots[at].key != key) at = (at + 1) & (t->capacity - 1);
-  return &t->slots[at];
+static table_slot *slot_for(const table *t, table_key key) {
+  for (size_t at = key.number * ODD >> 32;; at++) {
+    table_slot *slot = &t->slots[at & (t->capacity - 1)];
+    if (!slot->value || (slot->key.number == key.number && slot->key.size == key.size &&
+                         (!key.size || memcmp(slot->key.bytes, key.bytes, key.size) == 0)))
+      return slot;
+  }
 }
 
 static bool grow(table *t) {
@@ -23,11 +36,11 @@ static bool grow(table *t) {
   return true;
 }
 
-void *table_get(const table *t, uint64_t key) {
+void *table_find(const table *t, table_key key) {
   return t->count ? slot_for(t, key)->value : NULL;
 }
 
-bool table_put(table *t, uint64_t key, void *value) {
+bool table_set(table *t, table_key key, void *value) {
   if (2 * t->count >= t->capacity && !grow(t)) return false;
   table_slot *slot = slot_for(t, key);
   t->count += !slot->value;
@@ -35,8 +48,8 @@ bool table_put(table *t, uint64_t key, void *value) {
   return true;
 }
 
-void *table_take(table *t, uint64_t key) {
-  void *value = table_get(t, key);
+void *table_remove(table *t, table_key key) {
+  void *value = table_find(t, key);
   if (!value) return NULL;
   size_t at = (size_t)(slot_for(t, key) - t->slots);
   t->slots[at].value = NULL;

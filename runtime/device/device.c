@@ -1,47 +1,10 @@
-// Chooses the back end.
-#include "runtime/device/device.h"
+#include "runtime/device/stand_ins.h"
 
-#include "runtime/base/notice.h"
-#include "runtime/base/settings.h"
-#include "runtime/device/backends.h"
+machine devices;
+const device_backend *backend;
+const cuda_stand_ins *stand_ins;
 
-#include <stdlib.h>
-
-device_set devices;
-
-static cudaError_t open_gpus(void) {
-  // Streams beyond the driver's 8 connections wait for one another, and lanes need more.
-  if (settings.kind == DEVICES_LANES) setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", false);
-  cudaError_t status = cuda_load_driver();
-  if (status == cudaSuccess) {
-    cluster_share_gpus();
-    status = cuda_open();
-  }
-  if (status == cudaErrorNoDevice && settings.kind == DEVICES_ALL) return status;
-  if (status == cudaErrorNoDevice)
-    notice("MGPU_DEVICES asks for a GPU, but none was found");
-  else if (status == cudaErrorInsufficientDriver)
-    notice("the NVIDIA driver is older than the CUDA toolkit that cu2mgpu was built with");
-  else if (status != cudaSuccess && status != cudaErrorInvalidDevice)
-    notice("the GPUs could not be opened: CUDA error %d", status);
-  return status;
-}
-
-cudaError_t devices_open_own(void) {
-  devices = (device_set){0};
-  cudaError_t status = settings.kind == DEVICES_CPU ? cpu_open(settings.count) : open_gpus();
-  if (status != cudaSuccess) devices = (device_set){0};
-  for (int device = 0; device < devices.count; device++) {
-    uint64_t *capacity = &devices.capacity[device];
-    *capacity = round_down(settings.memory ? lesser(*capacity, settings.memory) : *capacity,
-                           DEVICE_GRANULE);
-  }
-  devices.may_exceed_capacity =
-      devices.count && !devices.strict && !settings.memory && !settings.cluster;
-  if (settings.memory) devices.first_memory = devices.capacity[0];
-  return status;
-}
-
-cudaError_t devices_open(void) {
-  return cluster_open();
+void devices_forget(void) {
+  devices = (machine){0};
+  backend = NULL;
 }

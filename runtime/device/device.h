@@ -6,8 +6,9 @@
 #pragma once
 #include "runtime/base/numbers.h"
 #include "runtime/base/status.h"
-#include "runtime/footprint/bytemap.h"
+#include "runtime/device/machine.h"
 #include "runtime/ptx/program.h"
+#include "runtime/regions/bytemap.h"
 
 #include <texture_types.h>
 
@@ -16,8 +17,6 @@ typedef struct device_event device_event;
 typedef struct device_module device_module;
 typedef struct device_function device_function;
 typedef struct device_array device_array;
-
-enum { HOST = -1 }; // in place of a device: memory that the host and all devices address alike
 
 typedef struct {
   int device;
@@ -34,7 +33,7 @@ typedef struct {
 // A fat binary that the program registered, or else PTX of the runtime's own.
 typedef struct {
   const char *text;     // NULL for a fat binary
-  ptx_program *program; // a fat binary's PTX, which only CPU devices need
+  ptx_program *program; // a fat binary's PTX, for a back end that `interprets`
   void *const *managed; // for them, by variable: NULL, or the storage of a managed one
   const void *wrapper;  // the fat binary itself, for devices in other processes
 } device_code;
@@ -43,7 +42,7 @@ typedef struct {
 typedef struct {
   uint64_t address, size;
   bytemap readable, writable;
-} device_permit;
+} access_bounds;
 
 typedef struct {
   device_function *function;
@@ -53,9 +52,9 @@ typedef struct {
   bool cooperative;
   const cudaLaunchAttribute *attributes;
   unsigned attribute_count;
-  const device_permit *permits; // needed only where `devices.strict`
-  size_t permit_count;
-  bool trusted; // one of the runtime's own kernels, which needs no permits
+  const access_bounds *bounds; // only for a back end with an `audit`
+  size_t bounds_count;
+  bool trusted; // one of the runtime's own kernels, which needs no bounds
 } device_launch;
 
 // What a launch of a function is validated against.
@@ -83,6 +82,16 @@ typedef struct {
                              const struct cudaResourceViewDesc *view, uint64_t *out);
   void (*texture_free)(int device, uint64_t handle);
 } device_textures;
+
+// A second account, apart from the directory, of the devices on which each byte of an allocation is
+// `current`. It follows the work that was really queued, so a kernel that would read a stale byte
+// faults instead.
+typedef struct {
+  void (*arrived)(bytemap *current, int device, byte_rect bytes);
+  void (*written)(bytemap *current, const bytemap *owners); // every other replica goes stale
+  void (*filled)(bytemap *current, const bytemap *bytes);   // every replica does
+  void (*keep_current)(const bytemap *current, int device, bytemap *bytes);
+} device_audit;
 
 typedef enum {
   BY_THE_CALLER,
@@ -118,7 +127,6 @@ typedef struct {
   cudaError_t (*query)(device_event *event);  // cudaErrorNotReady until it has happened
   cudaError_t (*finish)(device_event *event); // blocks until it has
   void (*drain)(device_queue *queue); // optional: the same for a queue, when no event is to be had
-  void (*show_output)(int device);    // optional: of the kernels that have ended
   cudaError_t (*elapsed)(device_event *start, device_event *end, float *milliseconds);
 
   // `symbol` is the host's address for a registered kernel or variable, and otherwise NULL.
@@ -136,62 +144,27 @@ typedef struct {
   cudaError_t (*set_limit)(enum cudaLimit limit, size_t value); // on all devices
 
   const device_textures *textures;
-
+  const device_audit *audit; // NULL unless the devices check the runtime's work
+  bool interprets;
   void (*submit)(submission how); // optional: see device_submit
 
-  // Only in a back end that wraps another. See device_own_queue.
-  cudaError_t (*own_queue)(device_queue *queue, device_queue **out);
-
+  // For libraries, whose work passes this interface, on the devices of this process. The first
+  // makes a device's context current. The second gives the stream that holds a queue's work so far.
+  cudaError_t (*enter)(int device);
+  cudaError_t (*native_stream)(device_queue *queue, int64_t *out);
+  // Enters it and waits for its default stream, which also shows what its kernels have printed.
+  cudaError_t (*settle)(int device);
   void (*leave)(void); // gives the calling thread back the context that it came with
   void (*close)(void);
 } device_backend;
 
-enum { DEVICE_GRANULE = 2 << 20 };
+extern machine devices;
+extern const device_backend *backend; // NULL while the devices are closed
 
-// Rough speeds of one device, from which the cost of a launch is estimated.
-typedef struct {
-  double instructions_per_second, memory_bytes_per_second, link_bytes_per_second;
-  double seconds_per_call; // of the host's time, to queue one launch or copy
-  double network_bytes_per_second, network_latency; // between machines
-  int shared_links;      // if not 0, all copies between devices share this many links
-  double calls_per_copy; // between devices
-  double seconds_to_start;
-  bool measured; // the link's speed, which is a guess at first
-} device_speeds;
-
-typedef struct {
-  const device_backend *backend;
-  int count;
-  int first_ordinal;              // CUDA's number for the GPU of device 0
-  int gpu_count;                  // visible GPUs, in use or not; 0 with CPU devices
-  bool strict;                    // CPU devices
-  bool share_variables;           // lanes: a module variable has one address on all of them
-  int multiprocessors;            // of device 0
-  uint64_t first_memory;          // all that device 0 has, in use or not
-  uint64_t capacity[MAX_DEVICES]; // the bytes that each may map
-  bool may_exceed_capacity;       // it is an estimate, and mapping more is worth a try
-  int machine[MAX_DEVICES];       // 0 for those in this process, which device 0 is
-  device_speeds speeds;
-} device_set;
-
-extern device_set devices;
-
-// Fills `devices` as `settings` ask, and starts none of them. Explains a failure on stderr,
-// unless it is that there is no GPU and none was asked for.
-cudaError_t devices_open(void);
-
-// The cuda or cpu back end's own queue behind one of a device in this process, for work that is put
-// there past this interface. It holds all earlier work. The call may change the current context.
-static inline cudaError_t device_own_queue(device_queue *queue, device_queue **out) {
-  *out = queue;
-  return devices.backend->own_queue ? devices.backend->own_queue(queue, out) : cudaSuccess;
-}
+void devices_forget(void); // once they are closed
 
 // Says who may submit the work that is put in queues from now on. A thread may do so after the call
 // has returned, and a failure then shows as a fault.
 static inline void device_submit(submission how) {
-  if (devices.backend->submit) devices.backend->submit(how);
+  if (backend->submit) backend->submit(how);
 }
-
-// What CPU devices have interpreted so far, and the processor time that it took.
-void cpu_totals(uint64_t *instructions, double *seconds);

@@ -4,18 +4,19 @@
 // The guarantee: no in-bounds access of those blocks falls outside the footprint. Every doubt
 // widens a range, and what cannot be bounded at all is reported as opaque.
 #pragma once
-#include "runtime/footprint/bytemap.h"
+#include "runtime/base/reason.h"
 #include "runtime/ptx/ir.h"
+#include "runtime/regions/bytemap.h"
 
-// Facts that hold for every launch of a kernel. Reasons are phrases for the report, such as
-// "it uses the result of an atomic", and NULL where there is none.
+// Facts that hold for every launch of a kernel.
 typedef struct {
-  const char *why_opaque; // it may touch anything: unknown instruction, indirect call, heap, ...
-  const char *why_whole;  // its blocks may talk to one another, so they stay on one device
-  bool prints;            // it calls printf
-  bool may_wait;          // it may spin until the host or another kernel acts
-  bool lingers;           // it may spin until a clock runs out
-  bool raw_block_index;   // it reads %ctaid or %nctaid other than through MGPU_OFFSET_BLOCKS
+  const reason *why_opaque; // it may touch anything: unknown instruction, indirect call, heap, ...
+  const reason *why_whole;  // its blocks may talk to one another, so they stay on one device
+  const reason *why_first;  // it runs only on device 0
+  bool prints;              // it calls printf
+  bool may_wait;            // it may spin until the host or another kernel acts
+  bool lingers;             // it may spin until a clock runs out
+  bool raw_block_index;     // it reads %ctaid or %nctaid other than through MGPU_OFFSET_BLOCKS
   bool rereads_after_barrier; // a global store may be followed by a barrier, then a global load
   const size_t *variables;    // the module variables that it or its callees name
   size_t variable_count;
@@ -23,13 +24,12 @@ typedef struct {
 
   // The first place in the source that causes each of these, or NULL if there is none. Without -G
   // or -lineinfo its `location` is NULL.
-  const ptx_instruction *opaque_at, *whole_at, *prints_at, *raw_block_index_at;
-  const ptx_instruction *takes_function_at; // other than to call it
+  const ptx_instruction *opaque_at, *whole_at, *first_at, *prints_at, *raw_block_index_at;
   const ptx_instruction *reduces_at, *loads_index_at, *loads_pointer_at;
 } kernel_traits;
 
-// What a user can do about a reason from kernel_traits or a launch, as a phrase; NULL if nothing.
-const char *footprint_advice(const char *reason);
+// The reason, if any, for which no launch of the kernel is split, and the place that causes it.
+const reason *traits_why_not(const kernel_traits *traits, const ptx_instruction **at);
 
 typedef struct kernel_analysis kernel_analysis;
 
@@ -135,10 +135,10 @@ typedef struct {
 } footprint;
 
 typedef struct {
-  const char *why_opaque; // this launch may touch anything, and nothing below counts
+  const reason *why_opaque; // this launch may touch anything, and nothing below counts
   // Shifting the pointer words would not do: the kernel stores, loads or computes with addresses
   // in a way that only the program's own values satisfy.
-  const char *why_unmovable;
+  bool unmovable;
   bool leaks_variable; // the address of a module variable may reach memory
   bool uneven;         // data decides how long some loop runs, so some blocks may take far longer
   argument_word *words;

@@ -1,6 +1,6 @@
 // What the files for cuBLAS share.
 #pragma once
-#include "runtime/libraries/blas_steps.h"
+#include "runtime/libraries/blas_arrays.h"
 
 enum { POINTER_MODE }; // its place among a call's modes
 enum { ON_THE_HOST, ON_THE_DEVICE };

@@ -1,8 +1,7 @@
 // Runs cuBLAS calls with the devices' own handles, which all the program's handles share.
 #include "runtime/base/table.h"
-#include "runtime/device/cuda.h"
 #include "runtime/libraries/blas.h"
-#include "runtime/libraries/job.h"
+#include "runtime/libraries/library_op.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -32,15 +31,15 @@ typedef struct {
 } device_handle;
 
 static device_handle device_handles[MAX_DEVICES];
-static table habits;
+static table histories;
 static LIST(char *) spare_results; // pinned memory with room for a result from each device
 static allocation *partial_norms;
 
 typedef struct {
-  job job; // first, so that a job leads here
-  const step *last_norm;
+  library_op op; // first
+  const array_call *last_norm;
   char *results; // where the parts leave what the host is to get
-} blas_job;
+} blas_op;
 
 static library_function *mode_function(const library_function *sibling, char verb, int mode) {
   char name[64];
@@ -89,7 +88,8 @@ cudaError_t blas_run_directly(library_call *call, cudaStream_t handle) {
   return set_up(&own, before.stream, before.modes);
 }
 
-static cudaError_t ready_handle(const job_part *p, const int modes[MAX_MODES], int64_t *handle) {
+static cudaError_t ready_handle(const library_part *p, const int modes[MAX_MODES],
+                                int64_t *handle) {
   device_handle *h = &device_handles[p->queue->device];
   if (!h->handle) {
     TRY(LIBRARY_DO(real.create, (int64_t)handle));
@@ -100,8 +100,8 @@ static cudaError_t ready_handle(const job_part *p, const int modes[MAX_MODES], i
   return set_up(h, p->stream, modes);
 }
 
-static cudaError_t run_part(job *j, job_part *p) {
-  const blas_job *b = (const blas_job *)j;
+static cudaError_t run_part(library_op *j, library_part *p) {
+  const blas_op *b = (const blas_op *)j;
   library_call *call = j->call;
   const blas_roles *roles = call->function->roles;
   int modes[MAX_MODES];
@@ -112,8 +112,8 @@ static cudaError_t run_part(job *j, job_part *p) {
         (int64_t)b->results + (int64_t)p->share.index * LARGEST_RESULT;
   }
   TRY(ready_handle(p, modes, &p->words[0]));
-  if (p->step == b->last_norm) {
-    const operand *partials = p->step->operands, *result = partials + 1;
+  if (p->arrays == b->last_norm) {
+    const operand *partials = p->arrays->operands, *result = partials + 1;
     return LIBRARY_DO(real.norms[partials->element_bytes == 8], p->words[0], partials->along->count,
                       p->words[partials->argument], 1, p->words[result->argument]);
   }
@@ -123,34 +123,34 @@ static cudaError_t run_part(job *j, job_part *p) {
 }
 
 // Calls are alike if they differ only in their addresses, and little in their sizes.
-static habit *habit_of(const library_call *call, const step *s) {
+static call_history *history_of(const library_call *call, const array_call *s) {
   uint64_t key = (uintptr_t)call->function * 16 + (uint64_t)s->operands[0].element_bytes;
   for (int axis = 0; axis < AXES; axis++)
     key = key * 67 + (uint64_t)__builtin_clzll((uint64_t)s->extent[axis]);
   for (int i = 0; i < 2; i++) key = key * 5 + (uint64_t)s->operands[i].along[0].axis;
-  habit *h = table_get(&habits, key);
-  if (h || !(h = calloc(1, sizeof *h)) || table_put(&habits, key, h)) return h;
+  call_history *h = table_get(&histories, key);
+  if (h || !(h = calloc(1, sizeof *h)) || table_put(&histories, key, h)) return h;
   free(h);
   return NULL;
 }
 
 static double preparation(void) {
   double seconds = 0;
-  for (int device = 1; device < library_devices(); device++)
+  for (int device = 1; device < machine_local_count(&devices); device++)
     seconds += device_handles[device].handle ? 0 : seconds_to_ready_a_device;
   return seconds;
 }
 
 // In long double, whose range holds the square of any double.
-static void combine_results(const blas_job *b) {
-  const library_call *call = b->job.call;
+static void combine_results(const blas_op *b) {
+  const library_call *call = b->op.call;
   int type = blas_type_of(call, ROLE_RESULT);
-  bool is_norm = call->function->action == NORM && b->job.parts_run > 1;
+  bool is_norm = call->function->action == NORM && b->op.parts_run > 1;
   int64_t size = real_bytes(type);
   void *result = (void *)call->words[((const blas_roles *)call->function->roles)->at[ROLE_RESULT]];
   for (int64_t half = 0; half < type_bytes(type) / size; half++) {
     long double total = -0.0L;
-    for (int64_t i = 0; i < b->job.parts_run; i++) {
+    for (int64_t i = 0; i < b->op.parts_run; i++) {
       const void *partial = b->results + i * LARGEST_RESULT;
       long double value =
           size == 4 ? ((const float *)partial)[half] : ((const double *)partial)[half];
@@ -165,24 +165,25 @@ static void combine_results(const blas_job *b) {
 }
 
 // The host waits once for all the parts, and without the lock.
-static cudaError_t run_for_host(blas_job *b, stream *s) {
+static cudaError_t run_for_host(blas_op *b, stream *s) {
   if (spare_results.count)
     b->results = spare_results.items[--spare_results.count];
   else
-    TRY(devices.backend->pin((uint64_t)MAX_DEVICES * LARGEST_RESULT, (void **)&b->results));
-  cudaError_t status = job_run(&b->job, s), finished = stream_finish(s, BLOCK_UNLOCKED);
-  if (!status && !finished && !b->job.call->status) combine_results(b);
-  if (!LIST_ADD(spare_results, b->results)) devices.backend->unpin(b->results);
+    TRY(backend->pin((uint64_t)MAX_DEVICES * LARGEST_RESULT, (void **)&b->results));
+  cudaError_t status = library_op_run(&b->op, s), finished = stream_finish(s, BLOCK_UNLOCKED);
+  if (!status && !finished && !b->op.call->status) combine_results(b);
+  if (!LIST_ADD(spare_results, b->results)) backend->unpin(b->results);
   return status ? status : finished;
 }
 
 // A norm is the norm of its parts' norms.
-static cudaError_t run_norm_on_device(blas_job *b, stream *s) {
+static cudaError_t run_norm_on_device(blas_op *b, stream *s) {
   if (!partial_norms)
     TRY(allocation_new(MAX_DEVICES * sizeof(double), BY_THE_RUNTIME, &partial_norms));
-  step first = *b->job.whole, last = {.granule = 1, .operand_count = 2};
+  array_call first = *b->op.whole, last = {.granule = 1, .operand_count = 2};
   operand *result = &first.operands[1];
-  int64_t size = result->element_bytes, width = (int64_t)greater(1, step_width(&first, ROLE_N));
+  int64_t size = result->element_bytes,
+          width = (int64_t)greater(1, array_call_width(&devices, &first, ROLE_N));
   last.operands[0] = (operand){.argument = first.operands[0].argument,
                                .address = partial_norms->base,
                                .element_bytes = size,
@@ -193,48 +194,48 @@ static cudaError_t run_norm_on_device(blas_job *b, stream *s) {
   result->access = WRITES | OVERWRITES;
   result->along[0] = (dimension){EACH_PART, size, width};
   b->last_norm = &last;
-  b->job.methods[0] = (method){.stages = {{&first, ROLE_N}, {&last, NO_AXIS}}};
-  b->job.method_count = 1;
-  cudaError_t status = job_run(&b->job, s);
+  b->op.methods[0] = (method){.stages = {{&first, ROLE_N}, {&last, NO_AXIS}}};
+  b->op.method_count = 1;
+  cudaError_t status = library_op_run(&b->op, s);
   b->last_norm = NULL;
-  b->job.methods[0] = (method){0};
+  b->op.methods[0] = (method){0};
   return status;
 }
 
 cudaError_t blas_run(library_call *call, stream *s) {
   const blas_roles *roles = call->function->roles;
   bool on_device = call->modes[POINTER_MODE] == ON_THE_DEVICE;
-  blas_job b = {.job = {.call = call, .run = run_part}};
-  step whole;
-  const char *why_not = NULL;
+  blas_op b = {.op = {.call = call, .run = run_part}};
+  array_call whole;
+  const reason *why_not = NULL;
   find_real(call->function);
   if (call->function->action == GATHER || !roles->complete)
-    why_not = "this function is never split";
+    why_not = WHY(NEVER_SPLIT);
   else if (!blas_describe(call, on_device, &whole))
-    why_not = "its sizes, spacings or types are not ones that are split";
-  else if (!step_is_located(&whole))
-    why_not = "an operand does not lie within one allocation";
-  if (why_not) return job_gather(&b.job, s, on_device ? ~0U : ~roles->scalars, why_not);
-  b.job.whole = &whole;
-  b.job.is_entrywise = call->function->action == ENTRYWISE;
-  b.job.preparation = preparation();
-  TRY(allocated((b.job.habit = habit_of(call, &whole))));
+    why_not = WHY(ODD_ARGUMENTS);
+  else if (!call_is_located(&whole))
+    why_not = WHY(STRAY_OPERAND);
+  if (why_not) return library_op_gather(&b.op, s, on_device ? ~0U : ~roles->scalars, why_not);
+  b.op.whole = &whole;
+  b.op.is_entrywise = call->function->action == ENTRYWISE;
+  b.op.preparation = preparation();
+  TRY(allocated((b.op.history = history_of(call, &whole))));
   for (int axis = 0; axis < AXES; axis++)
     if (roles->at[axis] != ABSENT)
-      b.job.methods[b.job.method_count++] = (method){.stages = {{&whole, axis}}};
+      b.op.methods[b.op.method_count++] = (method){.stages = {{&whole, axis}}};
   if (roles->at[ROLE_RESULT] != ABSENT && !on_device) return run_for_host(&b, s);
-  return call->function->action == NORM ? run_norm_on_device(&b, s) : job_run(&b.job, s);
+  return call->function->action == NORM ? run_norm_on_device(&b, s) : library_op_run(&b.op, s);
 }
 
 void blas_close_devices(void) {
   for (int device = 0; device < devices.count; device++)
-    if (device_handles[device].handle && (devices.strict || cuda_enter(device) == cudaSuccess))
+    if (device_handles[device].handle && backend->enter(device) == cudaSuccess)
       real.destroy->invoke(&device_handles[device].handle);
   memset(device_handles, 0, sizeof device_handles);
-  for (size_t i = 0; i < habits.capacity; i++)
-    if (habits.slots[i].value) habit_forget(habits.slots[i].value);
+  for (size_t i = 0; i < histories.capacity; i++)
+    if (histories.slots[i].value) call_history_forget(histories.slots[i].value);
   LIST_EACH (results, spare_results) {
-    devices.backend->unpin(*results);
+    backend->unpin(*results);
   }
   LIST_FREE(spare_results);
   if (partial_norms) allocation_free(partial_norms);

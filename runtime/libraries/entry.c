@@ -4,6 +4,7 @@
 #include "runtime/api/lifetime.h"
 #include "runtime/api/mode.h"
 #include "runtime/base/stack.h"
+#include "runtime/device/stand_ins.h"
 #include "runtime/libraries/library.h"
 
 #include <dlfcn.h>
@@ -19,7 +20,7 @@ static bool is_linked_statically(const library_member *member) {
 }
 
 static cudaError_t submit_on_host(device_queue *q, void (*function)(void *), void *argument) {
-  return devices.backend->call(q, function, argument);
+  return backend->call(q, function, argument);
 }
 
 static cudaError_t connect_stand_in(const library *l) {
@@ -32,7 +33,7 @@ static cudaError_t connect_stand_in(const library *l) {
 static cudaError_t admit(const library_function *f) {
   const library *l = library_of(f);
   if (admitted[f->member->id] == f->member) return cudaSuccess;
-  if (devices.strict) {
+  if (!has_cuda()) {
     TRY(connect_stand_in(l));
   } else if (is_linked_statically(f->member)) {
     char feature[40];
@@ -40,6 +41,7 @@ static cudaError_t admit(const library_function *f) {
     return mode_turn_off(feature);
   }
   admitted[f->member->id] = f->member;
+  mode_before_close(libraries_close);
   return cudaSuccess;
 }
 
@@ -103,5 +105,6 @@ cudaError_t library_submit(library_call *call, cudaStream_t handle, const char *
   TRY(user_stream_use(handle, &s));
   if (!s->capture) return library_of(call->function)->run(call, s->order);
   if (uncapturable) return mode_turn_off(uncapturable);
-  return capture_add(s, &(work){.type = cudaGraphNodeTypeEmpty, .library = call});
+  call->captured = (captured_call){sizeof *call, library_replay, library_replay_directly};
+  return capture_add(s, &(work){.type = cudaGraphNodeTypeEmpty, .library = &call->captured});
 }

@@ -1,8 +1,7 @@
 // The program's cuFFT plans, and the plans that each device runs its parts with.
 #include "runtime/base/table.h"
-#include "runtime/device/cuda.h"
-#include "runtime/libraries/fft_steps.h"
-#include "runtime/libraries/job.h"
+#include "runtime/libraries/fft_arrays.h"
+#include "runtime/libraries/library_op.h"
 
 enum { INVALID_PLAN = 1, ALLOC_FAILED = 2, EXEC_FAILED = 6, SETUP_FAILED = 7 };
 
@@ -25,15 +24,15 @@ typedef struct {
   fft_shape shape;    // with a rank of 0 until it is made
   bool lends_no_area; // the program has taken charge of its work area
   LIST(device_plan) device_plans;
-  habit habit;
+  call_history history;
 } user_plan;
 
 typedef struct {
-  job job; // first, so that a job leads here
+  library_op op; // first
   user_plan *plan;
   fft_shape shapes[STEPS];
-  step steps[STEPS];
-} fft_job;
+  array_call steps[STEPS];
+} fft_op;
 
 static table plans;
 
@@ -75,10 +74,10 @@ static cudaError_t find_plan(user_plan *u, int device, fft_shape shape, device_p
   return cudaSuccess;
 }
 
-static cudaError_t run_part(job *j, job_part *p) {
-  const fft_job *f = (const fft_job *)j;
+static cudaError_t run_part(library_op *j, library_part *p) {
+  const fft_op *f = (const fft_op *)j;
   user_plan *u = f->plan;
-  fft_shape shape = j->whole ? f->shapes[p->step - f->steps] : u->shape;
+  fft_shape shape = j->whole ? f->shapes[p->arrays - f->steps] : u->shape;
   device_plan *own;
   if (p->share.axis == BATCH_AXIS) shape.batch = p->share.count;
   TRY(find_plan(u, p->queue->device, shape, &own));
@@ -94,20 +93,20 @@ static cudaError_t run_part(job *j, job_part *p) {
 
 // Starting with whichever dimension the devices hold whole leaves a single exchange. An inverse
 // transform usually finds them as a forward one left them, so for it that order comes first.
-static void offer_slabs(fft_job *f, uint64_t in, uint64_t out) {
+static void offer_slabs(fft_op *f, uint64_t in, uint64_t out) {
   const fft_shape *whole = &f->shapes[WHOLE];
   if (!fft_factor(whole, &f->shapes[SLABS_FIRST], &f->shapes[COLUMNS_FIRST])) return;
   f->shapes[SLABS_LAST] = f->shapes[SLABS_FIRST];
   f->shapes[COLUMNS_LAST] = f->shapes[COLUMNS_FIRST];
   double bytes = (double)(fft_complex_bytes(whole) * whole->n[0] * f->shapes[COLUMNS_FIRST].batch);
-  f->job.method_count = 0;
-  f->job.why_indivisible = NULL;
-  bool is_inverse = f->job.call->words[DIRECTION] > 0;
+  f->op.method_count = 0;
+  f->op.why_indivisible = NULL;
+  bool is_inverse = f->op.call->words[DIRECTION] > 0;
   for (int order = 0; order < 2; order++) {
     int first = order == is_inverse ? SLABS_FIRST : COLUMNS_FIRST;
     if (fft_describe(&f->shapes[first], in, out, &f->steps[first]) &&
         fft_describe(&f->shapes[first + 1], out, out, &f->steps[first + 1]))
-      f->job.methods[f->job.method_count++] =
+      f->op.methods[f->op.method_count++] =
           (method){{{&f->steps[first], BATCH_AXIS}, {&f->steps[first + 1], BATCH_AXIS}}, bytes};
   }
 }
@@ -127,8 +126,8 @@ static void find_real(const library_function *sibling) {
 
 static cudaError_t run(library_call *call, stream *s) {
   find_real(call->function);
-  fft_job f = {.job = {.call = call, .run = run_part},
-               .plan = table_get(&plans, (uint64_t)call->words[0])};
+  fft_op f = {.op = {.call = call, .run = run_part},
+              .plan = table_get(&plans, (uint64_t)call->words[0])};
   if (!f.plan || !f.plan->shape.rank) {
     call->status = INVALID_PLAN;
     return cudaSuccess;
@@ -136,28 +135,27 @@ static cudaError_t run(library_call *call, stream *s) {
   uint64_t in = (uint64_t)call->words[1], out = (uint64_t)call->words[2];
   const fft_shape *shape = &f.plan->shape;
   if (!is_valid(call, shape) || !fft_describe(shape, in, out, &f.steps[WHOLE]))
-    return job_gather(&f.job, s, ~0U, "its layout is not one that is split");
-  if (!step_is_located(&f.steps[WHOLE]))
-    return job_gather(&f.job, s, ~0U, "an operand does not lie within one allocation");
+    return library_op_gather(&f.op, s, ~0U, WHY(ODD_LAYOUT));
+  if (!call_is_located(&f.steps[WHOLE]))
+    return library_op_gather(&f.op, s, ~0U, WHY(STRAY_OPERAND));
   f.shapes[WHOLE] = *shape;
-  f.job.whole = &f.steps[WHOLE];
-  f.job.habit = &f.plan->habit;
-  f.job.methods[f.job.method_count++] = (method){.stages = {{f.job.whole, BATCH_AXIS}}};
-  if (shape->batch == 1)
-    f.job.why_indivisible = "it is one transform, and not a packed complex one in 2-D or 3-D";
+  f.op.whole = &f.steps[WHOLE];
+  f.op.history = &f.plan->history;
+  f.op.methods[f.op.method_count++] = (method){.stages = {{f.op.whole, BATCH_AXIS}}};
+  if (shape->batch == 1) f.op.why_indivisible = WHY(ONE_TRANSFORM);
   offer_slabs(&f, in, out);
   if (f.plan->device_plans.count < 2)
-    f.job.preparation = seconds_to_make_a_plan * library_devices() * f.job.method_count;
-  return job_run(&f.job, s);
+    f.op.preparation = seconds_to_make_a_plan * machine_local_count(&devices) * f.op.method_count;
+  return library_op_run(&f.op, s);
 }
 
 static void drop_device_plans(user_plan *u) {
   LIST_EACH (p, u->device_plans) {
-    if (p->handle != u->handle && (devices.strict || cuda_enter(p->device) == cudaSuccess))
+    if (p->handle != u->handle && backend->enter(p->device) == cudaSuccess)
       real.destroy->invoke(&p->handle);
   }
   LIST_FREE(u->device_plans);
-  habit_forget(&u->habit);
+  call_history_forget(&u->history);
 }
 
 // cuFFT itself waits here, as it frees the work area.

@@ -2,8 +2,7 @@
 
 #include "runtime/api/wrap.h"
 #include "runtime/base/notice.h"
-#include "runtime/device/cuda.h"
-#include "runtime/libraries/step.h"
+#include "runtime/libraries/call_plans.h"
 
 static const library *const libraries[] = {[LIBRARY_cublas] = &blas_library,
                                            [LIBRARY_cufft] = &fft_library,
@@ -56,36 +55,32 @@ cudaError_t library_forward(library_call *call) {
 }
 
 cudaError_t library_enter(queue *q, int64_t *native_stream) {
-  device_queue *own = q->handle;
-  if (!devices.strict) TRY(device_own_queue(q->handle, &own));
-  *native_stream = devices.strict ? (int64_t)own : (int64_t)own->stream;
-  return devices.strict ? cudaSuccess : cuda_enter(q->device);
+  TRY(backend->native_stream(q->handle, native_stream));
+  return backend->enter(q->device);
 }
 
 cudaError_t library_settle(int device) {
-  if (devices.strict) return cudaSuccess;
   if (devices.share_variables) {
     TRY(queues_finish(BLOCK_LOCKED));
     TRY(CUDA(cudaDeviceSynchronize, ));
   }
-  TRY(cuda_enter(device));
-  return cuda_status(driver.cuStreamSynchronize(NULL));
+  return backend->settle(device);
 }
 
-static void restore(library_call *call, const library_call *captured) {
-  *call = *captured;
+static void restore(library_call *call, const captured_call *captured) {
+  *call = *(const library_call *)captured;
   for (int i = 0; i < MAX_SCALARS && call->scalars[i].argument; i++)
     call->words[call->scalars[i].argument] = (int64_t)call->scalars[i].value;
 }
 
-cudaError_t library_replay(const library_call *captured, stream *s) {
+cudaError_t library_replay(const captured_call *captured, stream *s) {
   library_call call;
   restore(&call, captured);
   TRY(library_of(call.function)->run(&call, s));
   return call.status ? cudaErrorLaunchFailure : cudaSuccess;
 }
 
-cudaError_t library_replay_directly(const library_call *captured, cudaStream_t handle) {
+cudaError_t library_replay_directly(const captured_call *captured, cudaStream_t handle) {
   library_call call;
   restore(&call, captured);
   call_prepare_real();
@@ -95,5 +90,5 @@ cudaError_t library_replay_directly(const library_call *captured, cudaStream_t h
 
 void libraries_close(void) {
   for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++) libraries[i]->close();
-  steps_close();
+  call_plans_close();
 }

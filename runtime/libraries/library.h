@@ -3,14 +3,16 @@
 // The handles that the program holds are the library's own and get all its settings, so that they
 // stay good if splitting is turned off. The work is done with other handles, one for each device.
 #pragma once
-#include "runtime/launch/report.h"
+#include "runtime/api/work.h"
 #include "runtime/libraries/function.h"
 #include "runtime/order/stream.h"
+#include "runtime/report/report.h"
 
 enum { MAX_MODES = 8, MAX_SCALARS = 2, ABSENT = -1 };
 
 // All that is needed to carry out a call, now or when a graph is launched.
-typedef struct library_call {
+typedef struct {
+  captured_call captured;
   library_function *function;
   int64_t words[MAX_ARGUMENTS];
   int status;           // the library's own first failure; 0 is success in all of them
@@ -66,8 +68,8 @@ bool library_is_captured(cudaStream_t handle);
 cudaError_t library_submit(library_call *call, cudaStream_t handle, const char *uncapturable);
 
 // For graphs; the second once splitting is off, with the program's own handle.
-cudaError_t library_replay(const library_call *captured, stream *s);
-cudaError_t library_replay_directly(const library_call *captured, cudaStream_t handle);
+cudaError_t library_replay(const captured_call *captured, stream *s);
+cudaError_t library_replay_directly(const captured_call *captured, cudaStream_t handle);
 
 // Before the devices close, once they are idle.
 void libraries_close(void);

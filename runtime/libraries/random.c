@@ -1,6 +1,6 @@
 // cuRAND's generators, which run on device 0 so that their sequences stay what they were.
 #include "runtime/base/table.h"
-#include "runtime/libraries/job.h"
+#include "runtime/libraries/library_op.h"
 
 enum { ALLOCATION_FAILED = 102, LAUNCH_FAILURE = 201, INITIALIZATION_FAILED = 203 };
 
@@ -11,7 +11,7 @@ typedef struct {
 
 static table generators; // those on the device; the host's are left to the library
 
-static cudaError_t run_part(job *j, job_part *p) {
+static cudaError_t run_part(library_op *j, library_part *p) {
   library_call *call = j->call;
   generator *g = table_get(&generators, (uint64_t)call->words[0]);
   const library_function *set_stream = library_sibling(call->function, "curandSetStream");
@@ -24,8 +24,8 @@ static cudaError_t run_part(job *j, job_part *p) {
 }
 
 static cudaError_t run(library_call *call, stream *s) {
-  job j = {.call = call, .run = run_part};
-  return job_gather(&j, s, ~0U, "this function is never split");
+  library_op j = {.call = call, .run = run_part};
+  return library_op_gather(&j, s, ~0U, WHY(NEVER_SPLIT));
 }
 
 static cudaError_t create(library_call *call) {

@@ -6,12 +6,12 @@ cublas_HEADER := cublas_v2.h
 cufft_HEADER := cufftXt.h
 curand_HEADER := curand.h
 
-LIBRARY_ROWS := $(LIBRARIES:%=$(BUILD)/gen/runtime/libraries/%.def)
+LIBRARY_ROWS := $(LIBRARIES:%=$(BUILD)/gen/runtime/api/%.def)
 LIBRARY_MEMBERS := $(LIBRARIES:%=$(BUILD)/obj/runtime/libraries/members/%.o)
 LIBRARY_WRAPS := $(BUILD)/gen/runtime/libraries/wrap.ld
 
 # As C++, since some functions are declared only there.
-$(LIBRARY_ROWS): $(BUILD)/gen/runtime/libraries/%.def: runtime/libraries/functions.txt \
+$(LIBRARY_ROWS): $(BUILD)/gen/runtime/api/%.def: runtime/libraries/functions.txt \
   runtime/libraries/prototypes.awk
 	@mkdir -p $(@D)
 	printf '#if __has_include(<%s>)\n#include <%s>\n#endif\n' $($*_HEADER) $($*_HEADER) | \
@@ -19,11 +19,12 @@ $(LIBRARY_ROWS): $(BUILD)/gen/runtime/libraries/%.def: runtime/libraries/functio
 	awk -v library=$* -f runtime/libraries/prototypes.awk $< $@.i > $@
 
 $(LIBRARY_WRAPS): $(LIBRARY_ROWS)
+	@mkdir -p $(@D)
 	sed -n 's/^WRAPPED.\([^,]*\),.*/--wrap=\1/p' $^ > $@
 
 $(LIBRARY_MEMBERS): $(BUILD)/obj/runtime/libraries/members/%.o: \
-  runtime/libraries/members/wrappers.c $(BUILD)/gen/runtime/libraries/%.def
+  runtime/libraries/members/wrappers.c $(BUILD)/gen/runtime/api/%.def
 	@mkdir -p $(@D)
 	$(COMPILE) $(WARNINGS) -O1 -g0 -DLIBRARY=$* -c $< -o $@
 
-$(BUILD)/obj/runtime/libraries/symbols.c.o: $(LIBRARY_ROWS)
+$(BUILD)/obj/runtime/api/library_imports.c.o: $(LIBRARY_ROWS)

@@ -2,8 +2,8 @@
 
 #include "runtime/base/tree.h"
 #include "runtime/memory/addresses.h"
-#include "runtime/memory/bounds.h"
 #include "runtime/memory/directory.h"
+#include "runtime/memory/known_bounds.h"
 #include "runtime/memory/window.h"
 #include "runtime/order/hold.h"
 
@@ -12,7 +12,7 @@ enum { ALIGNMENT = 512, SPARES_KEPT = 32 };
 static tree all = {order_by_end, NULL}; // by their extents
 static allocation *last;
 static LIST(allocation *) spares; // freed, oldest first
-static uint64_t in_use, spare_bytes, epoch;
+static uint64_t spare_bytes, epoch;
 
 static allocation *first_ending_above(uint64_t address) {
   return tree_from(&all, &(byte_range){.end = address + 1});
@@ -64,16 +64,6 @@ hazards *allocation_hazards(allocation *a, int device) {
 
 uint64_t allocations_epoch(void) {
   return epoch;
-}
-
-uint64_t allocations_in_use(void) {
-  return in_use;
-}
-
-uint64_t allocations_capacity(void) {
-  uint64_t total = 0;
-  for (int device = 0; device < devices.count; device++) total += devices.capacity[device];
-  return total;
 }
 
 static cudaError_t insert(allocation_kind kind, address_place at, uint64_t size, allocation **out) {
@@ -185,12 +175,12 @@ static uint64_t cost_of(const allocation *a) {
 }
 
 bool allocations_have_room(uint64_t size) {
-  return size <= allocations_capacity() - lesser(in_use, allocations_capacity());
+  return size <= machine_capacity(&devices) - lesser(devices.in_use, machine_capacity(&devices));
 }
 
 cudaError_t allocation_new(uint64_t size, allocation_use use, allocation **out) {
   TRY(allocated(use == BY_THE_PROGRAM ? allocations_have_room(size)
-                                      : size <= allocations_capacity()));
+                                      : size <= machine_capacity(&devices)));
   allocation *a;
   TRY(reuse_or_make(round_up(greater(size, 1), ALIGNMENT), &a));
   if (!directory_start(a)) {
@@ -202,16 +192,16 @@ cudaError_t allocation_new(uint64_t size, allocation_use use, allocation **out) 
   a->use = use;
   a->owner = NULL;
   a->blame = NULL;
-  in_use += cost_of(a);
+  devices.in_use += cost_of(a);
   *out = a;
   return cudaSuccess;
 }
 
 void allocation_set_use(allocation *a, allocation_use use) {
   if (use == a->use) return;
-  in_use -= cost_of(a);
+  devices.in_use -= cost_of(a);
   a->use = use;
-  in_use += cost_of(a);
+  devices.in_use += cost_of(a);
   if (use != DORMANT || holds_confine()) return;
   holds_note_hazard();
   directory_start(a); // or else it keeps its bytes
@@ -240,11 +230,11 @@ cudaError_t allocation_adopt(allocation_kind kind, uint64_t base, uint64_t size,
 }
 
 static bool too_many_spares(void) {
-  return spares.count > SPARES_KEPT || spare_bytes > allocations_capacity() / 8;
+  return spares.count > SPARES_KEPT || spare_bytes > machine_capacity(&devices) / 8;
 }
 
 void allocation_free(allocation *a) {
-  in_use -= cost_of(a);
+  devices.in_use -= cost_of(a);
   a->live = false;
   if (a->kind == IN_WINDOW && LIST_ADD(spares, a))
     spare_bytes += a->size;
@@ -258,6 +248,6 @@ void allocations_close(void) {
   last = NULL;
   LIST_FREE(spares);
   addresses_close();
-  in_use = spare_bytes = 0;
+  devices.in_use = spare_bytes = 0;
   epoch++;
 }

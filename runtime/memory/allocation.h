@@ -1,6 +1,7 @@
 // The memory that kernels can reach, found by the addresses that the program holds.
 #pragma once
 #include "runtime/order/hazard.h"
+#include "runtime/regions/sets.h"
 
 typedef enum {
   IN_WINDOW, // at the same offset in each device's window
@@ -39,7 +40,7 @@ struct allocation {
   uint64_t arrangement; // grows when `holders` or `fills` change
   uint64_t renewal;     // a number that no other has had, from when most of it was last replaced
   unsigned patches;     // roughly, how many operations the pieces of those maps are from
-  bytemap fresh;        // on strict devices, what really arrived where (see audit.h)
+  bytemap current;      // for a device_audit
   double *blame;        // where to add the cost of gathering it, if a split launch wrote it last
   struct known_bounds *bounds;
   uint64_t bounds_version; // grows when a write outdates some of `bounds`
@@ -48,6 +49,19 @@ struct allocation {
 
 static inline bool is_mirrored(const allocation *a) {
   return a->kind == IN_WINDOW || a->kind == VARIABLE;
+}
+
+typedef struct {
+  allocation *allocation; // NULL for host memory, whose address is then the offset
+  int device;             // whose replica; HOST for host memory
+  uint64_t offset, pitch;
+} place;
+
+// The addresses that must be backed for some of its bytes. Rows that lie close together are one.
+static inline byte_rect stretches_of(const allocation *a, byte_rect bytes) {
+  bytes.offset += a->base;
+  return bytes.pitch - bytes.width >= 2 * (uint64_t)DEVICE_GRANULE ? bytes
+                                                                   : rect_of(rect_hull(bytes));
 }
 
 // Its bytes are zero and nowhere yet. Fails when all the devices together could not hold it.
@@ -74,9 +88,6 @@ hazards *allocation_hazards(allocation *a, int device); // NULL where streams al
 // Grows whenever pointers to allocations that were found earlier may have gone bad.
 uint64_t allocations_epoch(void);
 
-// Of all the devices together.
-uint64_t allocations_capacity(void);
-uint64_t allocations_in_use(void);
 bool allocations_have_room(uint64_t size);
 
 // Gives back the memory of freed allocations, which are otherwise kept to be used again.

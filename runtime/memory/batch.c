@@ -1,6 +1,6 @@
 #include "runtime/memory/batch.h"
 
-#include "runtime/memory/service.h"
+#include "runtime/memory/builtin_kernels.h"
 #include "runtime/order/hold.h"
 
 enum { MAX_ITEMS = 256, LARGEST_PUSH = 64 << 10, ALIGNMENT = 16 };
@@ -23,17 +23,17 @@ void batch_begin(void) {
 }
 
 static bool is_direct(int to, int from) {
-  return devices.backend->can_reach(to, from);
+  return backend->can_reach(to, from);
 }
 
 bool batch_takes(int to, int from, uint64_t width, uint64_t rows) {
   return open && !holds_were_confining() && width * rows <= BATCH_LARGEST_COPY &&
-         services_available() &&
+         builtins_available() &&
          (is_direct(to, from) || (is_direct(to, HOST) && is_direct(from, HOST)));
 }
 
 static cudaError_t launch_copies(queue *q, copy_arguments *copies) {
-  cudaError_t status = copies->count ? service_copy(q, copies) : cudaSuccess;
+  cudaError_t status = copies->count ? builtin_copy(q, copies) : cudaSuccess;
   copies->count = 0;
   return status;
 }
@@ -98,14 +98,14 @@ static uint64_t assign_copiers(void) {
 }
 
 // Hazards are noted only at the end, or the devices would fetch one after another.
-static cudaError_t issue(operation *op) {
+static cudaError_t issue(stream_op *op) {
   staging_slot *slots[MAX_DEVICES] = {0};
   ticket completed[MAX_DEVICES] = {0};
   EACH_DEVICE (source, sources) TRY(pack(source, &slots[source]));
   uint64_t copiers = assign_copiers();
   EACH_DEVICE (copier, copiers) {
     queue *q;
-    TRY(operation_queue(op, copier, &q));
+    TRY(stream_op_queue(op, copier, &q));
     TRY(complete(q, slots));
     completed[copier] = queue_issue(q);
   }
@@ -119,7 +119,7 @@ static cudaError_t issue(operation *op) {
   return cudaSuccess;
 }
 
-static cudaError_t flush(operation *op) {
+static cudaError_t flush(stream_op *op) {
   cudaError_t status = count ? queues_set_fault(issue(op)) : cudaSuccess;
   EACH_DEVICE (source, sources) packed_bytes[source] = 0;
   count = sources = 0;
@@ -127,7 +127,7 @@ static cudaError_t flush(operation *op) {
 }
 
 // The directory already counts the batch's bytes as moved, so they go even after a failure.
-cudaError_t batch_end(operation *op, cudaError_t status) {
+cudaError_t batch_end(stream_op *op, cudaError_t status) {
   cudaError_t own = flush(op);
   open = false;
   return status != cudaSuccess ? status : own;
@@ -147,7 +147,7 @@ static void place_in_slot(item *added) {
   sources |= set_of(from.device);
 }
 
-cudaError_t batch_add(operation *op, const copy_end *to, const copy_end *from, uint64_t width,
+cudaError_t batch_add(stream_op *op, const copy_end *to, const copy_end *from, uint64_t width,
                       uint64_t rows) {
   if (count == MAX_ITEMS || packed_bytes[from->at.device] + width * rows > STAGING_SLOT_BYTES)
     TRY(flush(op));

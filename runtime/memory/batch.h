@@ -9,9 +9,9 @@ enum { BATCH_LARGEST_COPY = 1 << 20 };
 
 // Until the batch ends, the operation's copies must not depend on one another.
 void batch_begin(void);
-cudaError_t batch_end(operation *op, cudaError_t status); // does nothing outside a batch
+cudaError_t batch_end(stream_op *op, cudaError_t status); // does nothing outside a batch
 
 // Whether a copy between windows would be taken.
 bool batch_takes(int to, int from, uint64_t width, uint64_t rows);
-cudaError_t batch_add(operation *op, const copy_end *to, const copy_end *from, uint64_t width,
+cudaError_t batch_add(stream_op *op, const copy_end *to, const copy_end *from, uint64_t width,
                       uint64_t rows);

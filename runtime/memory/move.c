@@ -1,6 +1,5 @@
 #include "runtime/memory/move.h"
 
-#include "runtime/memory/audit.h"
 #include "runtime/memory/batch.h"
 #include "runtime/memory/directory.h"
 #include "runtime/memory/window.h"
@@ -40,7 +39,7 @@ static cudaError_t copy_directly(queue *q, const copy_end *to, const copy_end *f
                                                         : "mirror";
   span *timed = span_open(q, (span_label){.name = name, .bytes = width * rows});
   cudaError_t status =
-      devices.backend->copy(q->handle, &(device_copy){to->at, from->at, width, rows, borrowed});
+      backend->copy(q->handle, &(device_copy){to->at, from->at, width, rows, borrowed});
   span_close(timed);
   TRY(status);
   ticket done = queue_issue(q);
@@ -72,7 +71,7 @@ static place at_row(place p, uint64_t row) {
   return p;
 }
 
-static cudaError_t copy_by_best_route(operation *op, place to, place from, uint64_t width,
+static cudaError_t copy_by_best_route(stream_op *op, place to, place from, uint64_t width,
                                       uint64_t rows, bool borrowed) {
   copy_end target, source;
   queue *q;
@@ -80,14 +79,13 @@ static cudaError_t copy_by_best_route(operation *op, place to, place from, uint6
   TRY(resolve(from, width, rows, &source));
   if (is_fused(to, from, width, rows)) return batch_add(op, &target, &source, width, rows);
   int device = to.device != HOST ? to.device : from.device;
-  TRY(operation_queue(op, device != HOST ? device : 0, &q));
-  if (from.device != HOST && from.device != device &&
-      !devices.backend->are_peers(device, from.device))
+  TRY(stream_op_queue(op, device != HOST ? device : 0, &q));
+  if (from.device != HOST && from.device != device && !backend->are_peers(device, from.device))
     return staging_copy(q, &target, &source, width, rows);
   return copy_directly(q, &target, &source, width, rows, borrowed);
 }
 
-cudaError_t move_copy(operation *op, place to, place from, uint64_t width, uint64_t rows,
+cudaError_t move_copy(stream_op *op, place to, place from, uint64_t width, uint64_t rows,
                       bool borrowed) {
   bool in_one = rows == 1 || is_fused(to, from, width, rows);
   for (uint64_t row = 0, some = rows; row < rows; row += some) {
@@ -99,32 +97,32 @@ cudaError_t move_copy(operation *op, place to, place from, uint64_t width, uint6
     *(from.device == HOST ? &totals.host_to_device
       : to.device == HOST ? &totals.device_to_host
                           : &totals.between_devices) += width * rows;
-  if (to.allocation) audit_arrival(to.allocation, to.device, rect_at(to, width, rows));
+  if (to.allocation) AUDIT(to.allocation, arrived, to.device, rect_at(to, width, rows));
   return cudaSuccess;
 }
 
-cudaError_t move_between(operation *op, allocation *a, int to, int from, byte_rect bytes) {
+cudaError_t move_between(stream_op *op, allocation *a, int to, int from, byte_rect bytes) {
   return move_copy(op, (place){a, to, bytes.offset, bytes.pitch},
                    (place){a, from, bytes.offset, bytes.pitch}, bytes.width, bytes.rows, false);
 }
 
-static cudaError_t fill_rows(operation *op, place to, uint64_t width, uint64_t rows,
+static cudaError_t fill_rows(stream_op *op, place to, uint64_t width, uint64_t rows,
                              uint8_t value) {
   copy_end target;
   queue *q;
   TRY(resolve(to, width, rows, &target));
-  TRY(operation_queue(op, to.device == HOST ? 0 : to.device, &q));
+  TRY(stream_op_queue(op, to.device == HOST ? 0 : to.device, &q));
   TRY(hazards_await(target.hazards, q, target.hull, true));
   span *timed = span_open(q, (span_label){.name = "fill", .bytes = width * rows});
-  cudaError_t status = devices.backend->fill(
-      q->handle, (byte_rect){target.at.address, width, target.at.pitch, rows}, value);
+  cudaError_t status =
+      backend->fill(q->handle, (byte_rect){target.at.address, width, target.at.pitch, rows}, value);
   span_close(timed);
   TRY(status);
-  if (to.allocation) audit_arrival(to.allocation, to.device, rect_at(to, width, rows));
+  if (to.allocation) AUDIT(to.allocation, arrived, to.device, rect_at(to, width, rows));
   return hazards_note(target.hazards, queue_issue(q), target.hull, true);
 }
 
-cudaError_t move_fill(operation *op, place to, uint64_t width, uint64_t rows, uint8_t value) {
+cudaError_t move_fill(stream_op *op, place to, uint64_t width, uint64_t rows, uint8_t value) {
   for (uint64_t row = 0, some; row < rows; row += some) {
     some = rows_at_once(at_row(to, row), width, rows - row);
     TRY(fill_rows(op, at_row(to, row), width, some, value));

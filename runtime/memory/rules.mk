@@ -9,4 +9,4 @@ $(KERNELS_PTX): runtime/memory/kernels.cu runtime/memory/kernels.h runtime/footp
 $(KERNELS_PTX).inc: $(KERNELS_PTX)
 	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
-$(BUILD)/obj/runtime/memory/service.c.o: $(KERNELS_PTX).inc
+$(BUILD)/obj/runtime/memory/builtin_kernels.c.o: $(KERNELS_PTX).inc

@@ -14,8 +14,7 @@ typedef struct {
 static sender senders[MAX_DEVICES];
 
 static cudaError_t open_sender(sender *s, int device) {
-  if (!s->memory)
-    TRY(devices.backend->pin((uint64_t)SLOTS * STAGING_SLOT_BYTES, (void **)&s->memory));
+  if (!s->memory) TRY(backend->pin((uint64_t)SLOTS * STAGING_SLOT_BYTES, (void **)&s->memory));
   return s->queue ? cudaSuccess : queue_take(device, QUEUE_URGENT, false, &s->queue);
 }
 
@@ -38,7 +37,7 @@ static device_place shifted(device_place p, uint64_t row, uint64_t column) {
 
 static cudaError_t copy_leg(queue *q, const char *name, const device_copy *copy) {
   span *timed = span_open(q, (span_label){.name = name, .bytes = copy->width * copy->rows});
-  cudaError_t status = devices.backend->copy(q->handle, copy);
+  cudaError_t status = backend->copy(q->handle, copy);
   span_close(timed);
   return status;
 }
@@ -74,7 +73,7 @@ cudaError_t staging_copy(queue *q, const copy_end *to, const copy_end *from, uin
 
 void staging_close(void) {
   for (sender *s = senders; s < senders + MAX_DEVICES; s++) {
-    if (s->memory) devices.backend->unpin(s->memory);
+    if (s->memory) backend->unpin(s->memory);
     for (int i = 0; i < SLOTS; i++) LIST_FREE(s->slots[i].emptied);
     *s = (sender){0};
   }

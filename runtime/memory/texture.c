@@ -1,7 +1,7 @@
 #include "runtime/memory/texture.h"
 
 #include "runtime/base/table.h"
-#include "runtime/memory/room.h"
+#include "runtime/memory/residency.h"
 #include "runtime/order/hold.h"
 
 typedef struct {
@@ -48,7 +48,7 @@ uint64_t arrays_bytes(void) {
 static void release_array(void *record) {
   array *a = record;
   for (int device = 0; device < devices.count; device++)
-    if (a->replicas[device].real) devices.backend->textures->array_free(a->replicas[device].real);
+    if (a->replicas[device].real) backend->textures->array_free(a->replicas[device].real);
   if (a->elements) element_bytes -= a->elements->size;
   if (a->elements) allocation_free(a->elements);
   free(a);
@@ -56,7 +56,7 @@ static void release_array(void *record) {
 
 static cudaError_t make_replica(array *a, int device) {
   if (a->replicas[device].real) return cudaSuccess;
-  return devices.backend->textures->array_new(device, &a->shape, &a->replicas[device].real);
+  return backend->textures->array_new(device, &a->shape, &a->replicas[device].real);
 }
 
 cudaError_t array_new(const device_array_shape *shape, cudaArray_t *handle) {
@@ -79,7 +79,7 @@ cudaError_t array_new(const device_array_shape *shape, cudaArray_t *handle) {
 static void release_texture(void *record) {
   texture *t = record;
   for (int device = 0; device < devices.count; device++)
-    if (t->handles[device]) devices.backend->textures->texture_free(device, t->handles[device]);
+    if (t->handles[device]) backend->textures->texture_free(device, t->handles[device]);
   LIST_FREE(t->users);
   free(t);
 }
@@ -114,7 +114,7 @@ static cudaError_t refresh(array *a, queue *q) {
   TRY(make_replica(a, q->device));
   TRY(allocation_address(a->elements, q->device, &address));
   TRY(hazards_await(recent, q, all, true));
-  TRY(devices.backend->textures->array_load(q->handle, replica->real, address));
+  TRY(backend->textures->array_load(q->handle, replica->real, address));
   replica->loaded = true;
   replica->version = a->elements->version;
   return hazards_note(recent, queue_issue(q), all, true);
@@ -156,22 +156,22 @@ static cudaError_t make_handle(texture *t, int device) {
         (void *)(base + bytes.begin);
     if (linear) resource.res.linear.sizeInBytes = t->size;
   }
-  return devices.backend->textures->texture_new(device, &resource, &t->description.sampling,
-                                                t->description.view, &t->handles[device]);
+  return backend->textures->texture_new(device, &resource, &t->description.sampling,
+                                        t->description.view, &t->handles[device]);
 }
 
 // A texture can be made only over addresses that have memory behind them.
 static cudaError_t back_on_first_device(const texture *t) {
   byte_range bytes;
   bytemap users = {0};
-  operation op;
+  stream_op op;
   const allocation *source = texture_source(t, &bytes);
   if (!source || t->size > source->size - bytes.begin) return cudaErrorInvalidValue;
-  TRY(operation_begin(&op, stream_legacy(), false));
+  TRY(stream_op_begin(&op, stream_legacy(), false));
   TRY(allocated(bytemap_set(&users, bytes, set_of(0))));
-  room_claim();
-  room_keep(source, &users);
-  cudaError_t status = operation_end(&op, room_back(&op, source, &users));
+  residency_claim();
+  residency_keep(source, &users);
+  cudaError_t status = stream_op_end(&op, residency_back(&op, source, &users));
   bytemap_free(&users);
   return status;
 }

@@ -14,7 +14,7 @@ static struct {
 
 static void unreserve_all(uint64_t each) {
   for (int device = 0; device < devices.count; device++) {
-    if (windows[device].base) devices.backend->unreserve(device, windows[device].base, each);
+    if (windows[device].base) backend->unreserve(device, windows[device].base, each);
     windows[device].base = 0;
   }
 }
@@ -22,7 +22,7 @@ static void unreserve_all(uint64_t each) {
 static cudaError_t reserve_all(uint64_t each) {
   for (int device = 0; device < devices.count; device++) {
     uint64_t base;
-    TRY(devices.backend->reserve(device, each, &base));
+    TRY(backend->reserve(device, each, &base));
     windows[device].base = base;
   }
   return cudaSuccess;
@@ -140,7 +140,7 @@ cudaError_t window_map(int device, byte_range hole, uint64_t claim) {
   uint64_t bytes = hole.end - hole.begin;
   size_t index = window_chunk_from(device, hole.begin);
   TRY(allocated(LIST_INSERT(*chunks, index, (chunk){hole, claim})));
-  cudaError_t status = devices.backend->map(device, hole.begin + window_shift(device), bytes);
+  cudaError_t status = backend->map(device, hole.begin + window_shift(device), bytes);
   if (status != cudaSuccess) {
     LIST_REMOVE(*chunks, index);
     return status;
@@ -154,7 +154,7 @@ void window_unmap(int device, uint64_t address) {
   chunk_list *chunks = &windows[device].chunks;
   size_t index = window_chunk_from(device, address);
   uint64_t bytes = chunks->items[index].range.end - address;
-  devices.backend->unmap(device, address + window_shift(device), bytes);
+  backend->unmap(device, address + window_shift(device), bytes);
   LIST_REMOVE(*chunks, index);
   windows[device].mapped -= bytes;
   epoch++;

@@ -6,7 +6,7 @@
 
 typedef struct {
   byte_range range;
-  uint64_t claimed; // by which claim (see room.h) it was last needed
+  uint64_t claimed; // by which claim (see residency.h) it was last needed
 } chunk;
 
 typedef LIST(chunk) chunk_list;

@@ -9,8 +9,6 @@
 
 #include "runtime/order/queue.h"
 
-#define BEHIND_A_HOLD "a host function or a kernel that polls memory had not ended"
-
 typedef enum {
   NO_HOLD,
   DELAY, // it ends by itself, but the program means it to take long

@@ -13,7 +13,7 @@ void runtime_lock(void) {
 
 void runtime_unlock(void) {
   if (depth == 1) {
-    if (devices.backend) devices.backend->leave();
+    if (backend) backend->leave();
     pthread_mutex_unlock(&mutex);
   }
   depth--;

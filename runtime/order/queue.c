@@ -17,10 +17,10 @@ static bool is_pending(ticket t) {
 static cudaError_t queue_new(int device, int priority, queue **out) {
   device_queue *handle;
   TRY(allocated(LIST_MAKE_ROOM(queues)));
-  TRY(devices.backend->queue_new(device, priority, &handle));
+  TRY(backend->queue_new(device, priority, &handle));
   queue *q = malloc(sizeof *q);
   if (!q) {
-    devices.backend->queue_free(handle);
+    backend->queue_free(handle);
     return cudaErrorMemoryAllocation;
   }
   *q = (queue){
@@ -41,6 +41,7 @@ cudaError_t queue_take(int device, int priority, bool apart, queue **out) {
   }
   if (!best || (least && alike < (apart ? MOST_QUEUES_APART : MOST_QUEUES)))
     TRY(queue_new(device, priority, &best));
+  devices.started |= set_of(device);
   best->was_shared |= best->users++ > 0;
   *out = best;
   return cudaSuccess;
@@ -48,14 +49,6 @@ cudaError_t queue_take(int device, int priority, bool apart, queue **out) {
 
 void queue_give_back(queue *q) {
   q->users--;
-}
-
-uint64_t queues_devices(void) {
-  uint64_t set = 0;
-  LIST_EACH (q, queues) {
-    set |= set_of((*q)->device);
-  }
-  return set;
 }
 
 static ticket *ticket_for(const ticket_set *set, const queue *q) {
@@ -98,15 +91,15 @@ static queue_event *mark_after(ticket t) {
 cudaError_t queue_mark(queue *q) {
   if (mark_after((ticket){q, q->issued})) return cudaSuccess;
   queue_event *m = &q->marks[q->next_mark++ % QUEUE_MARKS];
-  if (!m->event) TRY(devices.backend->event_new(q->device, false, &m->event));
-  TRY(devices.backend->record(q->handle, m->event));
+  if (!m->event) TRY(backend->event_new(q->device, false, &m->event));
+  TRY(backend->record(q->handle, m->event));
   m->number = q->issued;
   return cudaSuccess;
 }
 
 bool queue_stamp(queue *q, device_event **event) {
-  return (*event || devices.backend->event_new(q->device, true, event) == cudaSuccess) &&
-         devices.backend->record(q->handle, *event) == cudaSuccess;
+  return (*event || backend->event_new(q->device, true, event) == cudaSuccess) &&
+         backend->record(q->handle, *event) == cudaSuccess;
 }
 
 static cudaError_t ensure_mark(ticket t, queue_event **out) {
@@ -121,7 +114,7 @@ cudaError_t queue_await(queue *q, ticket earlier) {
   if (awaited && awaited->number >= earlier.number) return cudaSuccess;
   queue_event *m;
   TRY(ensure_mark(earlier, &m));
-  TRY(devices.backend->wait(q->handle, m->event));
+  TRY(backend->wait(q->handle, m->event));
   return allocated(tickets_add(&q->awaited, (ticket){earlier.queue, m->number}));
 }
 
@@ -146,10 +139,10 @@ static cudaError_t block_unlocked(queue_event *m) {
   queue_event taken = *m;
   *m = (queue_event){0};
   runtime_unlock();
-  cudaError_t status = devices.backend->finish(taken.event);
+  cudaError_t status = backend->finish(taken.event);
   runtime_lock();
   if (m->event)
-    devices.backend->event_free(taken.event);
+    backend->event_free(taken.event);
   else
     *m = taken;
   return status;
@@ -159,12 +152,11 @@ cudaError_t ticket_finish(ticket t, wait_mode mode) {
   if (!is_pending(t)) return cudaSuccess;
   queue_event *m;
   cudaError_t status = ensure_mark(t, &m);
-  if (status != cudaSuccess && mode != JUST_ASK && devices.backend->drain)
-    devices.backend->drain(t.queue->handle);
+  if (status != cudaSuccess && mode != JUST_ASK && backend->drain) backend->drain(t.queue->handle);
   uint64_t number = status == cudaSuccess ? m->number : 0;
   if (status == cudaSuccess)
-    status = mode == JUST_ASK       ? devices.backend->query(m->event)
-             : mode == BLOCK_LOCKED ? devices.backend->finish(m->event)
+    status = mode == JUST_ASK       ? backend->query(m->event)
+             : mode == BLOCK_LOCKED ? backend->finish(m->event)
                                     : block_unlocked(m);
   if (status == cudaSuccess)
     t.queue->finished = greater(t.queue->finished, number);
@@ -179,7 +171,7 @@ static void show_output(void) {
     queue *q = *each;
     if (!q->printed || q->printed > q->finished) continue;
     q->printed = 0;
-    if (devices.backend->show_output) devices.backend->show_output(q->device);
+    if (!devices.node[q->device]) backend->settle(q->device);
   }
 }
 
@@ -229,8 +221,8 @@ void queues_close(void) {
   LIST_EACH (each, queues) {
     queue *q = *each;
     for (int i = 0; i < QUEUE_MARKS; i++)
-      if (q->marks[i].event) devices.backend->event_free(q->marks[i].event);
-    devices.backend->queue_free(q->handle);
+      if (q->marks[i].event) backend->event_free(q->marks[i].event);
+    backend->queue_free(q->handle);
     LIST_FREE(q->awaited);
     free(q);
   }

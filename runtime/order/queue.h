@@ -42,8 +42,6 @@ enum { QUEUE_URGENT = -100 }; // a priority above any that a program asks for
 cudaError_t queue_take(int device, int priority, bool apart, queue **out);
 void queue_give_back(queue *q);
 
-uint64_t queues_devices(void); // the set that have a queue, and so have started
-
 // Numbers the operation that was just put in the queue.
 static inline ticket queue_issue(queue *q) {
   return (ticket){q, ++q->issued};

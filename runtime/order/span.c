@@ -3,13 +3,14 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/settings.h"
 #include "runtime/order/lock.h"
-#include "runtime/order/trace.h"
+#include "runtime/order/timer.h"
+#include "runtime/report/trace.h"
 
 struct span {
   span *next;
   queue *queue;
   span_label label;
-  device_event *start, *end;
+  timer timer;
 };
 
 enum { COLLECTED_FROM = 64, MOST_PENDING = 16384 };
@@ -23,30 +24,25 @@ static struct {
   double seconds;
 } origins[MAX_DEVICES];
 
-bool spans_are_traced(void) {
-  return settings.trace_path;
-}
-
 static void set_origin(int device) {
   queue *idle;
   if (origins[device].event || queue_take(device, QUEUE_URGENT - 1, false, &idle) != cudaSuccess)
     return;
   if (queue_stamp(idle, &origins[device].event)) {
-    devices.backend->finish(origins[device].event);
+    backend->finish(origins[device].event);
     trace_start(origins[device].seconds = clock_seconds());
   }
   queue_give_back(idle);
 }
 
-static void account_for(const span *s) {
-  float length, start;
+static void account_for(const span *s, double length) {
+  float start;
   int device = s->queue->device;
-  if (devices.backend->elapsed(s->start, s->end, &length) != cudaSuccess) return;
-  if (s->label.seconds) *s->label.seconds += s->label.weight * 1e-3 * length;
+  if (s->label.seconds) *s->label.seconds += s->label.weight * length;
   if (origins[device].event &&
-      devices.backend->elapsed(origins[device].event, s->start, &start) == cudaSuccess)
-    trace_add(s->queue, s->label.name, s->label.bytes, origins[device].seconds + 1e-3 * start,
-              1e-3 * length);
+      backend->elapsed(origins[device].event, s->timer.start, &start) == cudaSuccess)
+    trace_add(device, s->queue->number, s->label.name, s->label.bytes,
+              origins[device].seconds + 1e-3 * start, length);
 }
 
 static void retire_oldest(void) {
@@ -59,10 +55,11 @@ static void retire_oldest(void) {
 
 static void collect(size_t most_left) {
   while (oldest) {
-    cudaError_t status = pending > most_left ? devices.backend->finish(oldest->end)
-                                             : devices.backend->query(oldest->end);
+    double length;
+    if (pending > most_left && oldest->timer.has_ended) backend->finish(oldest->timer.end);
+    cudaError_t status = timer_read(&oldest->timer, &length);
     if (status == cudaErrorNotReady) return;
-    if (status == cudaSuccess) account_for(oldest);
+    if (status == cudaSuccess) account_for(oldest, length);
     retire_oldest();
   }
 }
@@ -71,16 +68,10 @@ static void collect(size_t most_left) {
 static void collect_at_exit(void) {
   runtime_lock();
   if (!runtime_is_reentered()) {
-    collect(spans_are_traced() ? 0 : SIZE_MAX);
+    collect(settings.trace_path ? 0 : SIZE_MAX);
     trace_flush();
   }
   runtime_unlock();
-}
-
-static void discard(span *s) {
-  if (s->start) devices.backend->event_free(s->start);
-  if (s->end) devices.backend->event_free(s->end);
-  free(s);
 }
 
 static span *take_span(int device) {
@@ -88,38 +79,29 @@ static span *take_span(int device) {
   if (!exit_is_handled) exit_is_handled = atexit(collect_at_exit) == 0;
   if (!spares[device] && pending >= COLLECTED_FROM) collect(MOST_PENDING);
   span *s = spares[device];
-  if (s) {
-    spares[device] = s->next;
-    return s;
-  }
-  s = calloc(1, sizeof *s);
-  if (s && (devices.backend->event_new(device, true, &s->start) != cudaSuccess ||
-            devices.backend->event_new(device, true, &s->end) != cudaSuccess)) {
-    discard(s);
-    return NULL;
-  }
-  return s;
+  if (s) spares[device] = s->next;
+  return s ? s : calloc(1, sizeof *s);
 }
 
 span *span_open(queue *q, span_label label) {
   if (settings.profiled) trace_push_range(label.name, q->device);
-  if (!label.seconds && !spans_are_traced()) return NULL;
-  if (spans_are_traced() && !q->traced) {
+  if (!label.seconds && !settings.trace_path) return NULL;
+  if (settings.trace_path && !q->traced) {
     set_origin(q->device);
-    trace_name_queue(q);
+    trace_name_queue(q->device, q->number, q->priority == QUEUE_URGENT);
     q->traced = true;
   }
   span *s = take_span(q->device);
   if (!s) return NULL;
-  *s = (span){NULL, q, label, s->start, s->end};
-  devices.backend->record(q->handle, s->start);
+  *s = (span){NULL, q, label, s->timer};
+  timer_start(&s->timer, q);
   return s;
 }
 
 void span_close(span *s) {
   if (settings.profiled) trace_pop_range();
   if (!s) return;
-  devices.backend->record(s->queue->handle, s->end);
+  timer_stop(&s->timer, s->queue);
   *(oldest ? &newest->next : &oldest) = s;
   newest = s;
   pending++;
@@ -128,8 +110,11 @@ void span_close(span *s) {
 void spans_close(void) {
   collect(0);
   for (int device = 0; device < devices.count; device++) {
-    for (span *s; (s = spares[device]); discard(s)) spares[device] = s->next;
-    if (origins[device].event) devices.backend->event_free(origins[device].event);
+    for (span *s; (s = spares[device]); free(s)) {
+      spares[device] = s->next;
+      timer_free(&s->timer);
+    }
+    if (origins[device].event) backend->event_free(origins[device].event);
     origins[device].event = NULL;
   }
 }

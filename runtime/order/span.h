@@ -16,7 +16,5 @@ typedef struct span span;
 span *span_open(queue *q, span_label label);
 void span_close(span *s); // takes NULL
 
-bool spans_are_traced(void);
-
 // Accounts for the spans of all finished work, and frees their events.
 void spans_close(void);

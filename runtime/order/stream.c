@@ -58,9 +58,9 @@ cudaError_t stream_finish(stream *s, wait_mode mode) {
   return status;
 }
 
-cudaError_t operation_begin(operation *op, stream *s, bool visible) {
+cudaError_t stream_op_begin(stream_op *op, stream *s, bool visible) {
   bool confined = holds_confine();
-  *op = (operation){.stream = s, .visible = visible || confined, .confined = confined};
+  *op = (stream_op){.stream = s, .visible = visible || confined, .confined = confined};
   queue **first = &s->queues[false][0];
   if (confined && *first && (*first)->was_shared && !s->is_apart) {
     queue_give_back(*first);
@@ -69,7 +69,7 @@ cudaError_t operation_begin(operation *op, stream *s, bool visible) {
   return allocated(add_implicit_waits(&s->done_when, s));
 }
 
-cudaError_t operation_queue(operation *op, int device, queue **out) {
+cudaError_t stream_op_queue(stream_op *op, int device, queue **out) {
   stream *s = op->stream;
   queue **slot = &s->queues[op->urgent][device], *mirroring = NULL;
   if (op->confined) TRY(holds_mirror_queue(&mirroring));
@@ -90,7 +90,7 @@ cudaError_t operation_queue(operation *op, int device, queue **out) {
   return op->visible ? queue_await_set(q, &s->done_when) : cudaSuccess;
 }
 
-cudaError_t operation_end(operation *op, cudaError_t status) {
+cudaError_t stream_op_end(stream_op *op, cudaError_t status) {
   for (int urgent = 0; urgent < 2; urgent++)
     EACH_DEVICE (device, op->used[urgent]) {
       queue *q = op->stream->queues[urgent][device];
@@ -101,13 +101,13 @@ cudaError_t operation_end(operation *op, cudaError_t status) {
 }
 
 cudaError_t stream_call(stream *s, void (*function)(void *), void *argument) {
-  operation op;
+  stream_op op;
   queue *q;
-  TRY(operation_begin(&op, s, true));
-  TRY(operation_queue(&op, 0, &q));
+  TRY(stream_op_begin(&op, s, true));
+  TRY(stream_op_queue(&op, 0, &q));
   TRY(hold_begin(HOLD));
-  TRY(devices.backend->call(q->handle, function, argument));
-  return operation_end(&op, hold_end(HOLD, queue_issue(q)));
+  TRY(backend->call(q->handle, function, argument));
+  return stream_op_end(&op, hold_end(HOLD, queue_issue(q)));
 }
 
 event *event_new(bool timed) {
@@ -117,17 +117,17 @@ event *event_new(bool timed) {
 }
 
 void event_free(event *e) {
-  if (e->stamp) devices.backend->event_free(e->stamp);
+  if (e->stamp) backend->event_free(e->stamp);
   LIST_FREE(e->done_when);
   free(e);
 }
 
 // Clocks of different devices cannot be compared, so all times are taken on device 0.
-static cudaError_t take_time(operation *op, event *e) {
+static cudaError_t take_time(stream_op *op, event *e) {
   queue *q;
-  TRY(operation_queue(op, 0, &q));
-  if (!e->stamp) TRY(devices.backend->event_new(0, true, &e->stamp));
-  TRY(devices.backend->record(q->handle, e->stamp));
+  TRY(stream_op_queue(op, 0, &q));
+  if (!e->stamp) TRY(backend->event_new(0, true, &e->stamp));
+  TRY(backend->record(q->handle, e->stamp));
   op->stream->gate = queue_issue(q);
   return devices.count > 1 ? queue_mark(q) : cudaSuccess;
 }
@@ -140,9 +140,9 @@ cudaError_t stream_mark(const stream *s, ticket_set *work) {
 }
 
 cudaError_t event_record(event *e, stream *s) {
-  operation op;
-  TRY(operation_begin(&op, s, true));
-  TRY(operation_end(&op, e->timed ? take_time(&op, e) : cudaSuccess));
+  stream_op op;
+  TRY(stream_op_begin(&op, s, true));
+  TRY(stream_op_end(&op, e->timed ? take_time(&op, e) : cudaSuccess));
   e->recorded = true;
   e->done_when.count = 0;
   return stream_mark(s, &e->done_when);
@@ -162,7 +162,7 @@ cudaError_t event_elapsed(const event *start, const event *end, float *milliseco
     return cudaErrorInvalidResourceHandle;
   TRY(event_finish(start, JUST_ASK));
   TRY(event_finish(end, JUST_ASK));
-  return devices.backend->elapsed(start->stamp, end->stamp, milliseconds);
+  return backend->elapsed(start->stamp, end->stamp, milliseconds);
 }
 
 void streams_close(void) {

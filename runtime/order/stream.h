@@ -35,12 +35,12 @@ typedef struct {
   bool confined;    // see hold.h
   bool mirrors;     // for now, its work only makes a replica current
   uint64_t used[2]; // the devices that it has asked for a queue of, by urgency
-} operation;
+} stream_op;
 
-cudaError_t operation_begin(operation *op, stream *s, bool visible);
-cudaError_t operation_queue(operation *op, int device, queue **out);
+cudaError_t stream_op_begin(stream_op *op, stream *s, bool visible);
+cudaError_t stream_op_queue(stream_op *op, int device, queue **out);
 // Counts its work as the stream's. Returns `status`, or else its own failure.
-cudaError_t operation_end(operation *op, cudaError_t status);
+cudaError_t stream_op_end(stream_op *op, cudaError_t status);
 
 // After a reset. All streams but the legacy one, and all events, have been freed by then.
 void streams_close(void);

@@ -35,11 +35,11 @@ static uint32_t parent_of(const ptx_reader *reader, uint32_t scope) {
 }
 
 static ptx_name *declare(ptx_reader *reader, uint32_t scope, ptx_span text, ptx_name meaning) {
-  if (ptx_table_find(&reader->names, scope, text))
+  if (reader_find(&reader->names, scope, text))
     reader_fail(reader, "%.60s is declared twice", reader_keep_text(reader, text));
   ptx_name *name = reader_allocate(reader, &reader->scratch, sizeof *name);
   *name = meaning;
-  reader_put(reader, &reader->names, &reader->scratch, scope, text, name);
+  reader_put(reader, &reader->names, scope, text, name);
   return name;
 }
 
@@ -105,12 +105,12 @@ static ptx_location *new_location(ptx_reader *reader, const ptx_position *positi
 void body_location(ptx_reader *reader, ptx_position position, const ptx_position *inlined_at) {
   ptx_location *location = new_location(reader, &position);
   if (inlined_at) {
-    location->inlined_at = ptx_table_find(&reader->positions, 0, key_of(inlined_at));
+    location->inlined_at = reader_find(&reader->positions, 0, key_of(inlined_at));
     if (!location->inlined_at) location->inlined_at = new_location(reader, inlined_at);
   }
   ptx_position *key = reader_allocate(reader, &reader->scratch, sizeof *key);
   *key = position;
-  reader_put(reader, &reader->positions, &reader->scratch, 0, key_of(key), location);
+  reader_put(reader, &reader->positions, 0, key_of(key), location);
   reader->location = location;
 }
 
@@ -121,7 +121,7 @@ static ptx_name *find_in_range(ptx_reader *reader, uint32_t scope, ptx_span text
     number += (uint64_t)(*digit - '0') * place;
     if (*digit == '0' && place > 1) continue;
     const ptx_name *range =
-        ptx_table_find(&reader->names, scope + RANGES, (ptx_span){text.begin, digit});
+        reader_find(&reader->names, scope + RANGES, (ptx_span){text.begin, digit});
     if (range && number < range->index)
       return declare(reader, scope, text, (ptx_name){.kind = NAME_REGISTER, .type = range->type});
   }
@@ -130,7 +130,7 @@ static ptx_name *find_in_range(ptx_reader *reader, uint32_t scope, ptx_span text
 
 static ptx_name *find(ptx_reader *reader, uint32_t scope, ptx_span text) {
   for (;; scope = parent_of(reader, scope)) {
-    ptx_name *name = ptx_table_find(&reader->names, scope, text);
+    ptx_name *name = reader_find(&reader->names, scope, text);
     if (!name) name = find_in_range(reader, scope, text);
     if (name || scope == PARAMETER_SCOPE) return name;
   }

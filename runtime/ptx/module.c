@@ -56,23 +56,23 @@ void module_file(ptx_reader *reader, uint64_t number, ptx_span quoted) {
     if (*to == '\\') *to = unescaped(&at);
   }
   ptx_span key = bytes_of(reader_keep(reader, &number, sizeof number));
-  reader_put(reader, &program->files, &program->arena, reader->module->index, key, name);
+  reader_put(reader, &program->files, reader->module->index, key, name);
 }
 
 const char *module_file_name(ptx_reader *reader, uint64_t number) {
-  return ptx_table_find(&reader->program->files, reader->module->index, bytes_of(&number));
+  return reader_find(&reader->program->files, reader->module->index, bytes_of(&number));
 }
 
 ptx_symbol *module_lookup(const ptx_program *program, const ptx_module *module, ptx_span name) {
-  ptx_symbol *symbol = ptx_table_find(&program->symbols, module->index + 1, name);
-  return symbol ? symbol : ptx_table_find(&program->symbols, PROGRAM_SCOPE, name);
+  ptx_symbol *symbol = reader_find(&program->symbols, module->index + 1, name);
+  return symbol ? symbol : reader_find(&program->symbols, PROGRAM_SCOPE, name);
 }
 
 static ptx_symbol *add_symbol(ptx_reader *reader, uint32_t scope, ptx_span name, bool is_function) {
   ptx_program *program = reader->program;
   ptx_symbol *symbol = reader_allocate(reader, &program->arena, sizeof *symbol);
   symbol->is_function = is_function;
-  reader_put(reader, &program->symbols, &program->arena, scope, name, symbol);
+  reader_put(reader, &program->symbols, scope, name, symbol);
   if (is_function) {
     symbol->function.index = program->functions.count;
     APPEND(reader, &program->arena, program->functions, symbol);
@@ -86,7 +86,7 @@ static ptx_symbol *add_symbol(ptx_reader *reader, uint32_t scope, ptx_span name,
 static ptx_symbol *claim(ptx_reader *reader, ptx_span name, ptx_linkage linkage, bool is_function,
                          bool defines) {
   uint32_t scope = linkage == LINKAGE_STATIC ? reader->module->index + 1 : PROGRAM_SCOPE;
-  ptx_symbol *symbol = ptx_table_find(&reader->program->symbols, scope, name);
+  ptx_symbol *symbol = reader_find(&reader->program->symbols, scope, name);
   if (!symbol) {
     symbol = add_symbol(reader, scope, name, is_function);
   } else if (symbol->is_function != is_function) {
@@ -203,7 +203,7 @@ static void link_alias(ptx_reader *reader, const ptx_alias *alias) {
     reader_fail(reader, "an alias does not name two functions");
   if (symbol->defined) return;
   uint32_t scope = symbol->linkage == LINKAGE_STATIC ? alias->module->index + 1 : PROGRAM_SCOPE;
-  reader_put(reader, &program->symbols, &program->arena, scope, alias->name, target);
+  reader_put(reader, &program->symbols, scope, alias->name, target);
 }
 
 static void link_reference(const ptx_program *program, const ptx_reference *reference) {

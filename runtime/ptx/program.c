@@ -65,7 +65,9 @@ ptx_program *ptx_from_fatbin(const void *wrapper, int architecture, ptx_error *e
 
 void ptx_free(ptx_program *program) {
   if (!program) return;
-  ptx_arena_free(&program->arena);
+  arena_free(&program->arena);
+  table_clear(&program->symbols, NULL);
+  table_clear(&program->files, NULL);
   free(program);
 }
 
@@ -76,7 +78,7 @@ int ptx_architecture(const ptx_program *program) {
 static ptx_symbol *find_kernel(const ptx_program *program, const char *name, ptx_error *error) {
   ptx_symbol *found = NULL;
   for (uint32_t scope = PROGRAM_SCOPE; scope <= program->module_count; scope++) {
-    ptx_symbol *symbol = ptx_table_find(&program->symbols, scope, span_of(name));
+    ptx_symbol *symbol = reader_find(&program->symbols, scope, span_of(name));
     if (!symbol || !symbol->is_function || !symbol->defined || !symbol->function.is_kernel)
       continue;
     if (found) {
@@ -98,7 +100,7 @@ static bool parse(ptx_program *program, ptx_symbol *symbol, ptx_error *error) {
   if (symbol->function.instructions) return true;
   if (symbol->unreadable) return ptx_refuse(error, "%s", symbol->unreadable);
   if (reader_run(program, read_body, &symbol->function, error)) return true;
-  ptx_error *kept = ptx_arena_allocate(&program->arena, sizeof *kept);
+  ptx_error *kept = arena_try(&program->arena, sizeof *kept);
   if (kept) *kept = *error;
   symbol->unreadable = kept ? kept->text : "out of memory";
   return false;
@@ -161,7 +163,7 @@ bool ptx_kernel_signature(ptx_program *program, const char *name, ptx_signature 
   const ptx_function *kernel = &symbol->function;
   size_t count = kernel->parameter_count;
   if (!symbol->layout) {
-    ptx_parameter *layout = ptx_arena_allocate(&program->arena, count * sizeof *layout);
+    ptx_parameter *layout = arena_try(&program->arena, count * sizeof *layout);
     if (!layout) return false;
     for (size_t i = 0; i < count; i++)
       layout[i] =

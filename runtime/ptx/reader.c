@@ -17,7 +17,9 @@ bool reader_run(ptx_program *program, void (*work)(ptx_reader *, void *), void *
                 ptx_error *error) {
   ptx_reader reader = {.program = program, .error = error};
   bool done = attempt(&reader, work, argument);
-  ptx_arena_free(&reader.scratch);
+  arena_free(&reader.scratch);
+  table_clear(&reader.names, NULL);
+  table_clear(&reader.positions, NULL);
   return done;
 }
 
@@ -41,17 +43,17 @@ void reader_fail(ptx_reader *reader, const char *format, ...) {
   longjmp(reader->escape, 1);
 }
 
-void *reader_allocate(ptx_reader *reader, ptx_arena *arena, size_t bytes) {
-  void *memory = ptx_arena_allocate(arena, bytes);
-  if (!memory) reader_fail(reader, "out of memory");
-  return memory;
+void *reader_allocate(ptx_reader *reader, arena *memory, size_t bytes) {
+  void *taken = arena_try(memory, bytes);
+  if (!taken) reader_fail(reader, "out of memory");
+  return taken;
 }
 
-void *reader_grow(ptx_reader *reader, ptx_arena *arena, void *items, size_t *capacity,
-                  size_t wanted, size_t item_bytes) {
+void *reader_grow(ptx_reader *reader, arena *memory, void *items, size_t *capacity, size_t wanted,
+                  size_t item_bytes) {
   if (wanted <= *capacity) return items;
   size_t larger = wanted < 8 ? 16 : wanted * 2;
-  void *moved = reader_allocate(reader, arena, larger * item_bytes);
+  void *moved = reader_allocate(reader, memory, larger * item_bytes);
   if (items) memcpy(moved, items, *capacity * item_bytes);
   *capacity = larger;
   return moved;
@@ -67,9 +69,9 @@ const char *reader_keep_text(ptx_reader *reader, ptx_span text) {
   return memcpy(reader_allocate(reader, &reader->program->arena, length + 1), text.begin, length);
 }
 
-void reader_put(ptx_reader *reader, ptx_table *table, ptx_arena *arena, uint32_t scope,
-                ptx_span name, void *value) {
-  if (!ptx_table_put(table, arena, scope, name, value)) reader_fail(reader, "out of memory");
+void reader_put(ptx_reader *reader, table *names, uint32_t scope, ptx_span name, void *value) {
+  if (!table_set(names, table_key_of(scope, name.begin, ptx_span_length(name)), value))
+    reader_fail(reader, "out of memory");
 }
 
 uint64_t reader_integer(ptx_reader *reader, const char *digits) {

@@ -4,8 +4,11 @@
 // A builder that meets bad input, or runs out of memory, leaves through reader_fail. That leaks
 // nothing, as all memory is in arenas.
 #pragma once
+#include "runtime/base/arena.h"
 #include "runtime/base/list.h"
-#include "runtime/ptx/table.h"
+#include "runtime/base/table.h"
+#include "runtime/ptx/ir.h"
+#include "runtime/ptx/program.h"
 #include <setjmp.h>
 
 // Limits, all far above what nvcc emits.
@@ -54,9 +57,9 @@ typedef struct {
 enum { PROGRAM_SCOPE = 0 }; // a module's own scope is its index + 1
 
 struct ptx_program {
-  ptx_arena arena;
-  ptx_table symbols;
-  ptx_table files; // by module and the bytes of a number
+  arena arena;
+  table symbols;
+  table files; // by module and the bytes of a number
   uint32_t module_count;
   int architecture;
   LIST(ptx_symbol *) functions;
@@ -90,7 +93,7 @@ typedef struct {
 typedef struct {
   ptx_program *program;
   ptx_module *module;
-  ptx_arena scratch;
+  arena scratch;
   jmp_buf escape;
   ptx_error *error;
 
@@ -112,7 +115,7 @@ typedef struct {
   LIST(const ptx_variable *) parameters;
 
   // The body being read.
-  ptx_table names, positions;
+  table names, positions;
   uint32_t scopes[PTX_MAX_SCOPE_DEPTH], depth;
   struct ptx_name *last_label;
   const ptx_location *location;
@@ -130,13 +133,16 @@ bool reader_run(ptx_program *program, void (*work)(ptx_reader *, void *), void *
                 ptx_error *error);
 _Noreturn void reader_fail(ptx_reader *reader, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-void *reader_allocate(ptx_reader *reader, ptx_arena *arena, size_t bytes);
-void *reader_grow(ptx_reader *reader, ptx_arena *arena, void *items, size_t *capacity,
-                  size_t wanted, size_t item_bytes);
+void *reader_allocate(ptx_reader *reader, arena *memory, size_t bytes);
+void *reader_grow(ptx_reader *reader, arena *memory, void *items, size_t *capacity, size_t wanted,
+                  size_t item_bytes);
 void *reader_keep(ptx_reader *reader, const void *bytes, size_t count); // a copy in the program
 const char *reader_keep_text(ptx_reader *reader, ptx_span text);
-void reader_put(ptx_reader *reader, ptx_table *table, ptx_arena *arena, uint32_t scope,
-                ptx_span name, void *value);
+// These keep a name's span, not a copy.
+void reader_put(ptx_reader *reader, table *names, uint32_t scope, ptx_span name, void *value);
+static inline void *reader_find(const table *names, uint32_t scope, ptx_span name) {
+  return table_find(names, table_key_of(scope, name.begin, ptx_span_length(name)));
+}
 uint64_t reader_integer(ptx_reader *reader, const char *digits);
 uint64_t reader_decimal(ptx_reader *reader, const char *digits); // the bits of a double
 

@@ -121,7 +121,7 @@ static cudaError_t elapsed(device_event *start, device_event *end, float *millis
 }
 
 cudaError_t __wrap_devices_open(void) {
-  static device_backend backend;
+  static device_backend entries;
   const char *speed = getenv("CLOCKWORK_LINK");
   TRY(__real_devices_open());
   link_speed = speed ? strtod(speed, NULL) : 300e9;
@@ -133,13 +133,13 @@ cudaError_t __wrap_devices_open(void) {
                                    .seconds_per_call = host_call,
                                    .calls_per_copy = settings.peer ? 1.2 : 2.5,
                                    .seconds_to_start = 0.002};
-  backend = *devices.backend;
-#define REPLACE(name) backend.name = name
+  entries = *backend;
+#define REPLACE(name) entries.name = name
   REPLACE(queue_new), REPLACE(queue_free), REPLACE(copy), REPLACE(fill), REPLACE(launch);
   REPLACE(event_new), REPLACE(event_free), REPLACE(record), REPLACE(query), REPLACE(finish);
   REPLACE(elapsed), REPLACE(pin);
-  backend.wait = wait_for;
-  backend.drain = NULL;
-  devices.backend = &backend;
+  entries.wait = wait_for;
+  entries.drain = NULL;
+  backend = &entries;
   return cudaSuccess;
 }

@@ -1,6 +1,6 @@
 // libFuzzer's entry: reads PTX, or a fat binary if the input begins as one does. Each kernel is
 // then decoded, rewritten as a variant, and run if it cannot loop.
-#include "runtime/interpreter/decode.h"
+#include "runtime/device/cpu/interpreter/instructions/decode.h"
 #include "runtime/ptx/variant.h"
 
 enum { CONTAINER_HEADER_BYTES = 16 };

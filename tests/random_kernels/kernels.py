@@ -5,7 +5,7 @@ from random import Random
 
 from . import values as v
 from .expressions import INDEX_RANGE, LIKELY_IN_BOUNDS, WIDE, Expressions
-from .values import S16, S32, S64, U32, U64, Value, arithmetic, cast, constant
+from .values import S16, S32, U32, U64, Value, arithmetic, cast, constant
 
 ELEMENTS = [kind.name for kind in v.INTEGERS] + ["int", "unsigned", "uint2", "uint4"]
 ATOMICS = [(operator, kind.name) for operator in ("Add", "Min", "Max", "And", "Or", "Xor") for kind in (S32, U32, U64)]

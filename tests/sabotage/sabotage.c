@@ -9,16 +9,15 @@
 //
 // With either of the first two it names on stderr the first call that fails, and whatever is still
 // held when the devices close.
-#include "runtime/launch/evidence.h"
-#include "runtime/launch/layout.h"
-#include "runtime/launch/weigh.h"
+#include "runtime/execute/timing.h"
+#include "runtime/policy/evidence.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
 
 cudaError_t __real_devices_open(void);
-judgement __real_evidence_judge(const evidence *e, doubts d, uint64_t launch);
-cudaError_t __real_weigh(const alternatives *a);
+const reason *__real_evidence_judge(const evidence *e, doubts d, uint64_t launch, bool *must_check);
+bool __real_profile_begin(profile *p);
 size_t __real_layout_parts(const layout *l, const uint32_t grid[3], part parts[MAX_PARTS]);
 
 typedef enum { RESERVATIONS, MAPPINGS, PINNED_BLOCKS, QUEUES, EVENTS, MODULES, RESOURCES } resource;
@@ -118,14 +117,14 @@ cudaError_t __wrap_devices_open(void) {
     first_failing = strtoul(range, &range, 10);
     last_failing = *range ? strtoul(range + 1, NULL, 10) : first_failing;
   }
-  sabotaged = real = *devices.backend;
+  sabotaged = real = *backend;
 #define REPLACE(name) sabotaged.name = sabotaged_##name
   REPLACE(reserve), REPLACE(unreserve), REPLACE(map), REPLACE(unmap), REPLACE(pin), REPLACE(unpin);
   REPLACE(queue_new), REPLACE(queue_free), REPLACE(copy), REPLACE(fill), REPLACE(launch);
   REPLACE(call), REPLACE(event_new), REPLACE(event_free), REPLACE(record), REPLACE(wait);
   REPLACE(finish), REPLACE(load), REPLACE(unload), REPLACE(function), REPLACE(variable);
   REPLACE(limits), REPLACE(close);
-  devices.backend = &sabotaged;
+  backend = &sabotaged;
   return cudaSuccess;
 }
 
@@ -149,14 +148,16 @@ size_t __wrap_layout_parts(const layout *l, const uint32_t grid[3], part parts[M
   return __real_layout_parts(&changed, grid, parts);
 }
 
-judgement __wrap_evidence_judge(const evidence *e, doubts d, uint64_t launch) {
-  return getenv("SABOTAGE_TRUST") ? MAY_SPLIT : __real_evidence_judge(e, d, launch);
+const reason *__wrap_evidence_judge(const evidence *e, doubts d, uint64_t launch,
+                                    bool *must_check) {
+  *must_check = false;
+  return getenv("SABOTAGE_TRUST") ? NULL : __real_evidence_judge(e, d, launch, must_check);
 }
 
-cudaError_t __wrap_weigh(const alternatives *a) {
-  if (!getenv("SABOTAGE_WAYS")) return __real_weigh(a);
-  a->pace->way = a->pace->launches % 2 ? ON_SEVERAL : ON_ONE;
-  a->pace->width = devices.count;
-  a->pace->why_not = "it is not its turn";
-  return cudaSuccess;
+bool __wrap_profile_begin(profile *p) {
+  if (!getenv("SABOTAGE_WAYS")) return __real_profile_begin(p);
+  p->way = p->launches % 2 ? ON_SEVERAL : ON_ONE;
+  p->width = devices.count;
+  p->why_not = WHY(NO_GAIN);
+  return false;
 }

@@ -1,6 +1,6 @@
 // A bytemap as a plain array of values, for the tests to compare with.
 #pragma once
-#include "runtime/footprint/bytemap.h"
+#include "runtime/regions/bytemap.h"
 
 enum { MODEL_BYTES = 4096 };
 

@@ -1,5 +1,5 @@
 #include "tests/unit/footprint_rig.h"
-#include "runtime/interpreter/interpreter.h"
+#include "runtime/device/cpu/interpreter/interpreter.h"
 #include "runtime/mgpu.h"
 #include "runtime/ptx/ir.h"
 #include "tests/unit/check.h"
@@ -299,7 +299,7 @@ static void compare_apart(footprint_query query, int part) {
   query.parts += part;
   query.part_count = 1;
   all->microseconds_apart += evaluate(&query, &alone);
-  CHECK(!alone.why_opaque && (!alone.why_unmovable || all->why_unmovable));
+  CHECK(!alone.why_opaque && (!alone.unmovable || all->unmovable));
   all->is_same_apart &= alone.parts->use_count == all->prints.parts[part].use_count;
   for (size_t i = 0; i < alone.parts->use_count; i++) {
     const footprint_use *own = &alone.parts->uses[i];
@@ -331,7 +331,7 @@ const rig_result *rig_split(rig_launch launch) {
   forget_result();
   all->microseconds = evaluate(&query, &all->prints);
   all->why_opaque = all->prints.why_opaque;
-  all->why_unmovable = all->prints.why_unmovable;
+  all->unmovable = all->prints.unmovable;
   for (int part = 0; part < launch.parts; part++) add_up(part);
   for (int part = 0; !all->why_opaque && part < launch.parts; part++) compare_apart(query, part);
   for (int part = 0; !launch.predicts_only && !all->why_opaque && part < launch.parts; part++)

@@ -26,7 +26,8 @@ typedef struct {
 
 typedef struct {
   launch_footprints prints;
-  const char *why_opaque, *why_unmovable;
+  const reason *why_opaque;
+  bool unmovable;
   bool writes_disjoint;
   uint64_t reads, writes; // bytes in the footprints, over all parts; reductions are writes
   uint64_t real_reads, real_writes; // bytes touched

@@ -1,6 +1,6 @@
 // Reads PTX that a test has written, and runs it on the interpreter.
 #pragma once
-#include "runtime/interpreter/interpreter.h"
+#include "runtime/device/cpu/interpreter/interpreter.h"
 
 #define PTX_PREAMBLE ".version 8.0\n.target sm_90\n.address_size 64\n"
 

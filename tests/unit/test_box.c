@@ -1,4 +1,4 @@
-#include "runtime/footprint/box.h"
+#include "runtime/regions/box.h"
 #include "tests/unit/byte_model.h"
 #include "tests/unit/check.h"
 

@@ -1,6 +1,6 @@
 // CPU devices are strict: each mistake that the runtime could make above them is an error.
 #include "runtime/base/settings.h"
-#include "runtime/device/backends.h"
+#include "runtime/device/cpu/cpu.h"
 #include "runtime/device/device.h"
 #include "tests/unit/check.h"
 #include "tests/unit/ptx_support.h"
@@ -36,7 +36,7 @@ static uint32_t result(void) {
 
 static void open_devices(void) {
   CHECK_EQUAL(cpu_open(DEVICES), cudaSuccess);
-  cpu = devices.backend;
+  cpu = backend;
   for (int d = 0; d < DEVICES; d++) {
     CHECK(!cpu->queue_new(d, 0, &on[d].queue) && !cpu->event_new(d, false, &on[d].event));
     CHECK(!cpu->load(d, &(device_code){.text = module_text}, &on[d].module));
@@ -66,15 +66,15 @@ static cudaError_t finish(void) {
 // On device 0, where only the first `current` words of the source may be read.
 static cudaError_t run(const char *kernel, uint64_t source, uint64_t current) {
   uint64_t arguments[] = {source, on[0].window + RESULT_OFFSET};
-  device_permit permit = {.address = on[0].window, .size = DEVICE_GRANULE};
+  access_bounds permit = {.address = on[0].window, .size = DEVICE_GRANULE};
   CHECK(bytemap_set(&permit.readable, (byte_range){0, current * sizeof(uint32_t)}, 1));
   CHECK(bytemap_set(&permit.writable, (byte_range){RESULT_OFFSET, RESULT_OFFSET + 4}, 1));
   device_launch launch = {.arguments = (const uint8_t *)arguments,
                           .argument_bytes = sizeof arguments,
                           .grid = {1, 1, 1},
                           .block = {1, 1, 1},
-                          .permits = &permit,
-                          .permit_count = 1};
+                          .bounds = &permit,
+                          .bounds_count = 1};
   CHECK_EQUAL(cpu->function(on[0].module, kernel, NULL, &launch.function), cudaSuccess);
   CHECK_EQUAL(cpu->launch(on[0].queue, &launch), cudaSuccess);
   bytemap_free(&permit.readable);

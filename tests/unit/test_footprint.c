@@ -106,8 +106,8 @@ static const rig_result *split_regular(const regular_case *row, int axis, int pa
         row->kernel, axis, (size_t)split->reads, (size_t)split->real_reads, (size_t)split->writes,
         (size_t)split->real_writes, split->writes_disjoint ? "disjoint" : "OVERLAP ",
         split->instructions / split->real_instructions, split->microseconds,
-        split->microseconds_apart, split->prints.walks, split->why_opaque ? split->why_opaque : "",
-        split->why_unmovable ? split->why_unmovable : "");
+        split->microseconds_apart, split->prints.walks,
+        split->why_opaque ? split->why_opaque->text : "", split->unmovable ? "unmovable" : "");
   return split;
 }
 
@@ -118,7 +118,7 @@ TEST(regular_kernels_are_tight_on_every_axis) {
       const rig_result *split = split_regular(row, axis, 4);
       if (getenv("FOOTPRINT_TABLE")) continue;
       uint64_t allowed = 100 + row->excess_percent;
-      CHECK_THAT(!split->why_opaque && !split->why_unmovable && split->writes_disjoint &&
+      CHECK_THAT(!split->why_opaque && !split->unmovable && split->writes_disjoint &&
                      100 * split->reads <= allowed * split->real_reads &&
                      100 * split->writes <= allowed * split->real_writes,
                  "%s is loose on axis %d", row->kernel, axis);
@@ -160,7 +160,7 @@ TEST(shared_walks_cover_every_access_wherever_guards_end) {
     while (!row.grid[axis]) axis--;
     rig_load(optimised);
     const rig_result *split = split_regular(&row, axis, 2 + (int)random_below(&seed, 7));
-    CHECK_THAT(!split->why_opaque, "%s: %s", row.kernel, split->why_opaque);
+    CHECK_THAT(!split->why_opaque, "%s: %s", row.kernel, split->why_opaque->text);
   }
 }
 
@@ -170,7 +170,7 @@ TEST(unoptimised_kernels_write_disjoint_bytes) {
     const rig_result *split = split_regular(row, 0, 4);
     // Not unrolled, it scatters by a table's least and greatest entries.
     if (getenv("FOOTPRINT_TABLE") || !strcmp(row->kernel, "streaming_by_table")) continue;
-    CHECK_THAT(!split->why_opaque && !split->why_unmovable && split->writes_disjoint, "%s",
+    CHECK_THAT(!split->why_opaque && !split->unmovable && split->writes_disjoint, "%s",
                row->kernel);
   }
 }
@@ -195,7 +195,7 @@ static bool is_exact(const rig_result *split) {
 }
 
 static bool is_exact_and_movable(const rig_result *split) {
-  return is_exact(split) && !split->why_unmovable;
+  return is_exact(split) && !split->unmovable;
 }
 
 typedef struct {
@@ -247,7 +247,7 @@ TEST(a_pointer_far_outside_its_allocation_still_reaches_it) {
   CHECK(is_exact_and_movable(SPLIT("from_offset", ADDRESS(neighbour), real - neighbour)));
   const rig_result *split =
       SPLIT("from_offset", ADDRESS(real) - (UINT64_C(4) << 32), UINT64_C(1) << 32);
-  CHECK(is_exact(split) && split->why_unmovable);
+  CHECK(is_exact(split) && split->unmovable);
   CHECK(SPLIT("from_offset", ADDRESS(real), UINT64_C(1) << 32)->why_opaque);
 }
 
@@ -258,12 +258,12 @@ TEST(a_pointer_whose_value_shows_is_unmovable) {
     const rig_result *split = SPLIT("unused_pointer", ADDRESS(table), ADDRESS(a));
     CHECK(is_exact_and_movable(split) && split->prints.word_count == 1);
     split = SPLIT("stores_pointer", ADDRESS(table), ADDRESS(a));
-    CHECK(is_exact(split) && split->why_unmovable && !split->prints.leaks_variable);
-    CHECK(SPLIT("hashes_pointer", ADDRESS(a))->why_unmovable);
-    CHECK(SPLIT("compares_loaded", ADDRESS(table), ADDRESS(a))->why_unmovable);
-    CHECK(SPLIT("compares_pointers", ADDRESS(a), ADDRESS(rig_variable("counts")))->why_unmovable);
+    CHECK(is_exact(split) && split->unmovable && !split->prints.leaks_variable);
+    CHECK(SPLIT("hashes_pointer", ADDRESS(a))->unmovable);
+    CHECK(SPLIT("compares_loaded", ADDRESS(table), ADDRESS(a))->unmovable);
+    CHECK(SPLIT("compares_pointers", ADDRESS(a), ADDRESS(rig_variable("counts")))->unmovable);
     split = SPLIT("rebases", ADDRESS(table), ADDRESS(a), ADDRESS(b));
-    CHECK(!split->why_opaque && split->why_unmovable);
+    CHECK(!split->why_opaque && split->unmovable);
   }
 }
 
@@ -273,10 +273,10 @@ TEST(module_variables_are_targets) {
   const rig_result *split = SPLIT("uses_variables", ADDRESS(rig_buffer(BYTES)));
   CHECK(is_exact_and_movable(split) && !split->prints.leaks_variable);
   CHECK(is_exact_and_movable(SPLIT("uses_many_variables", 0)));
-  CHECK(SPLIT("compares_variables", ADDRESS(rig_buffer(BYTES)))->why_unmovable);
+  CHECK(SPLIT("compares_variables", ADDRESS(rig_buffer(BYTES)))->unmovable);
   float *angles = rig_buffer(BYTES);
   angles[9] = 1e30F;
-  CHECK(!SPLIT("takes_sine", ADDRESS(angles))->why_unmovable);
+  CHECK(!SPLIT("takes_sine", ADDRESS(angles))->unmovable);
   CHECK(rig_use(SPLIT("takes_sine", ADDRESS(angles)), 0, rig_variable("__cudart_i2opi_f")));
   CHECK(SPLIT("leaks_variable", ADDRESS(rig_buffer(2 * (size_t)BYTES)))->prints.leaks_variable);
 }
@@ -286,7 +286,7 @@ TEST(a_single_loaded_pointer_is_as_good_as_an_argument) {
     rig_load(i ? debug : optimised);
     *(int **)rig_variable("favourite") = rig_buffer(BYTES);
     const rig_result *split = SPLIT("through_constant", 0);
-    CHECK(is_exact(split) && split->why_unmovable);
+    CHECK(is_exact(split) && split->unmovable);
     struct {
       int width, height, *pixels;
     } *image = rig_buffer(sizeof *image);
@@ -353,8 +353,7 @@ TEST(a_banded_sparse_product_reads_only_its_halo) {
                                        ADDRESS(rig_buffer(sizeof(double[ROWS]))),
                                        ADDRESS(rig_buffer(sizeof(double[ROWS]))), ROWS}};
     const rig_result *split = rig_split(launch);
-    CHECK(split->writes_disjoint && !split->why_unmovable &&
-          split->reads <= split->real_reads + 200);
+    CHECK(split->writes_disjoint && !split->unmovable && split->reads <= split->real_reads + 200);
     CHECK(rig_use(split, 1, starts)->bounds_asked && rig_use(split, 1, columns)->bounds_asked);
     rig_refuse_bounds();
     split = rig_split(launch);
@@ -454,9 +453,10 @@ TEST(kernels_are_whole_or_opaque_for_a_reason) {
     const char *kernel = rows[i % COUNT(rows)].kernel;
     const kernel_traits *traits = rig_traits(kernel);
     CHECK(!traits->why_whole == !traits->whole_at && !traits->why_opaque == !traits->opaque_at);
-    CHECK(!traits->why_whole || footprint_advice(traits->why_whole));
-    CHECK(!traits->why_opaque || footprint_advice(traits->why_opaque));
-    const char *got[] = {traits->why_whole, traits->why_opaque};
+    CHECK(!traits->why_whole || traits->why_whole->advice);
+    CHECK(!traits->why_opaque || traits->why_opaque->advice);
+    const char *got[] = {traits->why_whole ? traits->why_whole->text : NULL,
+                         traits->why_opaque ? traits->why_opaque->text : NULL};
     const char *wanted[] = {rows[i % COUNT(rows)].whole, rows[i % COUNT(rows)].opaque};
     for (int j = 0; j < 2; j++)
       CHECK_THAT(wanted[j] ? got[j] && strstr(got[j], wanted[j]) : !got[j], "%s: %s", kernel,

@@ -1,7 +1,7 @@
 // The range arithmetic against brute force. A trial applies random operations and assumptions to
 // three small symbols, while computing the same for each of their values. Every result must be
 // covered, and no assumption may be called impossible while a thread satisfies it.
-#include "runtime/footprint/cover.h"
+#include "runtime/footprint/domain/cover.h"
 #include "tests/unit/check.h"
 #include <stdlib.h>
 

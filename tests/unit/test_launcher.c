@@ -1,4 +1,4 @@
-#include "runtime/cluster/launcher.h"
+#include "runtime/device/mpi/launcher.h"
 #include "tests/unit/check.h"
 
 #include <stdlib.h>

@@ -1,19 +1,21 @@
 // Planning, with no device: layouts, the rules for overlapping writes, and what `auto` learns.
-#include "runtime/launch/advice.h"
-#include "runtime/launch/pace.h"
-#include "runtime/memory/directory.h"
+#include "runtime/policy/profile.h"
+#include "runtime/report/report.h"
 #include "tests/unit/check.h"
 
 static allocation array = {.kind = IN_WINDOW, .base = GIB, .size = 4096};
 
+static machine pretended;
+static policy program = {.machine = &pretended};
+
 static void pretend_devices(int count) {
-  devices = (device_set){.count = count,
-                         .multiprocessors = 16,
-                         .speeds = {.instructions_per_second = 1e9,
-                                    .memory_bytes_per_second = 1e12,
-                                    .link_bytes_per_second = 1e10,
-                                    .seconds_per_call = 4e-6,
-                                    .calls_per_copy = 1}};
+  pretended = (machine){.count = count,
+                        .multiprocessors = 16,
+                        .speeds = {.instructions_per_second = 1e9,
+                                   .memory_bytes_per_second = 1e12,
+                                   .link_bytes_per_second = 1e10,
+                                   .seconds_per_call = 4e-6,
+                                   .calls_per_copy = 1}};
 }
 
 TEST(every_block_is_in_exactly_one_part) {
@@ -46,7 +48,7 @@ static void set_to(bytemap *map, byte_range range) {
 }
 
 static plan plan_for(uses first, uses second, bool forbids_crossing) {
-  plan p = {.forbids_crossing = forbids_crossing};
+  plan p = {&pretended, .forbids_crossing = forbids_crossing};
   pretend_devices(2);
   for (int device = 0; device < 2; device++) {
     uses u = device ? second : first;
@@ -102,8 +104,8 @@ TEST(what_no_rule_allows_is_refused) {
   CHECK(is_refused(ints, reader, true) && !is_refused(ints, reader, false));
 }
 
-static void launch_once(pace *p, const option options[2]) {
-  if (pace_begin(p)) pace_weigh(p, options);
+static void launch_once(profile *p, const option options[2]) {
+  if (profile_begin(p)) profile_weigh(p, options);
   p->latest.mirroring = options[p->way].mirroring;
   p->launches++;
 }
@@ -113,10 +115,9 @@ static int first_split(double work, double move, uint64_t launches) {
   pretend_devices(4);
   option options[2] = {{.width = 1, .calls = 1, .work = work},
                        {.width = 4, .calls = 4, .work = work / 4, .mirroring.seconds = move}};
-  pace *p = pace_new();
+  profile own = profile_new(&program), *p = &own;
   while (p->way == ON_ONE && p->launches < launches) launch_once(p, options);
   int first = p->way == ON_SEVERAL ? (int)p->launches - 1 : -1;
-  pace_free(p);
   return first;
 }
 
@@ -129,7 +130,7 @@ TEST(a_kernel_is_split_once_the_missed_gain_passes_the_move) {
 
 TEST(a_split_that_keeps_moving_data_is_given_up_for_good) {
   pretend_devices(4);
-  pace *p = pace_new();
+  profile own = profile_new(&program), *p = &own;
   int split = 0;
   while (p->launches < 2000) {
     option options[2] = {
@@ -138,14 +139,14 @@ TEST(a_split_that_keeps_moving_data_is_given_up_for_good) {
     launch_once(p, options);
     split += p->way == ON_SEVERAL;
   }
-  pace_free(p);
   CHECK(split > 0 && split < 10);
 }
 
 TEST(uneven_work_is_dealt_in_turn_and_a_slow_device_gets_less) {
   pretend_devices(2);
   double seconds[MAX_DEVICES] = {2e-3, 6e-3};
-  measurement m = {.seconds = seconds, .layers = 1024, .blocks = 1 << 20, .may_shift = true};
+  measurement m = {&pretended, .seconds = seconds, .layers = 1024, .blocks = 1 << 20,
+                   .may_shift = true};
   layout l = layout_even(1, 2);
   tuning t = {0};
   CHECK(tuning_step(&t, &l, &m) && l.rounds == MAX_ROUNDS);
@@ -158,7 +159,8 @@ TEST(uneven_work_is_dealt_in_turn_and_a_slow_device_gets_less) {
 TEST(a_shift_needs_a_steady_laggard_and_must_not_cost_other_work_more) {
   pretend_devices(2);
   double seconds[MAX_DEVICES] = {2e-3, 3e-3};
-  measurement m = {.seconds = seconds, .layers = 1024, .blocks = 1024, .may_shift = true};
+  measurement m = {&pretended, .seconds = seconds, .layers = 1024, .blocks = 1024,
+                   .may_shift = true};
   layout l = layout_even(1, 2);
   tuning t = {0};
   CHECK(!tuning_step(&t, &l, &m));
@@ -173,7 +175,8 @@ TEST(a_shift_needs_a_steady_laggard_and_must_not_cost_other_work_more) {
 TEST(costly_halos_make_edges_go_first) {
   pretend_devices(2);
   double seconds[MAX_DEVICES] = {1e-3, 1e-3};
-  measurement m = {.seconds = seconds,
+  measurement m = {&pretended,
+                   .seconds = seconds,
                    .recurring = {.bytes = 1e6, .seconds = 1e-4},
                    .halo_share = 0.005,
                    .layers = 1024,
@@ -187,6 +190,7 @@ TEST(the_advice_is_the_largest_gain) {
   report_row whole = {.name = "whole",
                       .launches = 1,
                       .why_not = "it has a fence",
+                      .remedy = "",
                       .work = {1},
                       .timed_work = {1},
                       .timed_seconds = {2}};
@@ -209,9 +213,9 @@ TEST(copies_that_share_a_link_take_turns) {
   plan p = plan_for((uses){.reads = {2048, 4096}}, (uses){.reads = {0, 2048}}, false);
   CHECK(bytemap_set(&array.holders, (byte_range){0, 2048}, set_of(0)) &&
         bytemap_set(&array.holders, (byte_range){2048, 4096}, set_of(1)));
-  devices.speeds.link_bytes_per_second = 2048;
+  pretended.speeds.link_bytes_per_second = 2048;
   CHECK_EQUAL(cost_of_mirroring(&p).seconds, 1);
-  devices.speeds.shared_links = 1;
+  pretended.speeds.shared_links = 1;
   CHECK_EQUAL(cost_of_mirroring(&p).seconds, 2);
   bytemap_free(&array.holders);
   plan_free(&p);
@@ -236,7 +240,8 @@ TEST(a_route_is_for_one_directory) {
   CHECK(bytemap_set(&array.holders, (byte_range){0, 100}, set_of(2)));
   CHECK(route_find(&r, &array, &wanted) && r.legs.items[1].from == 2);
   route_free(&r);
-  directory_free(&array);
+  bytemap_free(&array.holders);
+  bytemap_free(&array.fills);
   bytemap_free(&wanted);
   bytemap_free(&owners);
 }

@@ -1,0 +1,76 @@
+// What the files of the cuda back end share. It is written over contexts, so GPUs, repeated
+// contexts and lanes differ only in how their contexts are made.
+#pragma once
+#include "runtime/device/device.h"
+
+#include <cuda.h>
+
+// The driver is loaded at run time, so that a program also starts on a machine without one.
+// clang-format off
+#define CUDA_DRIVER_FUNCTIONS(F)                                                                   \
+  F(cuInit) F(cuDeviceGetCount) F(cuDeviceGet) F(cuDeviceGetAttribute) F(cuDeviceTotalMem)         \
+  F(cuDeviceCanAccessPeer) F(cuDevicePrimaryCtxRetain) F(cuDevicePrimaryCtxRelease)                \
+  F(cuCtxDestroy) F(cuCtxGetCurrent) F(cuCtxSetCurrent) F(cuCtxSetLimit) F(cuMemGetInfo)           \
+  F(cuMemAddressReserve) F(cuMemAddressFree) F(cuMemCreate) F(cuMemRelease) F(cuMemMap)            \
+  F(cuMemUnmap) F(cuMemSetAccess) F(cuMemHostAlloc) F(cuMemFreeHost)                               \
+  F(cuStreamCreateWithPriority) F(cuStreamDestroy) F(cuStreamWaitEvent) F(cuStreamSynchronize)     \
+  F(cuEventCreate) F(cuEventDestroy) F(cuEventRecord) F(cuEventQuery) F(cuEventSynchronize)        \
+  F(cuEventElapsedTime) F(cuMemcpyAsync) F(cuMemcpy2DAsync) F(cuMemcpyPeerAsync)                   \
+  F(cuMemcpy3DPeerAsync) F(cuMemsetD8Async) F(cuMemsetD2D8Async) F(cuLaunchKernelEx)               \
+  F(cuLaunchHostFunc) F(cuModuleLoadData) F(cuModuleUnload) F(cuModuleGetFunction)                 \
+  F(cuModuleGetGlobal) F(cuFuncGetModule) F(cuFuncGetAttribute) F(cuFuncSetAttribute)              \
+  F(cuFuncGetParamInfo) F(cuDeviceGetDevResource) F(cuDevSmResourceSplitByCount)                   \
+  F(cuDevResourceGenerateDesc) F(cuGreenCtxCreate) F(cuGreenCtxDestroy) F(cuCtxFromGreenCtx)       \
+  F(cuArray3DCreate) F(cuArrayDestroy) F(cuMemcpy3DAsync) F(cuTexObjectCreate)                     \
+  F(cuTexObjectDestroy) F(cuMemGetAllocationGranularity)
+// clang-format on
+
+typedef struct {
+#define DECLARE(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses): a member
+  CUDA_DRIVER_FUNCTIONS(DECLARE)
+#undef DECLARE
+  // cuCtxCreate as every driver has it: the header's takes other arguments from one CUDA to the
+  // next.
+  CUresult (*create_context)(CUcontext *context, unsigned flags, CUdevice gpu);
+} cuda_driver;
+
+extern cuda_driver driver;
+
+// The driver's codes and the runtime's agree wherever both have one.
+static inline cudaError_t cuda_status(CUresult result) {
+  return (cudaError_t)result;
+}
+#define TRY_DRIVER(call) TRY(cuda_status(driver.call))
+
+struct device_queue {
+  int device;
+  CUstream stream;
+};
+
+struct device_event {
+  int device;
+  CUevent event;
+  _Atomic uint64_t recorded, submitted; // records that were asked for, and that reached the driver
+};
+
+// Makes the device's context current until the lock is let go, and starts the device if need be.
+cudaError_t cuda_enter(int device);
+CUcontext cuda_context(int device); // once it has been entered
+CUdevice cuda_gpu(int device);
+
+// Each file fills in its own entries.
+// cudaErrorNoDevice if there is no driver or no GPU, cudaErrorInsufficientDriver if it is too old.
+cudaError_t cuda_load_driver(void);
+cudaError_t cuda_open(void); // explains a cudaErrorInvalidDevice itself
+
+void cuda_add_memory(device_backend *entries);
+void cuda_add_peers(device_backend *entries);
+void cuda_add_queues(device_backend *entries);
+void cuda_add_code(device_backend *entries);
+void cuda_add_submitters(device_backend *entries); // last, since it stands before the others
+void cuda_settle(int device); // waits until the device's thread has submitted all that it was given
+bool cuda_can_map(CUdevice gpu); // in multiples of DEVICE_GRANULE
+bool cuda_has_peer_access(CUdevice visitor, CUdevice owner);
+void cuda_distrust_peers(void); // from now on, all data goes through the host
+void cuda_forget_peers(void);
+extern const device_textures cuda_textures;

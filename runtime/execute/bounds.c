@@ -1,0 +1,125 @@
+#include "runtime/execute/bounds.h"
+
+#include "runtime/base/settings.h"
+#include "runtime/execute/mirror.h"
+#include "runtime/memory/builtin_kernels.h"
+#include "runtime/memory/directory.h"
+#include "runtime/memory/residency.h"
+#include "runtime/order/hold.h"
+
+enum { MAX_RECTS = 128 };
+
+static stream *asking;
+static allocation *results; // for each block of the kernel that scans
+
+static cudaError_t scan(stream_op *op, allocation *a, int device, byte_rect r, value_bounds *out) {
+  static int64_t of_blocks[BUILTIN_MAX_BLOCKS][2];
+  queue *q;
+  bounds_arguments arguments = {{0, r.width, r.pitch, r.rows, out->kind.width},
+                                0,
+                                out->kind.is_signed,
+                                out->kind.skips_zeros};
+  TRY(allocation_address(a, device, &arguments.region.address));
+  TRY(allocation_address(results, device, &arguments.results));
+  arguments.region.address += r.offset;
+  if ((arguments.region.address | r.width | r.pitch) % out->kind.width)
+    return cudaErrorMisalignedAddress;
+  uint32_t blocks = builtin_blocks(&arguments.region);
+  TRY(stream_op_queue(op, device, &q));
+  TRY(hazards_await(allocation_hazards(a, device), q, rect_hull(r), false));
+  TRY(hazards_await(allocation_hazards(results, device), q, (byte_range){0, results->size}, true));
+  TRY(builtin_launch(q, FIND_BOUNDS, &arguments, sizeof arguments));
+  TRY(backend->copy(q->handle, &(device_copy){.to = {HOST, (uintptr_t)of_blocks, 0},
+                                              .from = {device, arguments.results, 0},
+                                              .width = blocks * sizeof *of_blocks,
+                                              .rows = 1}));
+  ticket done = queue_issue(q);
+  TRY(tickets_finish(&(ticket_set){&done, 1, 1}, BLOCK_LOCKED));
+  for (uint32_t block = 0; block < blocks; block++) {
+    out->least = of_blocks[block][0] < out->least ? of_blocks[block][0] : out->least;
+    out->greatest = of_blocks[block][1] > out->greatest ? of_blocks[block][1] : out->greatest;
+  }
+  return cudaSuccess;
+}
+
+static cudaError_t scan_holders(stream_op *op, allocation *a, bytemap *sources, value_bounds *out) {
+  residency_claim();
+  TRY(mirror_sources(op, a, &out->bytes, sources));
+  int count = 0;
+  for (bytemap_cursor at = {.map = sources}; bytemap_next(&at);)
+    if (++count > MAX_RECTS) return cudaErrorNotSupported;
+  bytemap users = {0};
+  TRY(allocated(
+      bytemap_from_rect(&users, rect_of((byte_range){0, results->size}), sets_union(sources))));
+  cudaError_t status = residency_back(op, results, &users);
+  bytemap_free(&users);
+  TRY(status);
+  for (bytemap_cursor at = {.map = sources}; bytemap_next(&at);)
+    TRY(scan(op, a, lowest_of(at.value), at.rect, out));
+  return cudaSuccess;
+}
+
+static cudaError_t measure(allocation *a, value_bounds *out) {
+  if (!asking) asking = stream_new(false, QUEUE_URGENT);
+  TRY(allocated(asking));
+  if (!results)
+    TRY(allocation_new(sizeof(int64_t[BUILTIN_MAX_BLOCKS][2]), BY_THE_RUNTIME, &results));
+  stream_op op;
+  bytemap sources = {0};
+  TRY(stream_op_begin(&op, asking, false));
+  cudaError_t status = stream_op_end(&op, scan_holders(&op, a, &sources, out));
+  bytemap_free(&sources);
+  return status;
+}
+
+static bool writers_end_within(allocation *a, double seconds) {
+  ticket_set writers = {0};
+  bool listed = true;
+  for (int device = 0; device < devices.count; device++)
+    LIST_EACH (h, a->hazards[device])
+      listed = listed && (!h->writes || tickets_add(&writers, h->ticket));
+  bool ended = listed && tickets_end_within(&writers, seconds);
+  LIST_FREE(writers);
+  return ended;
+}
+
+// The original would not wait at all. The runtime does so for long only if it has been told to
+// split whatever it costs, or if the data would not fit otherwise.
+static bool is_patient(void) {
+  return settings.split == SPLIT_ALWAYS || devices.in_use > devices.capacity[0];
+}
+
+bool bounds_are_out_of_reach(allocation *a) {
+  return !holds_have_ended() || !(is_patient() || writers_end_within(a, 0));
+}
+
+bool bounds_are_at_hand(allocation *a, const bytemap *bytes, integer_kind kind) {
+  const double moment = 2e-3;
+  return a->kind == ON_HOST || bounds_recall(a, bytes, kind) ||
+         ((is_patient() || writers_end_within(a, moment)) && holds_end_soon());
+}
+
+bool bounds_of(allocation *a, const bytemap *bytes, integer_kind kind, int64_t *least,
+               int64_t *greatest) {
+  // The host may write its own memory at any time.
+  if (a->kind == ON_HOST || kind.width > 8 || !builtins_available()) return false;
+  const value_bounds *known = bounds_recall(a, bytes, kind);
+  value_bounds found = {.kind = kind, .least = INT64_MAX, .greatest = INT64_MIN};
+  if (known) {
+    found = *known;
+  } else if (!bytemap_copy(&found.bytes, bytes) || measure(a, &found) != cudaSuccess ||
+             !bounds_remember(a, found)) {
+    bytemap_free(&found.bytes);
+    return false;
+  }
+  *least = found.least;
+  *greatest = found.greatest;
+  return found.least <= found.greatest && (kind.is_signed || found.least >= 0);
+}
+
+void bounds_close(void) {
+  if (asking) stream_free(asking);
+
+  asking = NULL;
+  results = NULL; // it goes with all other allocations
+}

@@ -1,0 +1,15 @@
+// Finds the least and greatest of the integers in some device memory.
+#pragma once
+#include "runtime/memory/known_bounds.h"
+
+// Whether asking is allowed, which may take a moment to tell. It is not if the host might wait
+// long.
+bool bounds_are_at_hand(allocation *a, const bytemap *bytes, integer_kind kind);
+bool bounds_are_out_of_reach(allocation *a); // still, so that it is no use to try again
+
+// Waits for the work that writes them, unless they are known. False if they are not to be had, or
+// there are none. The answer holds until `a->bounds_version` changes.
+bool bounds_of(allocation *a, const bytemap *bytes, integer_kind kind, int64_t *least,
+               int64_t *greatest);
+
+void bounds_close(void);

@@ -1,0 +1,61 @@
+// A registered kernel: what its PTX says of it, and its code on each device.
+#pragma once
+#include "runtime/execute/module.h"
+#include "runtime/footprint/footprint.h"
+#include "runtime/ptx/variant.h"
+#include "runtime/report/report.h"
+
+typedef enum {
+  AS_COMPILED,
+  WITH_OFFSETS, // a variant whose every read of the block index sees the whole grid
+  WITH_REBASE,  // one that also moves each access to its device's window
+  KERNEL_FORMS,
+} kernel_form;
+
+typedef struct {
+  bool tried;
+  detailed_reason refusal;
+  ptx_variant variant; // without text if it could not be made
+  device_module *loaded[MAX_DEVICES];
+  device_function *functions[MAX_DEVICES];
+  device_limits limits;
+} kernel_code;
+
+typedef struct {
+  enum cudaFuncAttribute attribute;
+  int value;
+} kernel_attribute;
+
+struct kernel {
+  module *module;
+  const void *symbol;
+  kernel *twin; // another file's copy of it
+  bool signature_known;
+  ptx_signature signature;
+  LIST(ptx_parameter) driver_parameters; // for a kernel without PTX
+  LIST(kernel_attribute) attributes;
+  kernel_code *code[KERNEL_FORMS];
+
+  bool studied;
+  detailed_reason refusal;
+  ptx_program *program;
+  const ptx_function *ptx;
+  kernel_analysis *analysis;
+  kernel_traits traits;
+
+  struct kernel_history *history;
+  report_row *row;
+  char name[];
+};
+
+// Fills in the fields from `studied` on. A kernel whose PTX cannot be read is opaque.
+cudaError_t kernel_study(kernel *k);
+
+cudaError_t kernel_function(kernel *k, kernel_form form, int device, device_function **out);
+
+// NULL if launches of that form with that many threads in a block can run, or else the reason.
+const reason *kernel_try_form(kernel *k, kernel_form form, uint32_t threads);
+
+void kernels_each(const module *m, void (*visit)(kernel *k)); // of all modules, if it is NULL
+void kernel_close(kernel *k);
+void kernel_unload(kernel *k); // for good

@@ -1,0 +1,106 @@
+#include "runtime/execute/launch.h"
+
+#include "runtime/base/stack.h"
+#include "runtime/execute/launch_op.h"
+
+#include <cuda_runtime_api.h>
+#include <math.h>
+
+// CUDA 13 reports a bad configuration as it does any bad value.
+#define BAD_CONFIGURATION                                                                          \
+  (CUDART_VERSION >= 13000 ? cudaErrorInvalidValue : cudaErrorInvalidConfiguration)
+
+// A part is smaller than its grid, and might be accepted where the whole is not.
+cudaError_t launch_validate(const launch_request *r) {
+  static const uint32_t largest_grid[] = {INT32_MAX, 65535, 65535};
+  static const uint32_t largest_block[] = {1024, 1024, 64};
+  for (int axis = 0; axis < 3; axis++)
+    if (r->grid[axis] - 1 >= largest_grid[axis] || r->block[axis] - 1 >= largest_block[axis])
+      return BAD_CONFIGURATION;
+  uint32_t threads = r->block[0] * r->block[1] * r->block[2];
+  if (threads > 1024) return BAD_CONFIGURATION;
+  device_limits limits;
+  TRY(kernel_limits(r->kernel, &limits));
+  if (threads > limits.max_threads)
+    return threads * round_up(limits.registers, 8) > 64 * KIB ? cudaErrorLaunchOutOfResources
+                                                              : cudaErrorInvalidValue;
+  return r->shared_bytes > limits.max_dynamic_shared_bytes ? cudaErrorInvalidValue : cudaSuccess;
+}
+
+static report_row *row_of(kernel *k) {
+  if (!k->row) k->row = report_add(k->name);
+  return k->row;
+}
+
+static cudaError_t run(operation *o, proposal *chosen) {
+  launch_op *l = (launch_op *)o;
+  launch_plan *planned = (launch_plan *)chosen->plan;
+  operation_account(o, chosen->plan, chosen->why_not || l->manner == AS_PLANNED, true);
+  if (chosen->why_not) return parts_run(l, planned, AS_COMPILED, 0);
+  if (l->manner == IN_TURN) return launch_in_turn(l, 0);
+  cudaError_t status = l->manner == CHECKED
+                           ? check_launch(l, planned)
+                           : parts_run(l, planned, l->split_form, l->fits_whole ? MAY_DECLINE : 0);
+  if (status == DECLINED && !l->fits_whole)
+    return launch_in_turn(l, 0); // only its check found no room
+  if (status == DECLINED) profile_of(l)->declined_at = greater(devices.in_use, 1);
+  return status;
+}
+
+static const reason *why_whole(const launch_request *r) {
+  const ptx_instruction *at;
+  const reason *why_not = traits_why_not(&r->kernel->traits, &at);
+  if (why_not) return why_not;
+  if (r->cooperative) return WHY(COOPERATIVE);
+  if (r->attribute_count) return WHY(ATTRIBUTES);
+  return r->grid[0] == 1 && r->grid[1] == 1 && r->grid[2] == 1 ? WHY(ONE_BLOCK) : NULL;
+}
+
+static cudaError_t recall_history(launch_op *l) {
+  const launch_request *r = l->request;
+  operation *o = &l->operation;
+  TRY(allocated((l->shape = history_shape(r)) && (o->timed = history_profile(r))));
+  o->is_new = !l->shape->launches++;
+  // A multiprocessor that has one block gains nothing from the others' having none.
+  o->least_share = 1 / ceil((double)r->grid[0] * r->grid[1] * r->grid[2] / devices.multiprocessors);
+  o->why_not_yet = doubt_awaits_first_check(l) ? WHY(AWAITS_CHECK) : NULL;
+  return cudaSuccess;
+}
+
+static cudaError_t launch(void *data) {
+  launch_op *l = data;
+  operation *o = &l->operation;
+  kernel *k = l->request->kernel;
+  ptx_signature signature;
+  if (k->module->gone) return cudaErrorInvalidDeviceFunction; // as a graph may find
+  TRY(queues_fault());
+  TRY(launch_validate(l->request));
+  if (!kernel_signature(k, &signature)) return cudaErrorInvalidDeviceFunction;
+  TRY(kernel_study(k));
+  TRY(allocated((o->row = row_of(k))));
+  o->name = o->row->name;
+  o->prints = k->traits.prints;
+  o->holds = k->traits.may_wait ? HOLD : k->traits.lingers ? DELAY : NO_HOLD;
+  o->why_whole = why_whole(l->request);
+  if (!k->traits.why_opaque) TRY(recall_history(l));
+  return operation_run(o);
+}
+
+cudaError_t launch_kernel(stream *s, const launch_request *request) {
+  static const operation_kind kind = {whole_propose, split_propose, run,
+                                      parts_load,    parts_prepare, .run_part = parts_launch};
+  return stack_run(launch, &(launch_op){{&kind, s, .file = request->file, .line = request->line},
+                                        .request = request});
+}
+
+void launch_count_direct(kernel *k, const char *file, int line, const reason *why) {
+  if (row_of(k)) report_count(k->row, why, file, line);
+}
+
+void launch_unload(module *m) {
+  if (!holds_end_soon()) return;
+  queues_finish(BLOCK_LOCKED);
+  kernels_each(m, history_close);
+  kernels_each(m, kernel_unload);
+  module_unload(m);
+}

@@ -1,0 +1,60 @@
+// A launch as an operation: what the files that propose, check and run its plans share.
+#pragma once
+
+#include "runtime/execute/history.h"
+#include "runtime/execute/operation.h"
+
+typedef struct {
+  operation operation; // first
+  const launch_request *request;
+  shape *shape; // NULL if its kernel may touch anything
+
+  // Of its split.
+  kernel_form split_form;
+  enum {
+    AS_PLANNED,
+    CHECKED, // it also runs as one GPU would run it, and that result is kept
+    IN_TURN, // its parts run one after another
+  } manner;
+  doubts doubts; // that a check is to settle
+  bool fits_whole;
+
+  // Of the plan that is running.
+  launch_plan *running; // NULL if it may touch anything
+  kernel_form form;
+} launch_op;
+
+static inline profile *profile_of(const launch_op *l) {
+  return &l->operation.timed->profile;
+}
+
+// whole.c: on the device that holds most of its data.
+cudaError_t whole_propose(operation *o, purpose why, proposal *out);
+cudaError_t whole_fits(const launch_op *l, bool *out);
+
+// split.c: by the layout that moves least.
+typedef struct {
+  layout layout;
+  launch_plan *planned; // NULL if no layout is safe
+  const reason *why_not;
+} split;
+
+cudaError_t split_propose(operation *o, int width, purpose why, proposal *out);
+
+// doubt.c lets a split go ahead only as far as the evidence allows. The first sets the manner, or a
+// `why_not`, and may renew the split's plan. The second is for a split whose first check is not
+// read.
+cudaError_t doubt_split(launch_op *l, split *found);
+bool doubt_awaits_first_check(const launch_op *l);
+
+// check.c. The first may decline. The second is for data that no one device holds: each part sees
+// all that those before it wrote.
+cudaError_t check_launch(launch_op *l, launch_plan *split_up);
+cudaError_t launch_in_turn(launch_op *l, unsigned flags);
+bool check_fits(const plan *split_up); // the copy that it keeps of all that the launch may write
+
+// parts.c gives each part the offsets, pointers and handles of its device.
+cudaError_t parts_run(launch_op *l, launch_plan *planned, kernel_form form, unsigned flags);
+cudaError_t parts_load(operation *o, int device);
+cudaError_t parts_prepare(operation *o, queue *q);
+cudaError_t parts_launch(operation *o, const part *p, queue *q);

@@ -1,0 +1,118 @@
+// Launches a kernel's parts, each with the offsets, pointers and handles of its device.
+#include "runtime/execute/launch_op.h"
+
+#include "runtime/execute/access_bounds.h"
+#include "runtime/memory/texture.h"
+#include "runtime/memory/window.h"
+#include "runtime/mgpu.h"
+
+// CUDA's limit on a kernel's arguments, and room for what a variant adds.
+enum { MAX_ARGUMENT_BYTES = 64 << 10 };
+
+// The original is loaded even for a variant, which uses its variables.
+cudaError_t parts_load(operation *o, int device) {
+  const launch_op *l = (const launch_op *)o;
+  device_function *function;
+  TRY(kernel_function(l->request->kernel, AS_COMPILED, device, &function));
+  return kernel_function(l->request->kernel, l->form, device, &function);
+}
+
+cudaError_t parts_prepare(operation *o, queue *q) {
+  const launch_op *l = (const launch_op *)o;
+  uint64_t handle;
+  LIST_EACH (sampled, l->running->textures) {
+    TRY(texture_prepare(texture_find(sampled->handle), q, &handle));
+  }
+  return cudaSuccess;
+}
+
+static cudaError_t translate_words(const launch_op *l, queue *q, uint8_t *arguments) {
+  LIST_EACH (word, l->running->words) {
+    uint64_t value, base;
+    memcpy(&value, arguments + word->offset, sizeof value);
+    if (word->kind == WORD_TEXTURE) {
+      TRY(texture_prepare(texture_find(value), q, &value));
+    } else if (l->form != WITH_REBASE) {
+      TRY(allocation_address(word->target.identity, q->device, &base));
+      value += base - word->target.base;
+    }
+    memcpy(arguments + word->offset, &value, sizeof value);
+  }
+  return cudaSuccess;
+}
+
+static void write_part(uint8_t *at, const part *p, const uint32_t grid[3]) {
+  struct mgpu_part offsets;
+  for (int axis = 0; axis < 3; axis++) {
+    offsets.first[axis] = p->first[axis];
+    offsets.elsewhere[axis] = grid[axis] - p->count[axis];
+  }
+  memcpy(at, &offsets, sizeof offsets);
+}
+
+static cudaError_t complete_variant(const launch_op *l, const part *p, uint8_t *arguments) {
+  kernel *k = l->request->kernel;
+  const ptx_variant *variant = &k->code[l->form]->variant;
+  write_part(arguments + variant->part_offset, p, l->request->grid);
+  byte_range window = window_first();
+  ptx_rebase rebase = {window.begin, window.end - window.begin, window_shift(p->device)};
+  if (l->form == WITH_REBASE) memcpy(arguments + variant->rebase_offset, &rebase, sizeof rebase);
+  for (size_t i = 0; i < variant->variable_count; i++) {
+    allocation *a;
+    uint64_t address;
+    TRY(module_allocation(k->module, k->program, variant->variables[i], &a));
+    TRY(allocation_address(a, p->device, &address));
+    memcpy(arguments + variant->variables_offset + i * sizeof address, &address, sizeof address);
+  }
+  return cudaSuccess;
+}
+
+static cudaError_t make_arguments(const launch_op *l, const part *p, queue *q, device_launch *out) {
+  static _Alignas(64) uint8_t arguments[MAX_ARGUMENT_BYTES];
+  const kernel *k = l->request->kernel;
+  const ptx_signature *signature = &k->signature;
+  bool is_variant = l->form != AS_COMPILED;
+  out->arguments = l->request->arguments;
+  out->argument_bytes = is_variant ? k->code[l->form]->variant.bytes : signature->bytes;
+  bool is_whole = memcmp(p->count, l->request->grid, sizeof p->count) == 0;
+  if (!l->running || (is_whole && !is_variant && p->device == 0)) return cudaSuccess;
+  if (out->argument_bytes > sizeof arguments) return cudaErrorInvalidValue;
+  out->arguments = arguments;
+  if (signature->bytes) memcpy(arguments, l->request->arguments, signature->bytes);
+  TRY(translate_words(l, q, arguments));
+  if (is_variant) return complete_variant(l, p, arguments);
+  if (signature->has_part)
+    write_part(arguments + signature->parameters[signature->count - 1].offset, p, l->request->grid);
+  return cudaSuccess;
+}
+
+cudaError_t parts_launch(operation *o, const part *p, queue *q) {
+  const launch_op *l = (const launch_op *)o;
+  const launch_request *r = l->request;
+  part whole = part_whole(r);
+  if (!l->running) p = &whole;
+  device_launch launch = {.function = r->kernel->code[l->form]->functions[p->device],
+                          .grid = {p->count[0], p->count[1], p->count[2]},
+                          .block = {r->block[0], r->block[1], r->block[2]},
+                          .shared_bytes = (uint32_t)r->shared_bytes,
+                          .cooperative = r->cooperative,
+                          .attributes = r->attributes,
+                          .attribute_count = r->attribute_count};
+  TRY(make_arguments(l, p, q, &launch));
+  access_list bounds = {0};
+  cudaError_t status =
+      access_bounds_make(&bounds, r->kernel, l->running ? &l->running->plan : NULL, p->device);
+  launch.bounds = bounds.items;
+  launch.bounds_count = bounds.count;
+  if (status == cudaSuccess) status = backend->launch(q->handle, &launch);
+  access_bounds_free(&bounds);
+  return status;
+}
+
+cudaError_t parts_run(launch_op *l, launch_plan *planned, kernel_form form, unsigned flags) {
+  l->running = planned;
+  l->form = form;
+  cudaError_t status = run_plan(&l->operation, planned ? &planned->plan : NULL, flags);
+  l->running = NULL;
+  return status;
+}

@@ -1,0 +1,144 @@
+#include "runtime/execute/transfer.h"
+
+#include "runtime/execute/mirror.h"
+#include "runtime/execute/operation.h"
+#include "runtime/execute/tidy.h"
+#include "runtime/memory/directory.h"
+#include "runtime/memory/move.h"
+#include "runtime/memory/texture.h"
+#include "runtime/memory/window.h"
+#include "runtime/plan/copy.h"
+#include "runtime/policy/choice.h"
+
+// A copy, or a fill.
+typedef struct {
+  operation operation; // first
+  copy_side to, from;
+  bool fills;
+  uint8_t value;
+  plan plan;
+} copy_op;
+
+static cudaError_t find_side(byte_rect addresses, copy_side *out) {
+  if (addresses.rows == 1) addresses.pitch = addresses.width;
+  uint64_t span;
+  if (addresses.pitch < addresses.width ||
+      __builtin_mul_overflow(addresses.rows - 1, addresses.pitch, &span) ||
+      __builtin_add_overflow(span, addresses.width, &span) || !addresses.offset)
+    return cudaErrorInvalidValue;
+  allocation *a = allocation_at(addresses.offset);
+  *out = (copy_side){NULL, addresses, !a, 1};
+  if (!a) {
+    byte_range window = window_first();
+    return addresses.offset - window.begin < window.end - window.begin ? cudaErrorInvalidValue
+                                                                       : cudaSuccess;
+  }
+  uint64_t offset = addresses.offset - a->base;
+  if (offset > a->requested || span > a->requested - offset) {
+    // A registered range may be just a part of a host buffer.
+    out->pageable = true;
+    return a->kind == ON_HOST ? cudaSuccess : cudaErrorInvalidValue;
+  }
+  if (a->kind != ON_HOST) {
+    out->allocation = a;
+    out->bytes.offset = offset;
+    out->homes = choice_of_homes(&program_policy, a);
+  }
+  return cudaSuccess;
+}
+
+static cudaError_t propose_whole(operation *o, purpose why, proposal *out) {
+  copy_op *c = (copy_op *)o;
+  (void)why;
+  plan_free(out->plan = &c->plan);
+  return allocated(plan_copy_on_first(&c->plan, &c->to, c->fills ? NULL : &c->from));
+}
+
+static cudaError_t propose_split(operation *o, int width, purpose why, proposal *out) {
+  copy_op *c = (copy_op *)o;
+  (void)width, (void)why;
+  out->plan = &c->plan;
+  bool done =
+      c->fills ? plan_fill(&c->plan, &c->to, c->value) : plan_copy(&c->plan, &c->to, &c->from);
+  out->why_not = done ? NULL : WHY(INTRICATE_ACCESSES);
+  return cudaSuccess;
+}
+
+static cudaError_t run(operation *o, proposal *chosen) {
+  return run_plan(o, chosen->plan, chosen->why_not ? 0 : MAY_DECLINE);
+}
+
+static cudaError_t issue_copies(const copy_op *c, stream_op *op) {
+  LIST_EACH (each, c->plan.copies) {
+    TRY(c->fills ? move_fill(op, each->to, each->width, each->rows, c->value)
+                 : move_copy(op, each->to, each->from, each->width, each->rows, c->from.pageable));
+  }
+  return cudaSuccess;
+}
+
+// The driver copies pageable memory on the thread that asks, so one thread would use one link.
+// Lanes share a context, in which it makes one such copy at a time.
+static cudaError_t run_copies(operation *o, stream_op *op) {
+  const copy_op *c = (const copy_op *)o;
+  bool by_threads = (c->from.pageable || c->to.pageable) && has_several(c->plan.devices) &&
+                    !devices.share_variables && rect_bytes(c->to.bytes) >= 8 * MIB;
+  if (by_threads) device_submit(BY_THREADS);
+  cudaError_t status = issue_copies(c, op);
+  if (by_threads) device_submit(BY_THE_CALLER);
+  return status;
+}
+
+static cudaError_t submit(copy_op *c, stream *s, bool visible) {
+  static const operation_kind kind = {
+      .whole = propose_whole, .split = propose_split, .run = run, .run_copies = run_copies};
+  allocation *to = c->to.allocation, *from = c->from.allocation;
+  bool has_homes = c->fills ? to && is_mirrored(to) : to || from;
+  c->operation = (operation){&kind, s, c->fills ? "a fill" : "a copy", .visible = visible,
+                             .why_whole = has_homes ? NULL : WHY(HOST_OPERANDS)};
+  c->plan.machine = &devices;
+  if (from) TRY(tidy_directory(s, from));
+  if (to) TRY(tidy_directory(s, to));
+  if (to) directory_note_renewal(to, rect_bytes(c->to.bytes));
+  cudaError_t status = operation_run(&c->operation);
+  plan_free(&c->plan);
+  return status;
+}
+
+cudaError_t transfer_copy(stream *s, const transfer *t) {
+  if (!t->width || !t->rows) return cudaSuccess;
+  transfer flat = {t->to, 0, t->from, 0, t->width * t->rows, 1};
+  if (t->to_pitch == t->width && t->from_pitch == t->width && flat.width / t->rows == t->width)
+    t = &flat;
+  copy_op c = {0};
+  TRY(find_side((byte_rect){t->to, t->width, t->to_pitch, t->rows}, &c.to));
+  TRY(find_side((byte_rect){t->from, t->width, t->from_pitch, t->rows}, &c.from));
+  // The driver blocks in a copy to pageable memory, so wait first, without the lock.
+  bool blocks = c.to.pageable || (c.from.pageable && !c.to.allocation);
+  if (blocks) {
+    TRY(stream_finish(s, BLOCK_UNLOCKED));
+    TRY(find_side((byte_rect){t->from, t->width, t->from_pitch, t->rows}, &c.from));
+  }
+  TRY(submit(&c, s, !c.to.allocation || (!c.from.allocation && !c.from.pageable)));
+  return blocks ? stream_finish(s, BLOCK_UNLOCKED) : cudaSuccess;
+}
+
+cudaError_t transfer_fill(stream *s, byte_rect addresses, uint8_t value) {
+  if (!addresses.width || !addresses.rows) return cudaSuccess;
+  copy_op c = {.fills = true, .value = value};
+  TRY(find_side(addresses, &c.to));
+  return submit(&c, s, !c.to.allocation);
+}
+
+static cudaError_t gather_all(stream_op *op) {
+  queue *q;
+  TRY(mirror_gather_all(op, true));
+  TRY(stream_op_queue(op, 0, &q));
+  return textures_prepare_all(q);
+}
+
+cudaError_t transfer_gather_all(void) {
+  stream_op op;
+  TRY(stream_op_begin(&op, stream_legacy(), false));
+  TRY(stream_op_end(&op, gather_all(&op)));
+  return queues_finish(BLOCK_LOCKED);
+}

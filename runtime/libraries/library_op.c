@@ -1,0 +1,257 @@
+#include "runtime/libraries/library_op.h"
+
+#include "runtime/base/notice.h"
+#include "runtime/base/settings.h"
+#include "runtime/memory/builtin_kernels.h"
+#include "runtime/policy/choice.h"
+
+#include <math.h>
+
+// The host's time for a library call, in launches.
+enum { LAUNCHES_IN_A_CALL = 2 };
+
+static cudaError_t run_part(operation *base, const part *p, queue *q) {
+  library_op *j = (library_op *)base;
+  const array_call *s = j->stage.arrays;
+  if (j->call->status) return cudaSuccess;
+  library_part own = {
+      s, array_call_share(&devices, s, j->stage.axis, j->share < 0 ? p->device : j->share),
+      .queue = q};
+  memcpy(own.words, j->call->words, sizeof own.words);
+  for (const operand *o = s->operands; o < s->operands + s->operand_count; o++) {
+    const allocation *a = allocation_at(o->address);
+    uint64_t start;
+    TRY(allocation_address(a, p->device, &start));
+    own.words[o->argument] = (int64_t)start + operand_offset(o, a, own.share);
+  }
+  TRY(library_enter(q, &own.stream));
+  TRY(j->run(j, &own));
+  if (j->call->status && j->parts_run)
+    notice("a part of %s failed with status %d", base->name, j->call->status);
+  j->parts_run++;
+  return cudaSuccess;
+}
+
+static cudaError_t run_stage(library_op *j, stage which, int share, plan *p, bool leads) {
+  operation *o = &j->operation;
+  j->stage = which;
+  j->share = share;
+  j->parts_run = share > 0 ? share : 0;
+  // The first call of a way includes the loading of the library's kernels.
+  bool is_timed = o->timed && o->timed->profile.launches > o->timed->profile.way_since;
+  if (share > 0)
+    o->timers = (timers){.work = o->timers.work};
+  else
+    operation_account(o, p, is_timed, leads);
+  return run_plan(o, p, which.axis != NO_AXIS && share < 0 ? MAY_DECLINE : 0);
+}
+
+static bool has_host_operands(const plan *p) {
+  LIST_EACH (use, p->uses) {
+    if (use->allocation->kind == ON_HOST) return true;
+  }
+  return false;
+}
+
+static cudaError_t place_whole(const array_call *whole, plan **out) {
+  TRY(call_plan(whole, NO_AXIS, out));
+  bool is_confined = holds_confine();
+  if (devices.count == 1 || (!is_confined && plan_is_in_place(*out))) return cudaSuccess;
+  int best = is_confined || has_host_operands(*out) ? 0 : plan_best_device(*out);
+  if (plan_move(*out, devices.node[best] ? 0 : best)) return cudaSuccess;
+  call_plans_close();
+  return cudaErrorMemoryAllocation;
+}
+
+// Its stages are planned again as they run.
+static cudaError_t propose_whole(operation *o, purpose why, proposal *out) {
+  const library_op *j = (const library_op *)o;
+  if (why != TO_WEIGH) return cudaSuccess;
+  call_plans_tidy();
+  TRY(place_whole(j->whole, &out->plan));
+  out->why_not = has_host_operands(out->plan) ? WHY(HOST_OPERANDS) : NULL;
+  out->price = option_of(out->plan);
+  out->price.calls *= LAUNCHES_IN_A_CALL * (j->is_grouped ? machine_local_count(&devices) : 1);
+  return cudaSuccess;
+}
+
+// Its price has no width unless the method divides it.
+static cudaError_t appraise(const method *m, proposal *out) {
+  option price = {0};
+  *out = (proposal){0};
+  for (const stage *at = m->stages; at < m->stages + MAX_STAGES && at->arrays; at++) {
+    plan *p;
+    if (at->axis != NO_AXIS && array_call_width(&devices, at->arrays, at->axis) < 2)
+      return cudaSuccess;
+    TRY(call_plan(at->arrays, at->axis, &p));
+    out->why_not = p->merges.count && !builtins_available() ? WHY(OLD_DRIVER) : p->refusal;
+    if (out->why_not) return cudaSuccess;
+    if (at == m->stages) {
+      price = option_of(p);
+    } else {
+      price.work += cost_of_work(p);
+      price.calls += (double)p->parts.count;
+    }
+  }
+  price.calls *= LAUNCHES_IN_A_CALL;
+  if (m->exchanged_bytes > 0)
+    price.exchange = cost_of_exchange(&devices, m->exchanged_bytes, price.width);
+  out->price = price;
+  return cudaSuccess;
+}
+
+// A call is split over all the devices or none. The method of the last call comes first, and stays
+// if its data is in place or nothing is better.
+static cudaError_t propose_split(operation *o, int width, purpose why, proposal *best) {
+  library_op *j = (library_op *)o;
+  const profile *learnt = &o->timed->profile;
+  double least = INFINITY;
+  (void)width, (void)why;
+  best->why_not = j->why_indivisible ? j->why_indivisible : WHY(TOO_SMALL);
+  for (int tried = 0; tried < j->method_count; tried++) {
+    int index = (j->history->method + tried) % j->method_count;
+    proposal next;
+    TRY(appraise(&j->methods[index], &next));
+    // Merges recur at every call. Mirroring may not, so it counts for a quarter.
+    if (next.price.width && choice_is_better(choice_score(learnt, next.price, 0.25), &least)) {
+      *best = next;
+      j->method = index;
+    }
+    if (next.why_not && best->why_not) best->why_not = next.why_not;
+    if (!tried && !best->why_not && learnt->way == ON_SEVERAL && best->price.mirroring.bytes == 0)
+      break;
+  }
+  best->price.preparation += j->preparation;
+  return cudaSuccess;
+}
+
+// Leaves it one method, or none if it is too small ever to gain by one.
+static cudaError_t fix_grouping(library_op *j) {
+  plan *whole;
+  double least = INFINITY;
+  TRY(call_plan(j->whole, NO_AXIS, &whole));
+  if (has_host_operands(whole)) return cudaSuccess;
+  if (!choice_is_to_group(whole)) {
+    j->why_indivisible = j->why_indivisible ? j->why_indivisible : WHY(NO_GAIN);
+    j->method_count = 0;
+  }
+  for (int index = 0; index < j->method_count; index++) {
+    proposal next;
+    TRY(appraise(&j->methods[index], &next));
+    if (!next.price.width ||
+        !choice_is_better(choice_score_by_shape(&devices, &next.price), &least))
+      continue;
+    j->methods[0] = j->methods[index];
+    j->is_grouped = true;
+  }
+  if (j->is_grouped) j->method_count = 1;
+  return cudaSuccess;
+}
+
+// Each share after the first is added to the result as the split's merge would add it.
+static cudaError_t run_on_one_device(library_op *j, stage which, bool leads) {
+  plan *split, *whole;
+  TRY(call_plan(which.arrays, which.axis, &split));
+  TRY(place_whole(which.arrays, &whole));
+  TRY(allocated(!whole->refusal));
+  TRY(run_stage(j, which, 0, whole, leads));
+  plan adding = *whole;
+  cudaError_t status = cudaSuccess;
+  adding.merges = (merge_list){0};
+  LIST_EACH (m, split->merges) {
+    merge alone = *m;
+    alone.writers = whole->devices;
+    alone.root = lowest_of(whole->devices);
+    if (!LIST_ADD(adding.merges, alone)) status = cudaErrorMemoryAllocation;
+  }
+  for (int share = 1; !status && share < array_call_width(&devices, which.arrays, which.axis);
+       share++)
+    status = run_stage(j, which, share, &adding, false);
+  LIST_FREE(adding.merges);
+  return status;
+}
+
+// A later stage cannot decline for the whole call, so each falls back by itself.
+static cudaError_t run_stages(operation *o, proposal *chosen) {
+  library_op *j = (library_op *)o;
+  if (chosen->why_not && !j->is_grouped)
+    return run_on_one_device(j, (stage){j->whole, NO_AXIS}, true);
+  if (!chosen->why_not) j->history->method = j->method;
+  const stage *stages = j->methods[chosen->why_not ? 0 : j->method].stages;
+  for (int i = 0; i < MAX_STAGES && stages[i].arrays; i++) {
+    plan *p;
+    cudaError_t status = DECLINED;
+    call_plans_tidy();
+    if (!chosen->why_not && stages[i].axis != NO_AXIS) {
+      TRY(call_plan(stages[i].arrays, stages[i].axis, &p));
+      status = run_stage(j, stages[i], -1, p, i == 0);
+      if (status == DECLINED) chosen->why_not = WHY(NO_ROOM);
+    }
+    TRY(status == DECLINED ? run_on_one_device(j, stages[i], i == 0) : status);
+  }
+  return cudaSuccess;
+}
+
+static cudaError_t submit(library_op *j, const operation_kind *kind, stream *s) {
+  j->operation.kind = kind;
+  j->operation.stream = s;
+  j->operation.name = j->call->function->name;
+  j->operation.is_new = true;
+  TRY(allocated((j->operation.row = library_row(j->call->function))));
+  return operation_run(&j->operation);
+}
+
+cudaError_t library_op_run(library_op *j, stream *s) {
+  static const operation_kind kind = {propose_whole, propose_split, run_stages,
+                                      .run_part = run_part};
+  if (!j->history->timed) TRY(allocated((j->history->timed = timing_new())));
+  j->operation.timed = j->history->timed;
+  call_plans_tidy();
+  if (machine_local_count(&devices) == 1)
+    j->operation.why_whole = WHY(ONE_DEVICE);
+  else if (settings.split == SPLIT_AUTO && !j->is_entrywise)
+    TRY(fix_grouping(j));
+  return submit(j, &kind, s);
+}
+
+// False if the call may touch anything.
+static bool add_allocations(const library_call *call, uint32_t arguments, array_call *s,
+                            bool *visible) {
+  for (int i = 0; i < call->function->parameter_count; i++) {
+    parameter_kind kind = call->function->parameters[i].kind;
+    if (!(arguments >> i & 1) || kind == VALUE || !call->words[i]) continue;
+    if (kind == ADDRESSES || s->operand_count == MAX_OPERANDS) return false;
+    if (allocation_at((uint64_t)call->words[i]))
+      s->operands[s->operand_count++] =
+          (operand){.argument = i,
+                    .address = (uint64_t)call->words[i],
+                    .access = ANYWHERE | READS | (kind == OUTPUT ? WRITES : 0)};
+    else
+      *visible = true;
+  }
+  return true;
+}
+
+static cudaError_t run_gathered(operation *o, proposal *chosen) {
+  library_op *j = (library_op *)o;
+  call_plans_tidy();
+  if (j->stage.arrays) TRY(call_plan(j->stage.arrays, NO_AXIS, &chosen->plan));
+  return run_stage(
+      j, (stage){j->stage.arrays ? j->stage.arrays : &(array_call){.granule = 1}, NO_AXIS}, 0,
+      chosen->plan, false);
+}
+
+cudaError_t library_op_gather(library_op *j, stream *s, uint32_t arguments, const reason *why_not) {
+  static const operation_kind kind = {propose_whole, .run = run_gathered, .run_part = run_part};
+  array_call all = {.granule = 1};
+  if (add_allocations(j->call, arguments, &all, &j->operation.visible)) j->stage.arrays = &all;
+  j->operation.why_whole = why_not;
+  cudaError_t status = submit(j, &kind, s);
+  j->stage.arrays = NULL;
+  return status;
+}
+
+void call_history_forget(call_history *h) {
+  timing_free(h->timed);
+  *h = (call_history){0};
+}

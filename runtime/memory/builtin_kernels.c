@@ -1,0 +1,86 @@
+#include "runtime/memory/builtin_kernels.h"
+
+#include "runtime/order/span.h"
+
+static const char ptx[] = {
+#include "runtime/memory/kernels.ptx.inc"
+    0};
+
+static const struct {
+  const char *name, *label;
+} kernels[] = {[MERGE_CHANGES] = {"merge_changes", "merge"},
+               [MERGE_REDUCTIONS] = {"merge_reductions", "merge"},
+               [FILL_IDENTITY] = {"fill_identity", "fill"},
+               [FIND_BOUNDS] = {"find_bounds", "bounds"},
+               [COPY_FUSED] = {"copy_fused", "mirror"},
+               [ADD_DIGEST] = {"add_digest", "check"}};
+
+enum { THREADS = 256, UNITS_PER_THREAD = 8 };
+
+static struct {
+  device_module *module;
+  device_function *functions[sizeof kernels / sizeof *kernels];
+} loaded[MAX_DEVICES];
+
+static bool refused;
+
+static cudaError_t load(int device) {
+  return loaded[device].module
+             ? cudaSuccess
+             : backend->load(device, &(device_code){.text = ptx}, &loaded[device].module);
+}
+
+bool builtins_available(void) {
+  refused = refused || load(0) != cudaSuccess;
+  return !refused;
+}
+
+uint32_t builtin_blocks(const kernel_region *region) {
+  uint64_t units = region->width / region->unit * region->rows;
+  return (uint32_t)lesser(BUILTIN_MAX_BLOCKS, 1 + units / THREADS / UNITS_PER_THREAD);
+}
+
+static cudaError_t launch_grid(queue *q, builtin_kernel which, const void *arguments, size_t size,
+                               uint32_t columns, uint32_t rows, uint64_t bytes) {
+  device_function **function = &loaded[q->device].functions[which];
+  TRY(load(q->device));
+  if (!*function)
+    TRY(backend->function(loaded[q->device].module, kernels[which].name, NULL, function));
+  device_launch launch = {.function = *function,
+                          .arguments = arguments,
+                          .argument_bytes = size,
+                          .grid = {columns, rows, 1},
+                          .block = {THREADS, 1, 1},
+                          .trusted = true};
+  span *timed = span_open(q, (span_label){.name = kernels[which].label, .bytes = bytes});
+  cudaError_t status = backend->launch(q->handle, &launch);
+  span_close(timed);
+  return status;
+}
+
+cudaError_t builtin_launch(queue *q, builtin_kernel which, const void *arguments, size_t size) {
+  const kernel_region *region = arguments;
+  return launch_grid(q, which, arguments, size, builtin_blocks(region), 1,
+                     region->width * region->rows);
+}
+
+// A thread waits long for each load from another device, so it is given few.
+cudaError_t builtin_copy(queue *q, const copy_arguments *copies) {
+  enum { BYTES_PER_THREAD = 16 };
+  uint64_t largest = 0, bytes = 0;
+  for (const fused_copy *c = copies->copies; c < copies->copies + copies->count; c++) {
+    largest = greater(largest, c->width * c->rows);
+    bytes += c->width * c->rows;
+  }
+  uint64_t blocks =
+      lesser(1 + largest / THREADS / BYTES_PER_THREAD, 4 * (uint64_t)devices.multiprocessors);
+  return launch_grid(q, COPY_FUSED, copies, sizeof *copies, (uint32_t)blocks,
+                     (uint32_t)copies->count, bytes);
+}
+
+void builtins_close(void) {
+  for (int device = 0; device < devices.count; device++)
+    if (loaded[device].module) backend->unload(loaded[device].module);
+  memset(loaded, 0, sizeof loaded);
+  refused = false;
+}

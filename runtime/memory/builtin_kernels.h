@@ -1,0 +1,27 @@
+// Launches the runtime's own kernels (kernels.cu).
+#pragma once
+#include "runtime/memory/kernels.h"
+#include "runtime/order/queue.h"
+
+typedef enum {
+  MERGE_CHANGES,
+  MERGE_REDUCTIONS,
+  FILL_IDENTITY,
+  FIND_BOUNDS,
+  COPY_FUSED,
+  ADD_DIGEST,
+} builtin_kernel;
+
+enum { BUILTIN_MAX_BLOCKS = 1024 };
+
+// False where the driver is too old to compile them.
+bool builtins_available(void);
+
+uint32_t builtin_blocks(const kernel_region *region);
+
+// `arguments` begins with the region.
+cudaError_t builtin_launch(queue *q, builtin_kernel which, const void *arguments, size_t size);
+
+cudaError_t builtin_copy(queue *q, const copy_arguments *copies);
+
+void builtins_close(void);

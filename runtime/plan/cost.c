@@ -1,0 +1,179 @@
+#include "runtime/plan/cost.h"
+
+#include "runtime/memory/batch.h"
+
+#include <math.h>
+
+// On the device: from one operation's end to the next one's start, and for each row of a copy.
+static const double seconds_between_operations = 3e-6, seconds_per_row = 5e-9;
+
+// What any split launch takes on top, in events and in the runtime's own bookkeeping.
+static const double seconds_to_split = 12e-6;
+
+double cost_of_work(const plan *p) {
+  return fmax(p->busiest_instructions / p->machine->speeds.instructions_per_second,
+              p->busiest_bytes / p->machine->speeds.memory_bytes_per_second);
+}
+
+static double seconds_to_copy(const machine *on, byte_rect r, int to, int from) {
+  const device_speeds *speeds = &on->speeds;
+  if (on->node[to] != on->node[from])
+    return speeds->network_latency + (double)rect_bytes(r) / speeds->network_bytes_per_second;
+  return (double)r.rows * seconds_per_row + (double)rect_bytes(r) / speeds->link_bytes_per_second;
+}
+
+// A device's small copies are fused into one operation, after one at each source without peers.
+static void add_fixed_costs(const machine *on, move_cost *cost, uint64_t receivers) {
+  if (!receivers) return;
+  cost->calls += size_of(receivers) * on->speeds.calls_per_copy;
+  cost->seconds += 2 * seconds_between_operations * on->speeds.calls_per_copy;
+}
+
+// The least time in which that many bytes pass, in all, where devices share their links; else 0.
+static double cost_of_shared_links(const machine *on, double bytes) {
+  const device_speeds *speeds = &on->speeds;
+  return speeds->shared_links ? bytes / speeds->link_bytes_per_second / speeds->shared_links : 0;
+}
+
+// Each device's link carries one copy at a time in each direction.
+static move_cost cost_of_route(const machine *on, const route *r) {
+  move_cost cost = {0};
+  double sending[MAX_DEVICES] = {0}, receiving[MAX_DEVICES] = {0};
+  uint64_t receivers = 0;
+  LIST_EACH (l, r->legs) {
+    if (l->from == FROM_A_FILL) continue;
+    double seconds = seconds_to_copy(on, l->bytes, l->to, l->from);
+    receivers |= set_of(l->to);
+    cost.bytes += (double)rect_bytes(l->bytes);
+    cost.calls += rect_bytes(l->bytes) > BATCH_LARGEST_COPY ? on->speeds.calls_per_copy : 0;
+    cost.seconds =
+        fmax(cost.seconds, fmax(receiving[l->to] += seconds, sending[l->from] += seconds));
+  }
+  cost.seconds = fmax(cost.seconds, cost_of_shared_links(on, cost.bytes));
+  add_fixed_costs(on, &cost, receivers);
+  return cost;
+}
+
+// Where there is no route, all of the allocation is gathered and sent out again.
+move_cost cost_of_mirroring_use(const machine *on, plan_use *use) {
+  const allocation *a = use->allocation;
+  if (!is_mirrored(a) || use_is_in_place(use)) return (move_cost){0};
+  if (route_find(&use->route, a, &use->wanted)) return cost_of_route(on, &use->route);
+  double seconds = seconds_to_copy(on, rect_of((byte_range){0, a->size}), 0, on->count - 1);
+  return moves_scaled((move_cost){(double)a->size, seconds, on->count}, 2);
+}
+
+move_cost cost_of_exchange(const machine *on, double bytes, int width) {
+  double moved = bytes * (width - 1) / width;
+  double seconds = moved / width / on->speeds.link_bytes_per_second;
+  return (move_cost){moved, fmax(seconds, cost_of_shared_links(on, moved)),
+                     width * (width - 1) * on->speeds.calls_per_copy};
+}
+
+move_cost cost_of_mirroring(const plan *p) {
+  move_cost cost = {0};
+  LIST_EACH (use, p->uses) {
+    cost = moves_added(cost, cost_of_mirroring_use(p->machine, use));
+  }
+  return cost;
+}
+
+move_cost cost_of_merging(const plan *p) {
+  move_cost cost = {0};
+  double at_root[MAX_DEVICES] = {0};
+  LIST_EACH (m, p->merges) {
+    double others = size_of(m->writers) - 1, bytes = (double)rect_bytes(m->bytes);
+    cost.bytes += others * bytes;
+    cost.calls += 2 + others * (p->machine->speeds.calls_per_copy - 1) + (m->reduces ? others : 1);
+    at_root[m->root] +=
+        others * seconds_to_copy(p->machine, m->bytes, m->root, 63 - __builtin_clzll(m->writers)) +
+        4 * seconds_between_operations +
+        (others + 4) * bytes / p->machine->speeds.memory_bytes_per_second;
+    cost.seconds = fmax(cost.seconds, at_root[m->root]);
+  }
+  return cost;
+}
+
+double cost_of_option(const machine *on, const option *o, double work_factor, move_cost mirroring) {
+  move_cost moves = moves_added(mirroring, o->merging);
+  double host = (o->calls + moves.calls) * on->speeds.seconds_per_call;
+  return (o->width > 1 ? seconds_to_split : 0) +
+         fmax(host, seconds_between_operations + work_factor * o->work + moves.seconds);
+}
+
+option option_of(const plan *p) {
+  int unstarted = has_several(p->devices) ? size_of(p->devices & ~p->machine->started) : 0;
+  return (option){.width = size_of(p->devices),
+                  .fits = plan_fits(p),
+                  .work = cost_of_work(p),
+                  .calls = (double)p->parts.count,
+                  .mirroring = cost_of_mirroring(p),
+                  .merging = cost_of_merging(p),
+                  .replicated_bytes = has_several(p->devices) ? plan_replicated_bytes(p) : 0,
+                  .preparation = unstarted * p->machine->speeds.seconds_to_start};
+}
+
+int cost_best_width(const machine *on, double work, double least_share, double *seconds) {
+  double calls_each = 1 + on->speeds.calls_per_copy;
+  int best = on->count;
+  *seconds = INFINITY;
+  for (int width = on->count; width >= 2; width /= 2) {
+    double estimate = fmax(width * calls_each * on->speeds.seconds_per_call,
+                           work * fmax(1.0 / width, least_share) + 2 * seconds_between_operations) +
+                      seconds_to_split;
+    if (estimate < *seconds) {
+      *seconds = estimate;
+      best = width;
+    }
+  }
+  return best;
+}
+
+double plan_data_bytes(const plan *p) {
+  double bytes = 0;
+  LIST_EACH (use, p->uses) bytes += (double)bytemap_bytes(&use->wanted);
+  return bytes;
+}
+
+double plan_halo_share(const plan *p) {
+  double largest = 0;
+  LIST_EACH (use, p->uses) {
+    uint64_t halos = 0, all = bytemap_bytes(&use->wanted);
+    for (bytemap_cursor at = {.map = &use->wanted}; bytemap_next(&at);)
+      if (at.value >> lowest_of(at.value) == 3) halos += rect_bytes(at.rect);
+    if (halos < all / 2) largest = fmax(largest, (double)halos / (double)all);
+  }
+  return largest;
+}
+
+double plan_replicated_bytes(const plan *p) {
+  double bytes = 0;
+  LIST_EACH (use, p->uses) {
+    for (bytemap_cursor at = {.map = &use->wanted}; bytemap_next(&at);)
+      bytes += (double)rect_bytes(at.rect) * (size_of(at.value) - 1);
+  }
+  return bytes;
+}
+
+bool plan_is_in_place(const plan *p) {
+  LIST_EACH (use, p->uses) {
+    if (!use_is_in_place(use) && is_mirrored(use->allocation) &&
+        (!route_find(&use->route, use->allocation, &use->wanted) || use->route.missing.count))
+      return false;
+  }
+  return true;
+}
+
+int plan_best_device(const plan *p) {
+  uint64_t held[MAX_DEVICES] = {0};
+  bytemap holders = {0};
+  LIST_EACH (use, p->uses) {
+    if (bytemap_intersect(&holders, &use->allocation->holders, &use->wanted))
+      sets_add_bytes(&holders, held);
+  }
+  bytemap_free(&holders);
+  int best = 0;
+  for (int device = 1; device < p->machine->count; device++)
+    if (held[device] > held[best]) best = device;
+  return best;
+}

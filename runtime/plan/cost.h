@@ -1,0 +1,66 @@
+// Estimates, in seconds, of what a plan takes.
+#pragma once
+#include "runtime/plan/plan.h"
+
+// Of its slowest device, from instruction counts and bytes alone.
+double cost_of_work(const plan *p);
+
+typedef struct {
+  double bytes;   // between devices
+  double seconds; // that the devices spend on it
+  double calls;   // that the host makes for it
+} move_cost;
+
+// To mirror its data from where the directory says that it is now.
+move_cost cost_of_mirroring(const plan *p);
+move_cost cost_of_mirroring_use(const machine *on, plan_use *use);
+
+move_cost cost_of_merging(const plan *p);
+
+// For each of that many devices to send every other an equal share of its part of the bytes.
+move_cost cost_of_exchange(const machine *on, double bytes, int width);
+
+// What it would take to run a launch or a library call one way.
+typedef struct {
+  int width;   // how many devices it runs on
+  bool fits;   // in their memory
+  double work; // as cost_of_work has it
+  double calls;
+  move_cost mirroring;
+  move_cost exchange; // the mirroring between its stages, wherever its data lies
+  move_cost merging;
+  double replicated_bytes;
+  double preparation; // once: starting devices, compiling, readying a library
+} option;
+
+// The host queues the next launch while the devices run this one, so the slower of them counts.
+double cost_of_option(const machine *on, const option *o, double work_factor, move_cost mirroring);
+
+// For a plan of one stage. Its preparation is to start its devices.
+option option_of(const plan *p);
+
+// The number of devices, 2 or more, on which work that takes this long on one would end soonest,
+// and when that would be if no data had to move first. No part takes less than `least_share` of it.
+int cost_best_width(const machine *on, double work, double least_share, double *seconds);
+
+double plan_data_bytes(const plan *p);
+
+// The largest share of an allocation's bytes that just two neighbouring devices want.
+double plan_halo_share(const plan *p);
+
+// The bytes that several devices want. Where those change, they must be moved at every launch.
+double plan_replicated_bytes(const plan *p);
+
+// Whether its devices already hold all that it wants.
+bool plan_is_in_place(const plan *p);
+
+// The device that holds most of a one-device plan's data.
+int plan_best_device(const plan *p);
+
+static inline move_cost moves_added(move_cost a, move_cost b) {
+  return (move_cost){a.bytes + b.bytes, a.seconds + b.seconds, a.calls + b.calls};
+}
+
+static inline move_cost moves_scaled(move_cost m, double factor) {
+  return (move_cost){factor * m.bytes, factor * m.seconds, factor * m.calls};
+}

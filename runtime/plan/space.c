@@ -1,0 +1,57 @@
+// How much memory a plan needs.
+#include "runtime/plan/plan.h"
+
+enum { ALIGNMENT = 256 };
+
+uint64_t memory_for(const allocation *a, const bytemap *users, int device) {
+  bytemap spans = {0};
+  for (bytemap_cursor at = {.map = users}; a->kind == IN_WINDOW && bytemap_next(&at);) {
+    byte_rect stretches = stretches_of(a, at.rect);
+    for (uint64_t row = 0; at.value & set_of(device) && row < stretches.rows; row++)
+      bytemap_set(&spans, rect_row(stretches, row), 1);
+  }
+  uint64_t bytes = bytemap_bytes(&spans);
+  bytemap_free(&spans);
+  return bytes;
+}
+
+uint64_t plan_memory(const plan *p, int device) {
+  uint64_t bytes = 0;
+  LIST_EACH (use, p->uses) bytes += memory_for(use->allocation, &use->users, device);
+  return bytes;
+}
+
+bool plan_fits(const plan *p) {
+  uint64_t scratch[MAX_DEVICES];
+  if (p->backed_at) return true;
+  plan_size_scratch(p, scratch);
+  EACH_DEVICE (device, p->devices) {
+    uint64_t capacity = p->machine->capacity[device];
+    if (p->machine->in_use + scratch[device] > capacity / 2 &&
+        plan_memory(p, device) + scratch[device] + p->uses.count * DEVICE_GRANULE > capacity)
+      return false;
+  }
+  return true;
+}
+
+uint64_t merge_slice_bytes(const plan *p, const merge *m) {
+  uint64_t share = p->machine->capacity[m->root] / 16 / (uint64_t)size_of(m->writers);
+  uint64_t most = greater(ALIGNMENT, round_down(lesser(16 * MIB, share), ALIGNMENT));
+  return lesser(most, round_up(rect_bytes(m->bytes), ALIGNMENT));
+}
+
+uint64_t merge_before_bytes(const merge *m) {
+  return m->reduces && has_several(m->writers) ? 0 : round_up(rect_bytes(m->bytes), ALIGNMENT);
+}
+
+void plan_size_inboxes(const plan *p, uint64_t ends[MAX_DEVICES]) {
+  memset(ends, 0, MAX_DEVICES * sizeof *ends);
+  LIST_EACH (m, p->merges)
+    ends[m->root] =
+        greater(ends[m->root], merge_slice_bytes(p, m) * (uint64_t)(size_of(m->writers) - 1));
+}
+
+void plan_size_scratch(const plan *p, uint64_t ends[MAX_DEVICES]) {
+  plan_size_inboxes(p, ends);
+  LIST_EACH (m, p->merges) ends[m->root] += merge_before_bytes(m);
+}

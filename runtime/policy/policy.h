@@ -1,0 +1,21 @@
+// Whether to split, and how widely. All of this folder is pure: it is handed plans, prices and
+// measured times, keeps what it learns in the caller's structures, and calls no device and no
+// clock.
+#pragma once
+
+#include "runtime/base/settings.h"
+#include "runtime/device/machine.h"
+
+// What is known of the program as a whole.
+typedef struct {
+  const machine *machine;
+  split_mode mode;
+  uint64_t runs, splits;    // of plans that compute
+  uint64_t changes;         // of the way or the layout of any work
+  uint64_t turns;           // launches that `auto` has placed
+  double mirroring_seconds; // estimated, of every plan so far
+  // Kernels that share data must decide alike. None goes narrower than one before it, and when
+  // splitting one has slowed the program, none with less work than this is split.
+  int widest;
+  double least_work_to_split;
+} policy;
