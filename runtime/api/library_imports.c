@@ -16,9 +16,9 @@ static const struct {
 } symbols[] = {
 #define WRAPPED(name, ...) {#name, WRAPPED},
 #define UNWRAPPED(name, class) {#name, class},
-#include "runtime/libraries/cublas.def"
-#include "runtime/libraries/cufft.def"
-#include "runtime/libraries/curand.def"
+#include "runtime/api/cublas.def"
+#include "runtime/api/cufft.def"
+#include "runtime/api/curand.def"
     {NULL, UNKNOWN}};
 
 bool library_is_known_by_symbols(const char *file_name) {

@@ -3,7 +3,6 @@
 #include "runtime/base/settings.h"
 #include "runtime/execute/mirror.h"
 #include "runtime/memory/builtin_kernels.h"
-#include "runtime/memory/directory.h"
 #include "runtime/memory/residency.h"
 #include "runtime/order/hold.h"
 

@@ -3,7 +3,6 @@
 #include "runtime/base/stack.h"
 #include "runtime/base/table.h"
 
-#include <stdio.h>
 
 static LIST(kernel *) kernels;
 static table kernels_by_symbol;

@@ -1,7 +1,6 @@
 #include "runtime/execute/launch_plan.h"
 
 #include "runtime/execute/bounds.h"
-#include "runtime/memory/directory.h"
 #include "runtime/memory/texture.h"
 #include "runtime/memory/window.h"
 #include "runtime/plan/layout.h"

@@ -1,6 +1,5 @@
 // Builds variables: their sizes and their initial bytes.
 #include "runtime/ptx/reader.h"
-#include <string.h>
 
 static uint32_t scalar_bytes(ptx_reader *reader) {
   uint32_t bytes = ptx_type_bytes(reader->attributes.type);

@@ -10,7 +10,7 @@
 #define PREFIXED(prefix, name) JOIN(prefix, name)
 #define QUOTE(path) #path
 // clang-format off
-#define ROWS_OF(library) QUOTE(runtime/libraries/library.def)
+#define ROWS_OF(library) QUOTE(runtime/api/library.def)
 // clang-format on
 #define ITEMS(...) __VA_ARGS__
 #define UNWRAPPED(name, class)
