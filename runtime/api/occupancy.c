@@ -4,7 +4,6 @@
 
 #include "runtime/api/kernels.h"
 #include "runtime/api/whole_grid.h"
-#include "runtime/execute/kernel.h"
 
 // Gives a kernel the name by which CUDA, or its stand-in, knows it.
 static cudaError_t rename_kernel(const void **symbol) {
@@ -61,7 +60,7 @@ HANDLE(cudaFuncGetName, (const char **, name), (const void *, symbol)) {
   kernel *k;
   TRY(valid(name));
   TRY(kernel_of(symbol, &k));
-  *name = kernel_name(k);
+  *name = k->name;
   return cudaSuccess;
 }
 

@@ -8,7 +8,7 @@ enum { FEW_PARAMETERS = 64, MAX_PARAMETERS = 1024 };
 
 // A C++ name tells, even where there is no PTX.
 static bool is_named_with_part(const kernel *k) {
-  const char *found = strstr(kernel_name(k), "9mgpu_part");
+  const char *found = strstr(k->name, "9mgpu_part");
   return found && strcmp(found, "9mgpu_part") == 0;
 }
 
@@ -27,7 +27,7 @@ static size_t count_parameters_in_cuda(const void *symbol) {
 static size_t count_parameters_with_part(kernel *k, const void *symbol) {
   static table counted; // by kernel, for those with no PTX
   ptx_signature signature;
-  const char *name = kernel_name(k);
+  const char *name = k->name;
   if (strncmp(name, "_Z", 2) == 0 && !strstr(name, "mgpu_part")) return 0;
   if (kernel_signature(k, &signature))
     return signature_ends_with_part(k, &signature) ? signature.count : 0;
@@ -56,6 +56,6 @@ cudaError_t whole_grid_allow_handle(kernel *k, const void *symbol, const char *c
   if (!count_parameters_with_part(k, symbol)) return cudaSuccess;
   notice("%s cannot give a handle for %s, which has an extra parameter: build the file that "
          "defines it with `cu2mgpu --keep-signatures`",
-         call, kernel_name(k));
+         call, k->name);
   return cudaErrorNotSupported;
 }

@@ -2,7 +2,7 @@
 // knows only the original signature, so a launch that goes straight to CUDA is given a part for the
 // whole grid, and a handle that would let code launch it past the runtime is refused.
 #pragma once
-#include "runtime/execute/registry.h"
+#include "runtime/execute/kernel.h"
 
 bool signature_ends_with_part(const kernel *k, const ptx_signature *signature);
 

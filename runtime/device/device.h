@@ -158,6 +158,19 @@ typedef struct {
   void (*close)(void);
 } device_backend;
 
+// Each back end has a file for each of these groups, in which the functions have the same names.
+#define SET_MEMORY_ENTRIES(to)                                                                     \
+  ((to)->reserve = reserve, (to)->unreserve = unreserve, (to)->map = map, (to)->unmap = unmap,     \
+   (to)->pin = pin, (to)->unpin = unpin)
+#define SET_QUEUE_ENTRIES(to)                                                                      \
+  ((to)->queue_new = queue_new, (to)->queue_free = queue_free, (to)->call = call,                  \
+   (to)->event_new = event_new, (to)->event_free = event_free, (to)->record = record,              \
+   (to)->wait = wait_for, (to)->query = query, (to)->finish = finish, (to)->elapsed = elapsed)
+#define SET_CODE_ENTRIES(to)                                                                       \
+  ((to)->load = load, (to)->unload = unload, (to)->function = find_function,                       \
+   (to)->variable = find_variable, (to)->limits = limits, (to)->parameter = parameter,             \
+   (to)->set_attribute = set_attribute, (to)->launch = launch)
+
 extern machine devices;
 extern const device_backend *backend; // NULL while the devices are closed
 

@@ -47,12 +47,7 @@ static cudaError_t scan_holders(stream_op *op, allocation *a, bytemap *sources, 
   int count = 0;
   for (bytemap_cursor at = {.map = sources}; bytemap_next(&at);)
     if (++count > MAX_RECTS) return cudaErrorNotSupported;
-  bytemap users = {0};
-  TRY(allocated(
-      bytemap_from_rect(&users, rect_of((byte_range){0, results->size}), sets_union(sources))));
-  cudaError_t status = residency_back(op, results, &users);
-  bytemap_free(&users);
-  TRY(status);
+  TRY(residency_back_all(op, results, sets_union(sources)));
   for (bytemap_cursor at = {.map = sources}; bytemap_next(&at);)
     TRY(scan(op, a, lowest_of(at.value), at.rect, out));
   return cudaSuccess;

@@ -137,8 +137,8 @@ static cudaError_t save_outputs(check *c, const plan *split_up) {
 
 // The report keeps a check's own traffic apart from the program's.
 static void count_as_checking(traffic before) {
-  before.for_checks += move_totals().between_devices - before.between_devices;
-  move_set_totals(before);
+  before.for_checks += bytes_moved.between_devices - before.between_devices;
+  bytes_moved = before;
 }
 
 static cudaError_t run_check(check *c, launch_plan *split_up) {
@@ -146,7 +146,7 @@ static cudaError_t run_check(check *c, launch_plan *split_up) {
   cudaError_t status = save_outputs(c, &split_up->plan);
   TRY(status == cudaErrorMemoryAllocation ? DECLINED : status);
   TRY(parts_run(l, split_up, l->split_form, l->fits_whole ? MAY_DECLINE : 0));
-  traffic before = move_totals();
+  traffic before = bytes_moved;
   status = queues_set_fault(run_again(c));
   count_as_checking(before);
   return status;

@@ -29,12 +29,8 @@ cudaError_t devices_open(void) {
 
 static cudaError_t time_copies(stream_op *op, allocation *a, double *fastest) {
   byte_rect all = rect_of((byte_range){0, a->size});
-  bytemap users = {0};
-  TRY(allocated(bytemap_from_rect(&users, all, set_of(0) | set_of(1))));
   residency_claim();
-  cudaError_t status = residency_back(op, a, &users);
-  bytemap_free(&users);
-  TRY(status);
+  TRY(residency_back_all(op, a, set_of(0) | set_of(1)));
   for (int i = 0; i < TRIES; i++) {
     double start = clock_seconds();
     TRY(stream_op_end(op, move_between(op, a, 1, 0, all)));
@@ -47,7 +43,7 @@ static cudaError_t time_copies(stream_op *op, allocation *a, double *fastest) {
 bool devices_measure_links(void) {
   if (devices.speeds.measured || devices.node[1] || !holds_end_soon()) return false;
   devices.speeds.measured = true;
-  traffic before = move_totals();
+  traffic before = bytes_moved;
   uint64_t size = lesser(16 * MIB, devices.capacity[1] / 16);
   stream *s = stream_new(false, 0);
   allocation *a = NULL;
@@ -64,7 +60,7 @@ bool devices_measure_links(void) {
   if (a) allocation_free(a);
   if (s) stream_free(s);
   allocations_trim(JUST_ASK);
-  move_set_totals(before);
+  bytes_moved = before;
   return true;
 }
 
@@ -87,7 +83,7 @@ void devices_close(void) {
 
 void devices_report(int count) {
   totals.devices = count;
-  totals.moved = move_totals();
+  totals.moved = bytes_moved;
   for (int device = 0; device < count; device++) totals.peak_bytes[device] = window_peak(device);
   if (!totals.link_was_measured)
     totals.link_bytes_per_second = devices.speeds.link_bytes_per_second;

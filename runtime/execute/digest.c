@@ -9,11 +9,7 @@ static const byte_range word = {0, sizeof(uint64_t)};
 
 static cudaError_t open_total(digester *d, stream_op *op, int device) {
   if (!d->totals) TRY(allocation_new(word.end, BY_THE_RUNTIME, &d->totals));
-  bytemap user = {0};
-  TRY(allocated(bytemap_set(&user, word, set_of(device))));
-  cudaError_t status = residency_back(op, d->totals, &user);
-  bytemap_free(&user);
-  TRY(status);
+  TRY(residency_back_all(op, d->totals, set_of(device)));
   d->devices |= set_of(device);
   return move_fill(op, (place){d->totals, device, 0, word.end}, word.end, 1, 0);
 }

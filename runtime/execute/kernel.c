@@ -3,7 +3,6 @@
 #include "runtime/base/stack.h"
 #include "runtime/base/table.h"
 
-
 static LIST(kernel *) kernels;
 static table kernels_by_symbol;
 
@@ -30,10 +29,6 @@ kernel *kernel_register(module *m, const void *symbol, const char *name) {
 kernel *kernel_find(const void *symbol) {
   kernel *k = table_get(&kernels_by_symbol, (uintptr_t)symbol);
   return k && !k->module->gone ? k : NULL;
-}
-
-const char *kernel_name(const kernel *k) {
-  return k->name;
 }
 
 void kernels_each(const module *m, void (*visit)(kernel *k)) {

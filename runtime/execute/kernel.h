@@ -26,6 +26,8 @@ typedef struct {
   int value;
 } kernel_attribute;
 
+typedef struct kernel kernel;
+
 struct kernel {
   module *module;
   const void *symbol;
@@ -59,3 +61,14 @@ const reason *kernel_try_form(kernel *k, kernel_form form, uint32_t threads);
 void kernels_each(const module *m, void (*visit)(kernel *k)); // of all modules, if it is NULL
 void kernel_close(kernel *k);
 void kernel_unload(kernel *k); // for good
+
+kernel *kernel_register(module *m, const void *symbol, const char *name);
+kernel *kernel_find(const void *symbol);
+
+// Also answers, from the PTX, when the devices were never opened; false means that there is no
+// PTX, and so no mgpu_part. With open devices it asks the driver then.
+bool kernel_signature(kernel *k, ptx_signature *out);
+
+// Applies it on every device, now or when the kernel is first used there.
+cudaError_t kernel_set_attribute(kernel *k, enum cudaFuncAttribute attribute, int value);
+cudaError_t kernel_limits(kernel *k, device_limits *out);

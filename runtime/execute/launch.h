@@ -1,6 +1,6 @@
 // A kernel launch: validated as CUDA would, planned, and run on one device or as parts on several.
 #pragma once
-#include "runtime/execute/registry.h"
+#include "runtime/execute/kernel.h"
 #include "runtime/order/stream.h"
 #include "runtime/plan/plan.h"
 

@@ -136,14 +136,6 @@ static bool points_at_a_variable(const launch_plan *s) {
   return false;
 }
 
-static bool needs_the_host_from_afar(const plan *p) {
-  LIST_EACH (use, p->uses) {
-    for (int device = 0; use->allocation->kind == ON_HOST && device < devices.count; device++)
-      if (devices.node[device]) return true;
-  }
-  return false;
-}
-
 static bool evaluate(const launch_request *request, const part *parts, size_t count, planner *c) {
   launch_plan *s = c->planned;
   footprint_memory memory = {c, find_target, next_target, find_variable, find_bounds};
@@ -161,7 +153,8 @@ static bool evaluate(const launch_request *request, const part *parts, size_t co
   footprints_free(&prints);
   if (!added) return false;
   if (s->needs_rebase && points_at_a_variable(s)) s->why_first = WHY(VARIABLE_AS_NUMBER);
-  if (needs_the_host_from_afar(&s->plan)) s->why_first = WHY(REMOTE_HOST_MEMORY);
+  if (s->plan.uses_host_memory && devices.node[devices.count - 1])
+    s->why_first = WHY(REMOTE_HOST_MEMORY);
   s->plan.forbids_crossing = request->kernel->traits.rereads_after_barrier;
   return s->why_opaque || plan_finish(&s->plan);
 }

@@ -23,3 +23,8 @@ bool mirror_homes(bytemap *out, const allocation *a, const bytemap *bytes);
 
 // The same, but makes sure that those devices do hold them.
 cudaError_t mirror_sources(stream_op *op, allocation *a, const bytemap *bytes, bytemap *out);
+
+// Many small operations in scattered places each leave a piece in a directory, and each takes time
+// in proportion to its pieces. If it has grown too much that way, this completes each ragged slab
+// on the devices that hold most of it.
+cudaError_t tidy_directory(stream *s, allocation *a);

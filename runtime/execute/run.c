@@ -5,7 +5,6 @@
 #include "runtime/execute/access_bounds.h"
 #include "runtime/execute/merge.h"
 #include "runtime/execute/mirror.h"
-#include "runtime/execute/tidy.h"
 #include "runtime/memory/batch.h"
 #include "runtime/memory/directory.h"
 #include "runtime/memory/move.h"
@@ -213,13 +212,6 @@ static cudaError_t carry_out(stream_op *op, operation *o, plan *p, unsigned flag
   return p->merges.count ? merges_finish(op, p, scratch) : cudaSuccess;
 }
 
-static bool uses_host_memory(const plan *p) {
-  LIST_EACH (use, p->uses) {
-    if (use->allocation->kind == ON_HOST) return true;
-  }
-  return false;
-}
-
 static cudaError_t gather_and_run(stream_op *op, operation *o, report_row *row) {
   queue *q;
   if (o->kind->load) TRY(o->kind->load(o, 0));
@@ -241,14 +233,14 @@ cudaError_t run_plan(operation *o, plan *p, unsigned flags) {
   merge_scratch scratch = {0};
   report_row *row = flags & UNREPORTED ? NULL : o->row;
   bool is_split = o->row && p && has_several(p->devices);
-  TRY(stream_op_begin(&op, o->stream, !p || o->visible || o->prints || uses_host_memory(p)));
+  TRY(stream_op_begin(&op, o->stream, !p || o->visible || o->prints || p->uses_host_memory));
   program_policy.runs += o->row != NULL;
   program_policy.splits += is_split;
   if (is_split) device_submit(BY_THREADS_IF_BUSY);
-  uint64_t moved = move_totals().between_devices;
+  uint64_t moved = bytes_moved.between_devices;
   cudaError_t status =
       stream_op_end(&op, p ? carry_out(&op, o, p, flags, &scratch) : gather_and_run(&op, o, row));
-  if (row) row->bytes_between += move_totals().between_devices - moved;
+  if (row) row->bytes_between += bytes_moved.between_devices - moved;
   if (is_split) device_submit(BY_THE_CALLER);
   merge_scratch_free(&scratch);
   return status;

@@ -1,5 +1,4 @@
-#include "runtime/execute/tidy.h"
-
+// Keeps directories small.
 #include "runtime/execute/mirror.h"
 #include "runtime/memory/directory.h"
 #include "runtime/memory/residency.h"

@@ -2,7 +2,6 @@
 
 #include "runtime/execute/mirror.h"
 #include "runtime/execute/operation.h"
-#include "runtime/execute/tidy.h"
 #include "runtime/memory/directory.h"
 #include "runtime/memory/move.h"
 #include "runtime/memory/texture.h"

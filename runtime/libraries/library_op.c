@@ -46,18 +46,11 @@ static cudaError_t run_stage(library_op *j, stage which, int share, plan *p, boo
   return run_plan(o, p, which.axis != NO_AXIS && share < 0 ? MAY_DECLINE : 0);
 }
 
-static bool has_host_operands(const plan *p) {
-  LIST_EACH (use, p->uses) {
-    if (use->allocation->kind == ON_HOST) return true;
-  }
-  return false;
-}
-
 static cudaError_t place_whole(const array_call *whole, plan **out) {
   TRY(call_plan(whole, NO_AXIS, out));
   bool is_confined = holds_confine();
   if (devices.count == 1 || (!is_confined && plan_is_in_place(*out))) return cudaSuccess;
-  int best = is_confined || has_host_operands(*out) ? 0 : plan_best_device(*out);
+  int best = is_confined || (*out)->uses_host_memory ? 0 : plan_best_device(*out);
   if (plan_move(*out, devices.node[best] ? 0 : best)) return cudaSuccess;
   call_plans_close();
   return cudaErrorMemoryAllocation;
@@ -69,7 +62,7 @@ static cudaError_t propose_whole(operation *o, purpose why, proposal *out) {
   if (why != TO_WEIGH) return cudaSuccess;
   call_plans_tidy();
   TRY(place_whole(j->whole, &out->plan));
-  out->why_not = has_host_operands(out->plan) ? WHY(HOST_OPERANDS) : NULL;
+  out->why_not = out->plan->uses_host_memory ? WHY(HOST_OPERANDS) : NULL;
   out->price = option_of(out->plan);
   out->price.calls *= LAUNCHES_IN_A_CALL * (j->is_grouped ? machine_local_count(&devices) : 1);
   return cudaSuccess;
@@ -130,7 +123,7 @@ static cudaError_t fix_grouping(library_op *j) {
   plan *whole;
   double least = INFINITY;
   TRY(call_plan(j->whole, NO_AXIS, &whole));
-  if (has_host_operands(whole)) return cudaSuccess;
+  if (whole->uses_host_memory) return cudaSuccess;
   if (!choice_is_to_group(whole)) {
     j->why_indivisible = j->why_indivisible ? j->why_indivisible : WHY(NO_GAIN);
     j->method_count = 0;

@@ -5,15 +5,7 @@
 #include "runtime/memory/window.h"
 #include "runtime/order/span.h"
 
-static traffic totals;
-
-traffic move_totals(void) {
-  return totals;
-}
-
-void move_set_totals(traffic counted) {
-  totals = counted;
-}
+traffic bytes_moved;
 
 static byte_rect rect_at(place p, uint64_t width, uint64_t rows) {
   return (byte_rect){p.offset, width, rows > 1 ? p.pitch : width, rows};
@@ -94,9 +86,9 @@ cudaError_t move_copy(stream_op *op, place to, place from, uint64_t width, uint6
     TRY(copy_by_best_route(op, target, source, width, some, borrowed));
   }
   if (to.device != from.device)
-    *(from.device == HOST ? &totals.host_to_device
-      : to.device == HOST ? &totals.device_to_host
-                          : &totals.between_devices) += width * rows;
+    *(from.device == HOST ? &bytes_moved.host_to_device
+      : to.device == HOST ? &bytes_moved.device_to_host
+                          : &bytes_moved.between_devices) += width * rows;
   if (to.allocation) AUDIT(to.allocation, arrived, to.device, rect_at(to, width, rows));
   return cudaSuccess;
 }

@@ -14,5 +14,4 @@ cudaError_t move_fill(stream_op *op, place to, uint64_t width, uint64_t rows, ui
 // Copies the same bytes from one replica to another.
 cudaError_t move_between(stream_op *op, allocation *a, int to, int from, byte_rect bytes);
 
-traffic move_totals(void);
-void move_set_totals(traffic counted); // to leave the runtime's own trials out of the report
+extern traffic bytes_moved;

@@ -185,3 +185,9 @@ void residency_back_around(stream_op *op, const allocation *a, int device, overs
   back_outside(op, device, (byte_range){end, end + (known_after ? by.after : likely_overshoot(a))},
                known_after);
 }
+
+cudaError_t residency_back_all(stream_op *op, const allocation *a, uint64_t users) {
+  EACH_DEVICE (device, a->kind == IN_WINDOW ? users : 0)
+    TRY(back(op, device, (byte_range){a->base, a->base + a->size}));
+  return cudaSuccess;
+}

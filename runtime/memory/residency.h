@@ -15,6 +15,7 @@ bool residency_keep(const allocation *a,
                     const bytemap *users); // true if all of it is backed already
 cudaError_t residency_back(stream_op *op, const allocation *a, const bytemap *users);
 void residency_keep_all(const allocation *a, int device);
+cudaError_t residency_back_all(stream_op *op, const allocation *a, uint64_t users);
 // Last of all, and as far as there is room: on a GPU, a read just outside an allocation finds some
 // memory, and kernels make such reads and discard them.
 void residency_back_around(stream_op *op, const allocation *a, int device, overshoot by);

@@ -9,6 +9,7 @@ plan_use *plan_use_of(plan *p, allocation *a) {
   LIST_EACH (use, p->uses) {
     if (use->allocation == a) return use;
   }
+  p->uses_host_memory |= a->kind == ON_HOST;
   plan_use added = {.allocation = a,
                     .by_device = calloc((size_t)p->machine->count, sizeof(device_use))};
   if (added.by_device && LIST_ADD(p->uses, added)) return &p->uses.items[p->uses.count - 1];

@@ -75,7 +75,7 @@ typedef struct {
   uint64_t devices;
   LIST(plan_use) uses;
   LIST(touch) touches; // if none are added, each part touches all that its device does
-  bool has_edges;
+  bool has_edges, uses_host_memory;
   bool forbids_crossing; // refuse it if a device may read what another writes
   bool keeps_roots;      // the first writer is the root of every merge, whatever its size
   bool crosses;          // a device may read or overwrite what another writes

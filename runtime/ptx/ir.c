@@ -97,3 +97,13 @@ bool ptx_constant_bits(const ptx_operand *operand, ptx_type type, uint64_t *bits
   *bits = to.bits;
   return true;
 }
+
+bool ptx_formats_a_string(const ptx_variable *format) {
+  bool converting = false;
+  for (uint64_t i = 0; i < format->initial_size; i++) {
+    char letter = (char)format->initial[i];
+    if (converting && letter == 's') return true;
+    converting = converting ? strchr("#0- +.*123456789hlzjtL", letter) != NULL : letter == '%';
+  }
+  return false;
+}

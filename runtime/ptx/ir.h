@@ -231,3 +231,5 @@ const ptx_variable *ptx_module_variable(const ptx_program *program, size_t index
 // Headings of all functions, kernels and undefined ones included.
 size_t ptx_function_count(const ptx_program *program);
 const ptx_function *ptx_function_at(const ptx_program *program, size_t index);
+
+bool ptx_formats_a_string(const ptx_variable *format); // whether it has a %s

@@ -163,22 +163,12 @@ static bool find_needs(variant_plan *plan, ptx_error *error) {
   return true;
 }
 
-static bool has_string_conversion(const ptx_variable *variable) {
-  bool in_conversion = false;
-  for (uint64_t i = 0; i < variable->initial_size; i++) {
-    char letter = (char)variable->initial[i];
-    if (in_conversion && letter == 's') return true;
-    in_conversion = in_conversion ? strchr("-+ #.*0123456789hl", letter) != NULL : letter == '%';
-  }
-  return false;
-}
-
 // The driver follows the pointer of a %s by itself, and would not rebase it.
 static bool may_print_strings(const variant_plan *plan) {
   for (size_t i = 0; i < plan->externals.count; i++) {
     if (strcmp(plan->externals.items[i]->name, "vprintf") != 0) continue;
     for (size_t j = 0; j < plan->variables.count; j++)
-      if (has_string_conversion(plan->variables.items[j])) return true;
+      if (ptx_formats_a_string(plan->variables.items[j])) return true;
   }
   return false;
 }

@@ -10,12 +10,6 @@ cudaError_t cpu_refuse(const char *what) {
   return cudaErrorUnknown;
 }
 
-// The interpreter's stack and heap grow as they are needed.
-static cudaError_t set_limit(enum cudaLimit limit, size_t value) {
-  (void)limit, (void)value;
-  return cudaSuccess;
-}
-
 static cudaError_t enter(int device) {
   (void)device;
   return cudaSuccess;
@@ -29,14 +23,14 @@ static cudaError_t native_stream(device_queue *queue, int64_t *out) {
 static void leave(void) {}
 
 cudaError_t cpu_open(int count) {
-  static device_backend entries = {.set_limit = set_limit,
-                                   .textures = &cpu_textures,
+  static device_backend entries = {.textures = &cpu_textures,
                                    .audit = &cpu_audit,
                                    .interprets = true,
                                    .enter = enter,
                                    .native_stream = native_stream,
                                    .settle = enter,
                                    .leave = leave};
+  entries.set_limit = cpu_stand_ins.cudaDeviceSetLimit; // the interpreter needs none
   cpu_add_memory(&entries);
   cpu_add_queues(&entries);
   cpu_add_code(&entries);

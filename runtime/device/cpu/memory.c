@@ -53,6 +53,10 @@ static cudaError_t pin(uint64_t size, void **out) {
   return allocated(*out);
 }
 
+static void unpin(void *memory) {
+  free(memory);
+}
+
 static bool are_peers(int to, int from) {
   (void)to, (void)from;
   return settings.peer;
@@ -127,12 +131,7 @@ static cudaError_t fill(device_queue *queue, byte_rect r, uint8_t value) {
 }
 
 void cpu_add_memory(device_backend *entries) {
-  entries->reserve = reserve;
-  entries->unreserve = unreserve;
-  entries->map = map;
-  entries->unmap = unmap;
-  entries->pin = pin;
-  entries->unpin = free;
+  SET_MEMORY_ENTRIES(entries);
   entries->are_peers = are_peers;
   entries->can_reach = can_reach;
   entries->copy = copy;

@@ -341,16 +341,7 @@ static void dismiss_workers(void) {
 
 void cpu_add_queues(device_backend *entries) {
   random_state = settings.seed;
-  entries->queue_new = queue_new;
-  entries->queue_free = queue_free;
-  entries->call = call;
-  entries->event_new = event_new;
-  entries->event_free = event_free;
-  entries->record = record;
-  entries->wait = wait_for;
-  entries->query = query;
-  entries->finish = finish;
+  SET_QUEUE_ENTRIES(entries);
   entries->drain = drain;
-  entries->elapsed = elapsed;
   entries->close = dismiss_workers;
 }

@@ -133,12 +133,5 @@ static cudaError_t launch(device_queue *queue, const device_launch *l) {
 }
 
 void cuda_add_code(device_backend *entries) {
-  entries->load = load;
-  entries->unload = unload;
-  entries->function = find_function;
-  entries->variable = find_variable;
-  entries->limits = limits;
-  entries->parameter = parameter;
-  entries->set_attribute = set_attribute;
-  entries->launch = launch;
+  SET_CODE_ENTRIES(entries);
 }

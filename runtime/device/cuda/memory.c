@@ -75,10 +75,5 @@ static void unpin(void *memory) {
 }
 
 void cuda_add_memory(device_backend *entries) {
-  entries->reserve = reserve;
-  entries->unreserve = unreserve;
-  entries->map = map;
-  entries->unmap = unmap;
-  entries->pin = pin;
-  entries->unpin = unpin;
+  SET_MEMORY_ENTRIES(entries);
 }

@@ -141,19 +141,10 @@ static cudaError_t native_stream(device_queue *queue, int64_t *out) {
 }
 
 void cuda_add_queues(device_backend *entries) {
-  entries->queue_new = queue_new;
-  entries->queue_free = queue_free;
+  SET_QUEUE_ENTRIES(entries);
   entries->copy = copy;
   entries->fill = fill;
-  entries->call = call;
-  entries->event_new = event_new;
-  entries->event_free = event_free;
-  entries->record = record;
-  entries->wait = wait_for;
-  entries->query = query;
-  entries->finish = finish;
   entries->enter = cuda_enter;
   entries->native_stream = native_stream;
   entries->settle = settle;
-  entries->elapsed = elapsed;
 }

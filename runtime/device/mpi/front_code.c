@@ -149,13 +149,6 @@ static cudaError_t launch(device_queue *queue, const device_launch *l) {
 }
 
 void front_add_code(device_backend *entries) {
-  entries->load = load;
-  entries->unload = unload;
-  entries->function = find_function;
-  entries->variable = find_variable;
-  entries->limits = limits;
-  entries->parameter = parameter;
-  entries->set_attribute = set_attribute;
+  SET_CODE_ENTRIES(entries);
   entries->set_limit = set_limit;
-  entries->launch = launch;
 }

@@ -98,12 +98,7 @@ static bool can_reach(int device, int other) {
 }
 
 void front_add_memory(device_backend *entries) {
-  entries->reserve = reserve;
-  entries->unreserve = unreserve;
-  entries->map = map;
-  entries->unmap = unmap;
-  entries->pin = pin;
-  entries->unpin = unpin;
+  SET_MEMORY_ENTRIES(entries);
   entries->are_peers = are_peers;
   entries->can_reach = can_reach;
 }

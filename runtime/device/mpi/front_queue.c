@@ -288,15 +288,6 @@ void front_forget_queues(void) {
 }
 
 void front_add_queues(device_backend *entries) {
-  entries->queue_new = queue_new;
-  entries->queue_free = queue_free;
+  SET_QUEUE_ENTRIES(entries);
   entries->native_stream = native_stream;
-  entries->call = call;
-  entries->event_new = event_new;
-  entries->event_free = event_free;
-  entries->record = record;
-  entries->wait = wait_for;
-  entries->query = query;
-  entries->finish = finish;
-  entries->elapsed = elapsed;
 }

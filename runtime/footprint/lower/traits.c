@@ -149,16 +149,6 @@ static input_set copied_inputs(const step *at, const void *context) {
   return at->kind == STEP_SELECT ? DATA_INPUTS : NO_INPUTS;
 }
 
-static bool has_string_conversion(const ptx_variable *format) {
-  bool converting = false;
-  for (uint64_t i = 0; i < format->initial_size; i++) {
-    char letter = (char)format->initial[i];
-    if (converting && letter == 's') return true;
-    converting = converting ? strchr("#0- +.*123456789hlzjtL", letter) != NULL : letter == '%';
-  }
-  return false;
-}
-
 // A format must be a literal, and must not make the driver follow a pointer.
 static void check_formats(flow *code) {
   bool *formats = flow_new_marks(code);
@@ -168,7 +158,7 @@ static void check_formats(flow *code) {
     if (!formats[at->result] || copied_inputs(at, code)) continue;
     const ptx_variable *format =
         at->kind == STEP_VARIABLE ? code->variables.items[at->index] : NULL;
-    if (!format || !strstr(format->name, "$str") || has_string_conversion(format))
+    if (!format || !strstr(format->name, "$str") || ptx_formats_a_string(format))
       flow_refuse(code, WHY(PRINTED_STRING));
   }
 }
