@@ -9,7 +9,7 @@ enum { DIRECTION = 3 }; // among the arguments of a complex transform
 static const double seconds_to_make_a_plan = 0.001;
 
 // The whole; slabs and then columns; columns and then slabs.
-enum { WHOLE, SLABS_FIRST, COLUMNS_LAST, COLUMNS_FIRST, SLABS_LAST, STEPS };
+enum { WHOLE, SLABS_FIRST, COLUMNS_LAST, COLUMNS_FIRST, SLABS_LAST, STAGES };
 
 typedef struct {
   int device;
@@ -30,8 +30,8 @@ typedef struct {
 typedef struct {
   library_op op; // first
   user_plan *plan;
-  fft_shape shapes[STEPS];
-  array_call steps[STEPS];
+  fft_shape shapes[STAGES];
+  array_call arrays[STAGES];
 } fft_op;
 
 static table plans;
@@ -77,7 +77,7 @@ static cudaError_t find_plan(user_plan *u, int device, fft_shape shape, device_p
 static cudaError_t run_part(library_op *j, library_part *p) {
   const fft_op *f = (const fft_op *)j;
   user_plan *u = f->plan;
-  fft_shape shape = j->whole ? f->shapes[p->arrays - f->steps] : u->shape;
+  fft_shape shape = j->whole ? f->shapes[p->arrays - f->arrays] : u->shape;
   device_plan *own;
   if (p->share.axis == BATCH_AXIS) shape.batch = p->share.count;
   TRY(find_plan(u, p->queue->device, shape, &own));
@@ -104,10 +104,10 @@ static void offer_slabs(fft_op *f, uint64_t in, uint64_t out) {
   bool is_inverse = f->op.call->words[DIRECTION] > 0;
   for (int order = 0; order < 2; order++) {
     int first = order == is_inverse ? SLABS_FIRST : COLUMNS_FIRST;
-    if (fft_describe(&f->shapes[first], in, out, &f->steps[first]) &&
-        fft_describe(&f->shapes[first + 1], out, out, &f->steps[first + 1]))
+    if (fft_describe(&f->shapes[first], in, out, &f->arrays[first]) &&
+        fft_describe(&f->shapes[first + 1], out, out, &f->arrays[first + 1]))
       f->op.methods[f->op.method_count++] =
-          (method){{{&f->steps[first], BATCH_AXIS}, {&f->steps[first + 1], BATCH_AXIS}}, bytes};
+          (method){{{&f->arrays[first], BATCH_AXIS}, {&f->arrays[first + 1], BATCH_AXIS}}, bytes};
   }
 }
 
@@ -134,12 +134,12 @@ static cudaError_t run(library_call *call, stream *s) {
   }
   uint64_t in = (uint64_t)call->words[1], out = (uint64_t)call->words[2];
   const fft_shape *shape = &f.plan->shape;
-  if (!is_valid(call, shape) || !fft_describe(shape, in, out, &f.steps[WHOLE]))
+  if (!is_valid(call, shape) || !fft_describe(shape, in, out, &f.arrays[WHOLE]))
     return library_op_gather(&f.op, s, ~0U, WHY(ODD_LAYOUT));
-  if (!call_is_located(&f.steps[WHOLE]))
+  if (!call_is_located(&f.arrays[WHOLE]))
     return library_op_gather(&f.op, s, ~0U, WHY(STRAY_OPERAND));
   f.shapes[WHOLE] = *shape;
-  f.op.whole = &f.steps[WHOLE];
+  f.op.whole = &f.arrays[WHOLE];
   f.op.history = &f.plan->history;
   f.op.methods[f.op.method_count++] = (method){.stages = {{f.op.whole, BATCH_AXIS}}};
   if (shape->batch == 1) f.op.why_indivisible = WHY(ONE_TRANSFORM);
