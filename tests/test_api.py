@@ -1,9 +1,10 @@
 """The wrapped CUDA runtime: its table, programs that check themselves, and when splitting is off.
 
-`python3 tests/test_api.py` brings the support table in docs/api.md up to date.
+`TEST_UPDATE=1 make test TESTS=api.docs` brings the support table in docs/api.md up to date.
 """
 
 import json
+import os
 import re
 import shutil
 import textwrap
@@ -83,7 +84,9 @@ def current_docs():
 
 
 def test_docs_have_the_current_table():
-    assert DOCS.read_text() == current_docs(), "run python3 tests/test_api.py"
+    if os.environ.get("TEST_UPDATE"):
+        DOCS.write_text(current_docs())
+    assert DOCS.read_text() == current_docs(), "run TEST_UPDATE=1 make test TESTS=api.docs"
 
 
 def check(devices, program, split, *arguments, env=None):
@@ -243,7 +246,3 @@ def test_splitting_is_off_from_the_start(folder, cause, call):
     if opens:
         done = support.run([program, "call it"], env={**env, "MGPU_DEVICES": "cpu:2"})
         assert "opened" not in done.stdout and f"do not support {cause}" in done.stderr
-
-
-if __name__ == "__main__":
-    DOCS.write_text(current_docs())

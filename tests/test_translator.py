@@ -143,10 +143,12 @@ def test_host_code(folder, marked):
     check_marked(folder, f"void f() {{ {marked} }}")
 
 
-def write_seeds(corpus):
-    """Gives the fuzzer the sources above to start from."""
-    rows = [row for test in (test_rewrites_kernel, test_leaves_kernel_alone, test_host_code) for row in test.rows]
-    write(Path(corpus), {f"seed{n}": re.sub(r"@[DPB()]?", "", row[0]) for n, row in enumerate(rows)})
+def test_the_sources_above_seed_the_fuzzer(folder):
+    corpus = Path(os.environ.get("TEST_CORPUS", folder))
+    tests = (test_rewrites_kernel, test_leaves_kernel_alone, test_host_code)
+    sources = [row if isinstance(row, str) else row[0] for test in tests for row in test.pytestmark[0].args[1]]
+    write(corpus, {f"seed{n}": re.sub(r"@[DPB()]?", "", source) for n, source in enumerate(sources)})
+    assert "__global__" in (corpus / "seed0").read_text()
 
 
 def test_keeps_signatures_on_request(folder):

@@ -10,7 +10,7 @@ $(BUILD)/fuzz/translator: tests/fuzz_translator.c runtime/base/arena.c \
   $(call sources_in,$(TRANSLATOR_FOLDERS),c) \
   $(call generated_in,$(TRANSLATOR_FOLDERS))
 	@mkdir -p $@.corpus
-	cd tests && python3 -B -c 'import test_translator as t; t.write_seeds("$(abspath $@.corpus)")'
+	TEST_CORPUS=$(abspath $@.corpus) pytest tests/test_translator.py -k seed_the_fuzzer
 	clang $(PROJECT_FLAGS) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all $^ -o $@
 
 fuzz-translator: $(BUILD)/fuzz/translator
