@@ -5,19 +5,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-void *arena_allocate(arena *memory, size_t bytes) {
-  void *taken = arena_try(memory, bytes);
-  if (taken) return taken;
+static void *take_or_exit(arena *memory, size_t bytes) {
+  if (arena_make_room(memory, bytes)) return arena_take(memory, bytes);
   fputs("cu2mgpu: error: out of memory\n", stderr);
   exit(1);
 }
 
+void *arena_allocate(arena *memory, size_t bytes) {
+  return memset(take_or_exit(memory, bytes), 0, bytes);
+}
+
 void *arena_reserve(arena *memory, void *items, size_t *capacity, size_t wanted,
                     size_t item_bytes) {
-  size_t held = *capacity;
-  *capacity = wanted > 2 * held ? wanted + 8 : 2 * held;
-  void *moved = arena_allocate(memory, *capacity * item_bytes);
-  return items ? memcpy(moved, items, held * item_bytes) : moved;
+  size_t held = *capacity * item_bytes;
+  *capacity = wanted > 2 * *capacity ? wanted + 8 : 2 * *capacity;
+  void *moved = take_or_exit(memory, *capacity * item_bytes);
+  if (items) memcpy(moved, items, held);
+  arena_give_back(memory, items, held);
+  return moved;
 }
 
 char *arena_copy(arena *memory, const char *text, size_t length) {

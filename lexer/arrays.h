@@ -9,7 +9,7 @@ void *arena_allocate(arena *memory, size_t bytes); // zeroed
 char *arena_copy(arena *memory, const char *text, size_t length);
 char *arena_format(arena *memory, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-// Returns `items`, moved if need be, with room for `wanted` items.
+// Returns `items`, moved if need be, with room for `wanted` items. The new room is not zeroed.
 void *arena_reserve(arena *memory, void *items, size_t *capacity, size_t wanted, size_t item_bytes);
 
 #define ARRAY(type)                                                                                \

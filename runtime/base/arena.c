@@ -16,9 +16,12 @@ struct arena_chunk {
   _Alignas(ARENA_ALIGNMENT) char bytes[];
 };
 
-bool arena_add_chunk(arena *memory, size_t at_least) {
+bool arena_make_room(arena *memory, size_t bytes) {
+  if (bytes > SIZE_MAX / 2) return false;
+  bytes = round_up(bytes, ARENA_ALIGNMENT);
+  if (bytes < memory->left) return true;
   size_t size = lesser(memory->chunks ? 2 * memory->chunks->size : FIRST_CHUNK, LARGEST_CHUNK);
-  size = greater(size, at_least + 1);
+  size = greater(size, bytes + 1);
   struct arena_chunk *chunk = malloc(sizeof *chunk + size);
   if (!chunk) return false;
   *chunk = (struct arena_chunk){memory->chunks, size};
@@ -29,10 +32,18 @@ bool arena_add_chunk(arena *memory, size_t at_least) {
 }
 
 void *arena_try(arena *memory, size_t bytes) {
-  if (bytes > SIZE_MAX / 2) return NULL;
-  bytes = round_up(bytes, ARENA_ALIGNMENT);
-  return bytes < memory->left || arena_add_chunk(memory, bytes) ? arena_zeroed(memory, 1, bytes)
-                                                                : NULL;
+  return arena_make_room(memory, bytes) ? arena_zeroed(memory, 1, bytes) : NULL;
+}
+
+// So large a piece has a chunk to itself. The newest chunk is still in use.
+void arena_give_back(arena *memory, void *taken, size_t bytes) {
+  for (struct arena_chunk *newer = memory->chunks, *chunk;
+       bytes > LARGEST_CHUNK && (chunk = newer->older); newer = chunk) {
+    if (chunk->bytes != taken) continue;
+    newer->older = chunk->older;
+    free(chunk);
+    return;
+  }
 }
 
 void *arena_zeroed(arena *memory, size_t count, size_t size) {

@@ -16,11 +16,11 @@ typedef struct {
   jmp_buf escape;
 } arena;
 
-bool arena_add_chunk(arena *memory, size_t at_least);
+bool arena_make_room(arena *memory, size_t bytes); // so that taking that many cannot fail
 
 static inline void *arena_take(arena *memory, size_t bytes) {
   bytes = (bytes + ARENA_ALIGNMENT - 1) & -(size_t)ARENA_ALIGNMENT;
-  if (bytes >= memory->left && !arena_add_chunk(memory, bytes))
+  if (bytes >= memory->left && !arena_make_room(memory, bytes))
     longjmp(memory->escape, ARENA_EXHAUSTED);
   void *taken = memory->next;
   memory->next += bytes;
@@ -30,6 +30,7 @@ static inline void *arena_take(arena *memory, size_t bytes) {
 
 void *arena_try(arena *memory, size_t bytes); // zeroed
 void *arena_zeroed(arena *memory, size_t count, size_t size);
+void arena_give_back(arena *memory, void *taken, size_t bytes); // frees it now, if it is large
 void arena_rewind(arena *memory); // frees what was taken, but keeps a chunk for next time
 void arena_free(arena *memory);
 
