@@ -31,42 +31,41 @@ static cudaError_t follow(stream_op *op, allocation *a, const route *r) {
   return status;
 }
 
+static cudaError_t bring_everything(stream_op *op, allocation *a) {
+  for (bytemap_cursor at = {.map = &a->fills}; bytemap_next(&at);)
+    TRY(make_leg(op, a, (leg){0, FROM_A_FILL, (uint8_t)(at.value - 1), at.rect}));
+  for (bytemap_cursor at = {.map = &a->holders}; bytemap_next(&at);)
+    if (!(at.value & set_of(0)))
+      TRY(make_leg(op, a, (leg){0, nearest_holder(at.value, 0), 0, at.rect}));
+  return cudaSuccess;
+}
+
+// Combines no maps, so it works however intricate the directory is.
+static cudaError_t gather_on_first(stream_op *op, allocation *a) {
+  if (!is_mirrored(a) || directory_is_all_on(a, 0)) return allocated(directory_give_all_to(a, 0));
+  bytemap all = {0};
+  TRY(allocated(bytemap_from_rect(&all, rect_of((byte_range){0, a->size}), set_of(0))));
+  cudaError_t status = residency_back(op, a, &all);
+  if (status == cudaSuccess) status = bring_everything(op, a);
+  if (status == cudaSuccess) status = allocated(directory_give_all_to(a, 0));
+  if (status == cudaSuccess) AUDIT(a, written, &all);
+  bytemap_free(&all);
+  return status;
+}
+
 // A directory that is too intricate to combine with the maps is first made plain.
 cudaError_t mirror_by(stream_op *op, allocation *a, const bytemap *wanted, const bytemap *owners,
                       route *r) {
   if (is_mirrored(a)) {
     if (!route_find(r, a, wanted) || !route_find_end(r, owners)) {
       TRY(batch_end(op, cudaSuccess));
-      TRY(mirror_gather(op, a, 0));
+      TRY(gather_on_first(op, a));
       TRY(allocated(route_find(r, a, wanted) && route_find_end(r, owners)));
     }
     TRY(follow(op, a, r));
   }
   directory_write(a, owners);
   return cudaSuccess;
-}
-
-static cudaError_t bring_everything(stream_op *op, allocation *a, int device) {
-  for (bytemap_cursor at = {.map = &a->fills}; bytemap_next(&at);)
-    TRY(make_leg(op, a, (leg){device, FROM_A_FILL, (uint8_t)(at.value - 1), at.rect}));
-  for (bytemap_cursor at = {.map = &a->holders}; bytemap_next(&at);)
-    if (!(at.value & set_of(device)))
-      TRY(make_leg(op, a, (leg){device, nearest_holder(at.value, device), 0, at.rect}));
-  return cudaSuccess;
-}
-
-// Combines no maps, so it works however intricate the directory is.
-cudaError_t mirror_gather(stream_op *op, allocation *a, int device) {
-  if (!is_mirrored(a) || directory_is_all_on(a, device))
-    return allocated(directory_give_all_to(a, device));
-  bytemap all = {0};
-  TRY(allocated(bytemap_from_rect(&all, rect_of((byte_range){0, a->size}), set_of(device))));
-  cudaError_t status = residency_back(op, a, &all);
-  if (status == cudaSuccess) status = bring_everything(op, a, device);
-  if (status == cudaSuccess) status = allocated(directory_give_all_to(a, device));
-  if (status == cudaSuccess) AUDIT(a, written, &all);
-  bytemap_free(&all);
-  return status;
 }
 
 cudaError_t mirror_gather_all(stream_op *op, bool dormant_too) {
@@ -76,7 +75,7 @@ cudaError_t mirror_gather_all(stream_op *op, bool dormant_too) {
   for (allocation *a = allocation_from(0); a; a = allocation_after(a))
     if (dormant_too || a->use != DORMANT) residency_keep_all(a, 0);
   for (allocation *a = allocation_from(0); a; a = allocation_after(a))
-    if (dormant_too || a->use != DORMANT) TRY(mirror_gather(op, a, 0));
+    if (dormant_too || a->use != DORMANT) TRY(gather_on_first(op, a));
   TRY(stream_op_queue(op, 0, &q));
   for (allocation *a = allocation_from(0); a; a = allocation_after(a)) {
     if (a->use == BY_THE_PROGRAM) residency_back_around(op, a, 0, unknown);

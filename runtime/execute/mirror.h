@@ -12,10 +12,8 @@ cudaError_t mirror_by(stream_op *op, allocation *a, const bytemap *wanted, const
 // empty.
 cudaError_t mirror_to(stream_op *op, allocation *a, const bytemap *wanted, const bytemap *owners);
 
-// Backs, brings and gives all of an allocation to one device.
-cudaError_t mirror_gather(stream_op *op, allocation *a, int device);
-
-// The same for every allocation, to device 0, whose queue may then read and write anything.
+// Backs, brings and gives every allocation to device 0, whose queue may then read and write
+// anything.
 cudaError_t mirror_gather_all(stream_op *op, bool dormant_too);
 
 // One device for each of some bytes: its first holder, or where it should go if it has none.

@@ -191,14 +191,14 @@ static cudaError_t start_timing_moves(stream_op *op, const plan *p, stopwatch *w
   return cudaSuccess;
 }
 
-static cudaError_t carry_out(stream_op *op, operation *o, plan *p, unsigned flags,
-                             merge_scratch *scratch) {
+static cudaError_t carry_out(stream_op *op, operation *o, plan *p, bool may_decline,
+                             report_row *row, merge_scratch *scratch) {
   cudaError_t status = cudaSuccess;
   EACH_DEVICE (device, o->kind->load ? p->devices : 0)
     status = status ? status : o->kind->load(o, device);
   if (status == cudaSuccess) status = back(op, p, scratch);
   if (status == cudaErrorMemoryAllocation) {
-    if (flags & MAY_DECLINE) return DECLINED;
+    if (may_decline) return DECLINED;
     int device = neediest_device(p, scratch);
     explain_no_room(o, device, memory_with_scratch(p, scratch, device));
   }
@@ -206,8 +206,7 @@ static cudaError_t carry_out(stream_op *op, operation *o, plan *p, unsigned flag
   if (o->timers.mirroring) TRY(start_timing_moves(op, p, o->timers.mirroring));
   TRY(mirror_all(op, p));
   if (p->merges.count) TRY(merges_prepare(op, p, scratch));
-  TRY(o->kind->run_copies ? o->kind->run_copies(o, op)
-                          : run_parts(op, o, p, flags & UNREPORTED ? NULL : o->row));
+  TRY(o->kind->run_copies ? o->kind->run_copies(o, op) : run_parts(op, o, p, row));
   access_bounds_note_results(p);
   return p->merges.count ? merges_finish(op, p, scratch) : cudaSuccess;
 }
@@ -239,7 +238,8 @@ cudaError_t run_plan(operation *o, plan *p, unsigned flags) {
   if (is_split) device_submit(BY_THREADS_IF_BUSY);
   uint64_t moved = bytes_moved.between_devices;
   cudaError_t status =
-      stream_op_end(&op, p ? carry_out(&op, o, p, flags, &scratch) : gather_and_run(&op, o, row));
+      stream_op_end(&op, p ? carry_out(&op, o, p, flags & MAY_DECLINE, row, &scratch)
+                           : gather_and_run(&op, o, row));
   if (row) row->bytes_between += bytes_moved.between_devices - moved;
   if (is_split) device_submit(BY_THE_CALLER);
   merge_scratch_free(&scratch);
