@@ -88,8 +88,8 @@ typedef enum {
 // Integer sums and bitwise operators are always unsigned.
 typedef enum { REDUCE_U32, REDUCE_S32, REDUCE_U64, REDUCE_S64, REDUCE_F32, REDUCE_F64 } reduce_type;
 
-// Atomics of one operator and type whose results are unused. Any other atomic sets why_whole, and
-// counts as a read and a write.
+// Atomics of one operator and type whose results are unused, and the counters of lower/counters.c.
+// Any other atomic sets why_whole, and counts as a read and a write.
 typedef struct {
   reduce_operator op;
   reduce_type type;

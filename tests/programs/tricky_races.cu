@@ -117,3 +117,38 @@ SCENE(sums_that_had_fixed_bits_keep_them) {
   }
   sums.verify();
 }
+
+__global__ void count_plainly(const int *values, int *hits, size_t *total) {
+  if (values[INDEX]) ++*hits, total[1] += values[INDEX];
+}
+
+// No two threads of a warp count, so CPU devices lose nothing.
+// needs: cpu
+// split: count_plainly
+SCENE(a_counter_without_atomics_is_summed) {
+  Array<int> values(N, [](int i) { return i % 100 ? 0 : i + 1; }), hits(1, [](int) { return 5; });
+  Array<size_t> total(2, [](int) { return 1ul << 40; });
+  for (int step = 0; step < 3; step++) {
+    count_plainly<<<BLOCKS, THREADS>>>(values, hits, total);
+    for (int i = 0; i < N; i += 100) hits[0]++, total[1] += i + 1;
+  }
+  hits.verify();
+  total.verify();
+}
+
+__global__ void number_plainly(int *values, int *hits) {
+  if (values[INDEX]) values[INDEX] = ++*hits;
+}
+
+// races: yes
+// needs: cpu
+// whole: number_plainly
+SCENE(a_counter_whose_value_is_used_is_not) {
+  Array<int> values(N, [](int i) { return i % 100 == 0; }), hits(1);
+  for (int step = 0; step < 2; step++) {
+    number_plainly<<<BLOCKS, THREADS>>>(values, hits);
+    for (int i = 0; i < N; i += 100) values[i] = ++hits[0];
+  }
+  values.verify();
+  hits.verify();
+}

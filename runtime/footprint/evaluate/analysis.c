@@ -104,6 +104,7 @@ static void analyse(kernel_analysis *analysis, const ptx_program *program) {
   flow_resolve_places(code);
   flow_build_graph(code);
   flow_find_traits(code);
+  flow_find_counters(code);
   flow_slice(code);
   flow_assign_slots(code);
   flow_find_short_cuts(code);

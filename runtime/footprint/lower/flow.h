@@ -219,6 +219,7 @@ void flow_lower(flow *code);           // lower.c
 void flow_resolve_places(flow *code);  // places.c
 void flow_build_graph(flow *code);     // graph.c
 void flow_find_traits(flow *code);     // traits.c
+void flow_find_counters(flow *code);   // counters.c
 void flow_slice(flow *code);           // slice.c
 void flow_assign_slots(flow *code);    // slots.c
 void flow_find_short_cuts(flow *code); // short_cuts.c
