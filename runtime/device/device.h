@@ -108,9 +108,11 @@ typedef struct {
   void (*unmap)(int device, uint64_t address, uint64_t size);
   cudaError_t (*pin)(uint64_t size, void **out); // host memory that every device can reach
   void (*unpin)(void *memory);
-  bool (*are_peers)(int to, int from);
+  // The first answer for a pair may take a test, which waits for all work. Without `may_test`, such
+  // a pair are not peers yet.
+  bool (*are_peers)(int to, int from, bool may_test);
   // Whether kernels on `device` may use the window of `other`, or with HOST, pinned memory.
-  bool (*can_reach)(int device, int other);
+  bool (*can_reach)(int device, int other, bool may_test);
 
   cudaError_t (*queue_new)(int device, int priority, device_queue **out);
   void (*queue_free)(device_queue *queue);

@@ -96,7 +96,7 @@ bool bounds_are_at_hand(allocation *a, const bytemap *bytes, integer_kind kind) 
 bool bounds_of(allocation *a, const bytemap *bytes, integer_kind kind, int64_t *least,
                int64_t *greatest) {
   // The host may write its own memory at any time.
-  if (a->kind == ON_HOST || kind.width > 8 || !builtins_available()) return false;
+  if (a->kind == ON_HOST || kind.width > 8 || builtins_why_not(0)) return false;
   const value_bounds *known = bounds_recall(a, bytes, kind);
   value_bounds found = {.kind = kind, .least = INT64_MAX, .greatest = INT64_MIN};
   if (known) {

@@ -54,7 +54,7 @@ bool devices_measure_links(void) {
       time_copies(&op, a, &fastest) == cudaSuccess) {
     totals.link_was_measured = true;
     totals.link_bytes_per_second = devices.speeds.link_bytes_per_second = (double)size / fastest;
-    totals.link_is_peer = backend->are_peers(1, 0);
+    totals.link_is_peer = backend->are_peers(1, 0, true);
     if (!totals.link_is_peer && !devices.speeds.shared_links) devices.speeds.shared_links = 2;
   }
   if (a) allocation_free(a);

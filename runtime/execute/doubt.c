@@ -44,8 +44,7 @@ static uint64_t renewal_of(const plan *p) {
 
 static const reason *why_unchecked(const plan *p) {
   if (writes_host_memory(p)) return WHY(RACE_ON_HOST);
-  if (!builtins_available()) return WHY(OLD_DRIVER);
-  return check_fits(p) ? NULL : WHY(NO_ROOM_TO_CHECK);
+  return check_fits(p) ? builtins_why_not(p->devices) : WHY(NO_ROOM_TO_CHECK);
 }
 
 // Reads the latest check if it has ended. With `patient`, waits for it unless a hold is in the way.

@@ -126,8 +126,8 @@ static const reason *why_not_ready(const launch_op *l, const launch_plan *s) {
   kernel *k = l->request->kernel;
   const uint32_t *block = l->request->block;
   if (!is_loaded(k, s) && !holds_end_soon()) return WHY(HOLD);
-  if (s->plan.merges.count && !builtins_available()) return WHY(OLD_DRIVER);
-  return kernel_try_form(k, form_for(k, s), block[0] * block[1] * block[2]);
+  const reason *why_not = s->plan.merges.count ? builtins_why_not(s->plan.devices) : NULL;
+  return why_not ? why_not : kernel_try_form(k, form_for(k, s), block[0] * block[1] * block[2]);
 }
 
 // It runs whole as well, and its data is gathered for that and spread again.

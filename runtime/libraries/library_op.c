@@ -77,7 +77,7 @@ static cudaError_t appraise(const method *m, proposal *out) {
     if (at->axis != NO_AXIS && array_call_width(&devices, at->arrays, at->axis) < 2)
       return cudaSuccess;
     TRY(call_plan(at->arrays, at->axis, &p));
-    out->why_not = p->merges.count && !builtins_available() ? WHY(OLD_DRIVER) : p->refusal;
+    out->why_not = p->refusal || !p->merges.count ? p->refusal : builtins_why_not(p->devices);
     if (out->why_not) return cudaSuccess;
     if (at == m->stages) {
       price = option_of(p);

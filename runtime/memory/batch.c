@@ -23,12 +23,12 @@ void batch_begin(void) {
 }
 
 static bool is_direct(int to, int from) {
-  return backend->can_reach(to, from);
+  return backend->can_reach(to, from, holds_have_ended());
 }
 
 bool batch_takes(int to, int from, uint64_t width, uint64_t rows) {
   return open && !holds_were_confining() && width * rows <= BATCH_LARGEST_COPY &&
-         builtins_available() &&
+         !builtins_why_not(set_of(to) | set_of(from)) &&
          (is_direct(to, from) || (is_direct(to, HOST) && is_direct(from, HOST)));
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/memory/builtin_kernels.h"
 
+#include "runtime/order/hold.h"
 #include "runtime/order/span.h"
 
 static const char ptx[] = {
@@ -22,17 +23,25 @@ static struct {
   device_function *functions[sizeof kernels / sizeof *kernels];
 } loaded[MAX_DEVICES];
 
+static uint64_t ready; // the devices on which all are loaded
 static bool refused;
 
+// A function is loaded when it is looked up.
 static cudaError_t load(int device) {
-  return loaded[device].module
-             ? cudaSuccess
-             : backend->load(device, &(device_code){.text = ptx}, &loaded[device].module);
+  if (ready & set_of(device)) return cudaSuccess;
+  if (!loaded[device].module)
+    TRY(backend->load(device, &(device_code){.text = ptx}, &loaded[device].module));
+  for (size_t i = 0; i < sizeof kernels / sizeof *kernels; i++)
+    TRY(backend->function(loaded[device].module, kernels[i].name, NULL,
+                          &loaded[device].functions[i]));
+  ready |= set_of(device);
+  return cudaSuccess;
 }
 
-bool builtins_available(void) {
-  refused = refused || load(0) != cudaSuccess;
-  return !refused;
+const reason *builtins_why_not(uint64_t set) {
+  if (!refused && set & ~ready && !holds_end_soon()) return WHY(HOLD);
+  refused = refused || (!ready && load(0) != cudaSuccess);
+  return refused ? WHY(OLD_DRIVER) : NULL;
 }
 
 uint32_t builtin_blocks(const kernel_region *region) {
@@ -42,11 +51,8 @@ uint32_t builtin_blocks(const kernel_region *region) {
 
 static cudaError_t launch_grid(queue *q, builtin_kernel which, const void *arguments, size_t size,
                                uint32_t columns, uint32_t rows, uint64_t bytes) {
-  device_function **function = &loaded[q->device].functions[which];
   TRY(load(q->device));
-  if (!*function)
-    TRY(backend->function(loaded[q->device].module, kernels[which].name, NULL, function));
-  device_launch launch = {.function = *function,
+  device_launch launch = {.function = loaded[q->device].functions[which],
                           .arguments = arguments,
                           .argument_bytes = size,
                           .grid = {columns, rows, 1},
@@ -82,5 +88,6 @@ void builtins_close(void) {
   for (int device = 0; device < devices.count; device++)
     if (loaded[device].module) backend->unload(loaded[device].module);
   memset(loaded, 0, sizeof loaded);
+  ready = 0;
   refused = false;
 }

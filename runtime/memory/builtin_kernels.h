@@ -3,6 +3,8 @@
 #include "runtime/memory/kernels.h"
 #include "runtime/order/queue.h"
 
+#include "runtime/base/reason.h"
+
 typedef enum {
   MERGE_CHANGES,
   MERGE_REDUCTIONS,
@@ -14,8 +16,9 @@ typedef enum {
 
 enum { BUILTIN_MAX_BLOCKS = 1024 };
 
-// False where the driver is too old to compile them.
-bool builtins_available(void);
+// NULL if they can run on a set of devices. The driver may be too old to compile them, and would
+// wait for a hold to load them.
+const reason *builtins_why_not(uint64_t set);
 
 uint32_t builtin_blocks(const kernel_region *region);
 

@@ -3,6 +3,7 @@
 #include "runtime/memory/batch.h"
 #include "runtime/memory/directory.h"
 #include "runtime/memory/window.h"
+#include "runtime/order/hold.h"
 #include "runtime/order/span.h"
 
 traffic bytes_moved;
@@ -72,7 +73,8 @@ static cudaError_t copy_by_best_route(stream_op *op, place to, place from, uint6
   if (is_fused(to, from, width, rows)) return batch_add(op, &target, &source, width, rows);
   int device = to.device != HOST ? to.device : from.device;
   TRY(stream_op_queue(op, device != HOST ? device : 0, &q));
-  if (from.device != HOST && from.device != device && !backend->are_peers(device, from.device))
+  if (from.device != HOST && from.device != device &&
+      !backend->are_peers(device, from.device, holds_have_ended()))
     return staging_copy(q, &target, &source, width, rows);
   return copy_directly(q, &target, &source, width, rows, borrowed);
 }

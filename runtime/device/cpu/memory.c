@@ -57,13 +57,13 @@ static void unpin(void *memory) {
   free(memory);
 }
 
-static bool are_peers(int to, int from) {
-  (void)to, (void)from;
+static bool are_peers(int to, int from, bool may_test) {
+  (void)to, (void)from, (void)may_test;
   return settings.peer;
 }
 
-static bool can_reach(int device, int other) {
-  return other == HOST || other == device || settings.peer;
+static bool can_reach(int device, int other, bool may_test) {
+  return other == HOST || other == device || are_peers(device, other, may_test);
 }
 
 // Outside the windows lie the host's memory and module variables, which are not checked here.

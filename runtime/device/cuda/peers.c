@@ -98,8 +98,9 @@ static bool test_pair(int device, int other) {
   return works;
 }
 
-static bool are_peers(int to, int from) {
+static bool are_peers(int to, int from, bool may_test) {
   if (!settings.peer || devices.share_variables) return settings.peer;
+  if (!(tested[to] & set_of(from)) && !may_test) return false;
   if (!(tested[to] & set_of(from)) && cuda_has_peer_access(cuda_gpu(to), cuda_gpu(from)) &&
       test_pair(to, from))
     working[to] |= set_of(from);
@@ -107,8 +108,8 @@ static bool are_peers(int to, int from) {
   return working[to] & set_of(from) && !distrusted;
 }
 
-static bool can_reach(int device, int other) {
-  return other == HOST || other == device || are_peers(device, other);
+static bool can_reach(int device, int other, bool may_test) {
+  return other == HOST || other == device || are_peers(device, other, may_test);
 }
 
 void cuda_forget_peers(void) {

@@ -86,15 +86,16 @@ static void unpin(void *memory) {
 }
 
 // A pair that cannot copy directly passes messages, on their own rank or ranks.
-static bool are_peers(int to, int from) {
+static bool are_peers(int to, int from, bool may_test) {
+  (void)may_test; // each rank tested its own when it started
   (void)to, (void)from;
   return true;
 }
 
-static bool can_reach(int device, int other) {
+static bool can_reach(int device, int other, bool may_test) {
   LOCKED;
   return device == other ||
-         (rank_of(device) == 0 && rank_of(other) == 0 && local->can_reach(device, other));
+         (rank_of(device) == 0 && rank_of(other) == 0 && local->can_reach(device, other, may_test));
 }
 
 void front_add_memory(device_backend *entries) {

@@ -56,7 +56,7 @@ cudaError_t local_open_first(offer *out) {
   for (int to = 0; to < devices.count; to++) {
     out->capacity[to] = capacity_of(to);
     for (int from = 0; from < devices.count; from++)
-      if (from == to || local->are_peers(to, from)) out->peers[to] |= set_of(from);
+      if (from == to || local->are_peers(to, from, true)) out->peers[to] |= set_of(from);
   }
   return cudaSuccess;
 }
