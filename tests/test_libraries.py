@@ -89,6 +89,15 @@ def test_table_has_every_function_of_the_header(folder, library):
     assert not [name for name in rows if rows[name] == "UNKNOWN"]
 
 
+def test_functions_that_the_runtime_calls_are_wrapped(folder):
+    for header in HEADERS.values():
+        require(folder, header)
+    sources = "".join(path.read_text() for path in support.ROOT.glob("runtime/libraries/*.c"))
+    called = set(re.findall(r'library_sibling\([^,]+, "(\w+)"', sources))
+    wrapped = set(re.findall(r"^WRAPPED\((\w+)", "".join(path.read_text() for path in ROWS.glob("cu*.def")), re.M))
+    assert len(called) > 10 and not called - wrapped
+
+
 @pytest.mark.parametrize("which, functions", [
     ("blas products", {"Sgemm", "Dgemm", "Cgemm", "Zgemm", "GemmEx_64", "GemmStridedBatchedEx"}),
     ("blas vectors", {"Sgemv", "Zgemv", "Saxpy", "Dscal", "Ccopy", "Cdotc", "Dnrm2", "Scasum"}),

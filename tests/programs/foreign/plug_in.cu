@@ -1,6 +1,8 @@
-// Returns VERSION, by way of a kernel and a stream of the calling thread's own.
+// Returns VERSION, by way of a kernel, a variable and a stream of the calling thread's own.
+__device__ int version = VERSION;
+
 __global__ void fill(int *out) {
-  out[blockIdx.x] = VERSION;
+  out[blockIdx.x] = version == VERSION ? VERSION : 10 * VERSION + version;
 }
 
 extern "C" int run() {

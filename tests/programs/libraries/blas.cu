@@ -288,9 +288,9 @@ static void math_mode() {
   EXPECT(c.is_right());
 }
 
-// No order of adding these is exact.
+// No order of adding these is exact. They are just enough to be worth grouping.
 static void same_bits() {
-  const int n = 1 << 21, rows = 4;
+  const int n = strncmp(getenv("MGPU_DEVICES"), "cpu", 3) ? 1 << 27 : 1 << 21, rows = 4;
   std::vector<float> host(n);
   for (int i = 0; i < n; i++) host[i] = 1.0f / float(1 + i % 977) - 0.004f;
   float *x, *out, first[2 + rows * rows], later[2 + rows * rows];
