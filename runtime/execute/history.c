@@ -2,7 +2,7 @@
 
 #include "runtime/base/table.h"
 
-enum { SHAPES_KEPT = 512, SHAPES_ON_TRIAL = 32, SPLITS_KEPT = 8, SIZE_CLASSES = 64 };
+enum { SHAPES_KEPT = 512, SHAPES_ON_TRIAL = 32, SPLITS_KEPT = 12, SIZE_CLASSES = 64 };
 
 struct kernel_history {
   table by_key;

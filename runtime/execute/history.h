@@ -11,12 +11,22 @@ typedef struct {
   launch_plan *planned;
 } split_plan;
 
+// How launches of one shape are cut, until they are looked at again.
+typedef struct {
+  layout start, layout; // the second follows homes, or is the first
+  int width;            // that it was chosen for; 0 before any look
+  uint64_t stamp;       // of the policy's changes and upheavals then
+  bool has_claimed;
+  uint64_t division; // that its runs confirm
+} chosen_cut;
+
 // Launches with the same grid, block and relevant arguments.
 typedef struct {
   launch_plan *whole;
   launch_plan *unasked; // whole too, and whatever memory holds
   enum { UNKNOWN_LAYERS, INDEPENDENT_LAYERS, CROSSING_LAYERS } layers[3]; // along each axis
   LIST(split_plan) splits;
+  chosen_cut cut;
   uint64_t launches;
   uint8_t key[];
 } shape;

@@ -32,13 +32,17 @@ static inline profile *profile_of(const launch_op *l) {
 cudaError_t whole_propose(operation *o, purpose why, proposal *out);
 cudaError_t whole_fits(const launch_op *l, bool *out);
 
-// split.c: by the layout that moves least.
+// cut.c finds the layout that moves least, and is told of the plan that then runs.
 typedef struct {
   layout layout;
   launch_plan *planned; // NULL if no layout is safe
   const reason *why_not;
 } split;
 
+cudaError_t cut_find_best(const launch_op *l, int width, split *out);
+void cut_note_run(const launch_op *l, const plan *p);
+
+// split.c: by that layout.
 cudaError_t split_propose(operation *o, int width, purpose why, proposal *out);
 
 // doubt.c lets a split go ahead only as far as the evidence allows. The first sets the manner, or a

@@ -36,6 +36,7 @@ struct allocation {
 
   bytemap holders;      // the directory: the set of devices that hold each byte's current value
   bytemap fills;        // 1 + the value of filled bytes; every byte that no one holds is filled
+  bytemap homes;        // where its bytes belong between launches: see policy/homes.h
   uint64_t version;     // grows with every write
   uint64_t arrangement; // grows when `holders` or `fills` change
   uint64_t renewal;     // a number that no other has had, from when most of it was last replaced

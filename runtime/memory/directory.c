@@ -18,6 +18,7 @@ void directory_note_renewal(allocation *a, uint64_t bytes) {
 void directory_free(allocation *a) {
   bytemap_free(&a->holders);
   bytemap_free(&a->fills);
+  bytemap_free(&a->homes);
   bytemap_free(&a->current);
 }
 

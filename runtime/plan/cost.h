@@ -30,7 +30,9 @@ typedef struct {
   move_cost exchange; // the mirroring between its stages, wherever its data lies
   move_cost merging;
   double replicated_bytes;
-  double preparation; // once: starting devices, compiling, readying a library
+  double away_bytes;        // that it takes from their homes, and other work will take back
+  double idle_instructions; // by which its busiest device exceeds an even share, by design
+  double preparation;       // once: starting devices, compiling, readying a library
 } option;
 
 // The host queues the next launch while the devices run this one, so the slower of them counts.

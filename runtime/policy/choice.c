@@ -44,16 +44,20 @@ static double score_of_bytes(const machine *on, const option *o, double bytes) {
 }
 
 // MGPU_SPLIT=always wants the fewest bytes moved, on as many devices as can be had.
+// MGPU_SPLIT=always wants the fewest bytes moved, on as many devices as can be had. To it, a byte
+// is worth as many instructions as a GPU runs while one crosses a fast link.
 double choice_score(const profile *p, option o, double mirroring_weight) {
+  const double instructions_for_a_byte = 256;
   const machine *on = p->policy->machine;
-  double replicated = o.replicated_bytes / 4;
+  double recurring = o.replicated_bytes / 4 + 2 * o.away_bytes;
   move_cost mirroring = moves_added(moves_scaled(o.mirroring, mirroring_weight), o.exchange);
   if (p->policy->mode != SPLIT_AUTO) {
     move_cost moves = moves_added(mirroring, o.merging);
-    return score_of_bytes(on, &o, moves.bytes + replicated + 64 * moves.calls) +
-           (o.fits ? 0 : 1e18);
+    double bytes =
+        moves.bytes + recurring + 64 * moves.calls + o.idle_instructions / instructions_for_a_byte;
+    return score_of_bytes(on, &o, bytes) + (o.fits ? 0 : 1e18);
   }
-  mirroring.seconds += replicated / o.width / on->speeds.link_bytes_per_second;
+  mirroring.seconds += recurring / o.width / on->speeds.link_bytes_per_second;
   return cost_of_option(on, &o, p->work.believed, mirroring) + (o.fits ? 0 : 1e6);
 }
 

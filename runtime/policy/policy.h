@@ -6,6 +6,14 @@
 #include "runtime/base/settings.h"
 #include "runtime/device/machine.h"
 
+// Homes that were made to match one another: see homes.h.
+typedef struct {
+  uint64_t id;
+  uint64_t uses, last_used; // by plans that it suits, and the policy's runs at the latest
+} division;
+
+enum { DIVISIONS_KEPT = 256 };
+
 // What is known of the program as a whole.
 typedef struct {
   const machine *machine;
@@ -18,4 +26,8 @@ typedef struct {
   // splitting one has slowed the program, none with less work than this is split.
   int widest;
   double least_work_to_split;
+
+  division divisions[DIVISIONS_KEPT]; // the latest, by their ids
+  uint64_t last_division;
+  uint64_t upheavals; // times that bytes have changed their home
 } policy;

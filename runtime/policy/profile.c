@@ -43,7 +43,8 @@ static void restart(profile *p) {
   p->changes_seen++;
 }
 
-void profile_use_layout(profile *p, const layout *l) {
+void profile_use_layout(profile *p, const layout *l, bool follows) {
+  p->follows = follows;
   if (!layout_same(&p->layout, l)) p->tuning.on_trial = NO_CHANGE;
   p->layout = *l;
 }
@@ -141,9 +142,10 @@ bool profile_times_work(profile *p, const plan *chosen) {
   p->timed_way = has_several(chosen->devices) ? ON_SEVERAL : ON_ONE;
   p->timed = (measurement){
       chosen->machine, .halo_share = plan_halo_share(chosen), .follows_itself = follows_itself,
-      .may_shift = p->policy->machine->in_use < machine_capacity(p->policy->machine) / 4};
+      .may_shift =
+          !p->follows && p->policy->machine->in_use < machine_capacity(p->policy->machine) / 4};
   LIST_EACH (each, chosen->parts) {
-    if (size_of(chosen->devices) != p->layout.width) break;
+    if (size_of(chosen->devices) != p->layout.width || p->layout.axis == BY_TRIPS) break;
     p->timed.layers += each->count[p->layout.axis];
     p->timed.blocks += (uint64_t)each->count[0] * each->count[1] * each->count[2];
   }

@@ -33,7 +33,8 @@ typedef struct {
   way way;
   const reason *why_not; // while it is ON_ONE
   int width;             // the devices that it would be split over
-  layout layout;         // of the last split launch; a width of 0 before any
+  layout layout;         // that the last split launch began from; a width of 0 before any
+  bool follows;          // that launch then followed its homes, which tuning must not undo
 
   uint64_t declined_at; // the memory in use when a split last found no room, or 0
 
@@ -86,7 +87,7 @@ void profile_settle(profile *p, const reason *why_not);
 // Keeps the seconds spent comparing a small share of the launches'.
 void profile_rest(profile *p, double weighing);
 
-void profile_use_layout(profile *p, const layout *l);
+void profile_use_layout(profile *p, const layout *l, bool follows);
 
 // For each plan that is about to run. `own` may be NULL. If not, the allocations that a split
 // writes point to its blame from now on.

@@ -81,16 +81,6 @@ bool tuning_step(tuning *t, layout *l, const measurement *m) {
   return change != NO_CHANGE;
 }
 
-bool has_unequal_data(const plan *p, double bytes[MAX_DEVICES]) {
-  double most = 0, mean = 0;
-  EACH_DEVICE (device, p->devices) {
-    bytes[device] = plan_device_bytes(p, device);
-    mean += bytes[device] / size_of(p->devices);
-    most = fmax(most, bytes[device]);
-  }
-  return most > 1.001 * mean && most < 1.5 * mean;
-}
-
 bool moves_much(const plan *p) {
   move_cost mirroring = cost_of_mirroring(p);
   return mirroring.bytes > MIB && mirroring.bytes > plan_data_bytes(p) / 8;

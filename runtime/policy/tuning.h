@@ -25,7 +25,7 @@ typedef struct {
   uint64_t layers;       // of blocks along the layout's axis
   uint64_t blocks;
   bool follows_itself; // no other kernel is launched between its launches
-  bool may_shift;      // no device is short of memory
+  bool may_shift;      // no device is short of memory, and no homes are followed
 } measurement;
 
 // True if it changed the layout.
@@ -35,6 +35,4 @@ bool tuning_step(tuning *t, layout *l, const measurement *m);
 bool can_deal_in_turn(const machine *on, const layout *l, uint64_t layers, uint64_t blocks,
                       double seconds_each);
 
-// False if the devices' data is as good as equal already, or too unlike for shares to mend.
-bool has_unequal_data(const plan *p, double bytes[MAX_DEVICES]);
 bool moves_much(const plan *p); // so that another axis is worth a look

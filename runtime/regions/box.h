@@ -22,8 +22,9 @@ typedef struct {
 bool boxes_add(bytemap *set, const box *boxes, size_t count, uint64_t limit);
 
 // Closes the gaps of `set` that cost more to skip than to move: those of up to 64 KiB that are at
-// most a third as long as either neighbour, and very short ones beside very short runs. The result
-// has value 1, and the hull and the alignment of edges stay. It fails only for want of memory.
+// most an eighth as long as either neighbour, and very short ones beside very short runs. The
+// result has value 1, and the hull and the alignment of edges stay. It fails only for want of
+// memory.
 bool fill_gaps(bytemap *out, const bytemap *set);
 
 // bytemap_label, of the maps as fill_gaps would leave them.

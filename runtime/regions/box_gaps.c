@@ -11,7 +11,7 @@ enum {
 };
 
 static bool small_beside(uint64_t gap, uint64_t left, uint64_t right) {
-  return gap <= lesser(left, right) / 3;
+  return gap <= lesser(left, right) / 8;
 }
 
 static bool worth_filling(uint64_t gap, uint64_t left, uint64_t right) {

@@ -142,8 +142,9 @@ size_t __wrap_layout_parts(const layout *l, const uint32_t grid[3], part parts[M
     changed.rounds = draw_below(&state, 3) ? 1 : 2 + (int)draw_below(&state, MAX_ROUNDS - 1);
     changed.edges = changed.rounds == 1 ? draw_below(&state, 3) : 0;
     bool is_uneven = draw_below(&state, 2); // even bands repeat, and are moved as one
+    changed.reversed = !draw_below(&state, 4);
     for (int device = 0; is_uneven && device < l->width; device++)
-      changed.weights[device] = (uint16_t)(EVEN_WEIGHT / 2 + draw_below(&state, EVEN_WEIGHT));
+      changed.weights[device] = (EVEN_WEIGHT / 2 + draw_below(&state, EVEN_WEIGHT));
   }
   return __real_layout_parts(&changed, grid, parts);
 }

@@ -2,6 +2,8 @@
 // own. Choices, and quotients of ragged ranges, are first split into cases.
 #include "runtime/footprint/domain/cover.h"
 
+#include "runtime/footprint/domain/digits.h"
+
 enum { MAX_CASES = 32, MAX_DEPTH = 4 };
 
 static void cover_terms(const facts *known, const form *terms, int depth, lattice_set *set);
@@ -176,6 +178,29 @@ static void cover_terms(const facts *known, const form *terms, int depth, lattic
   }
 }
 
+static double volume_of(const lattice_set *set) {
+  double volume = set->overflowed ? (double)infinity() : 0;
+  for (const lattice *each = set->items; each < set->items + set->count; each++) {
+    double members = 1;
+    for (int i = 0; i < each->dimensions; i++) members *= (double)each->along[i].count;
+    volume += members;
+  }
+  return volume;
+}
+
+// Replaces a cover of the form if one by its digits is smaller.
+static void try_digits(const facts *known, const form *a, lattice_set *set) {
+  form rest = *a;
+  digit digits[FORM_MAX_TERMS];
+  int count = digits_take(known, &rest, digits);
+  if (count < 2) return;
+  lattice_set by_digits;
+  cover_terms(known, &rest, 0, &by_digits);
+  for (int i = 0; i < count; i++)
+    lattices_extend(&by_digits, range_of(known, &digits[i].sum), digits[i].times);
+  if (volume_of(&by_digits) < volume_of(set)) *set = by_digits;
+}
+
 typedef struct {
   lattice_set *set;
   interval hull;
@@ -252,6 +277,7 @@ static void cover_cases(const facts *known, const form *a, symbol_id below, cove
   if (is_empty(range)) return;
   lattice_set all;
   cover_terms(known, a, 0, &all);
+  try_digits(known, a, &all);
   lattices_add_clipped(out->set, &all, range);
   out->hull = interval_hull(out->hull, range);
 }
