@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import support
 
-LAYERS = "libraries api execute policy plan memory order report device footprint regions ptx base".split()
+LAYERS = "libraries api execute policy plan memory order report device footprint trips regions ptx base".split()
 OBJECTS = support.BUILD / "obj" / "runtime"
 
 
@@ -48,6 +48,6 @@ def test_is_pure(layer):
     if support.sanitizers.FLAGS:
         pytest.skip("sanitizers add calls and variables")
     below = symbols("--defined-only", objects_of("policy", "plan", "regions")) | {"list_grow", "reasons"}
-    library = r"mem\w+|\w*alloc(array)?|free|qsort|fm(in|ax)|pow|round|__\w+[dt]i[23]|__stack_chk_fail|__mem\w+_chk|_GLOBAL_\w+"
+    library = r"mem\w+|\w*alloc(array)?|free|qsort|fm(in|ax)|pow|(ll)?round|ceil|__\w+[dt]i[23]|__stack_chk_fail|__mem\w+_chk|_GLOBAL_\w+"
     assert not [name for name in symbols("-u", objects_of(layer)) - below if not re.fullmatch(library, name)]
     assert not re.findall(r"O \.t?(?:data|bss)\s.*", support.run(["objdump", "-t", *objects_of(layer)]).stdout)

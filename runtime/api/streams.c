@@ -2,6 +2,7 @@
 
 #include "runtime/api/capture.h"
 #include "runtime/api/wrap.h"
+#include "runtime/execute/launch.h"
 #include "runtime/order/hold.h"
 
 #include <pthread.h>
@@ -26,6 +27,7 @@ static void release(void *stream_record) {
   if (!s) return;
   count_stream(s, -1);
   capture_drop_stream(s);
+  if (s->order) launch_forget_stream(s->order);
   if (s->order) stream_free(s->order);
   LIST_FREE(s->hints);
   LIST_FREE(s->frontier);

@@ -12,9 +12,15 @@ enum { GUESSES = 2 };
 // From this many launches on, a kernel's new shapes first try the axis of the last.
 enum { LAUNCHES_TO_LEARN_AN_AXIS = 32 };
 
+// A multiprocessor needs about this many threads to keep its share of the memory bus busy.
+enum { THREADS_TO_FILL = 1024 };
+
 static cudaError_t try_layout(const launch_op *l, const layout *cut, split *out) {
+  bool by_trips = cut->axis == BY_TRIPS;
   *out = (split){.layout = *cut};
-  TRY(shape_split(l->shape, l->request, cut, &out->planned));
+  if (by_trips && !l->trips_shape) return cudaSuccess;
+  TRY(shape_split(by_trips ? l->trips_shape : l->shape, by_trips ? &l->trips_request : l->request,
+                  cut, &out->planned));
   if ((out->why_not = launch_plan_why_not(out->planned))) out->planned = NULL;
   return cudaSuccess;
 }
@@ -41,13 +47,32 @@ static cudaError_t deal_if_uneven(const launch_op *l, split *found) {
   return try_layout(l, &cut, found);
 }
 
+// A finish takes in the groups' partials.
+option cut_price(const launch_op *l, const launch_plan *planned) {
+  option price = option_of(&planned->plan);
+  if (!planned->by_trips || !l->request->kernel->trips->rewritten.has_finish) return price;
+  price.exchange = cost_of_exchange(&devices, trips_partial_bytes(l) * price.width, price.width);
+  price.exchange.calls = price.width * devices.speeds.calls_per_copy;
+  price.calls++;
+  return price;
+}
+
 typedef struct {
-  const launch_op *launch;
+  launch_op *launch;
   int width;
   split best;
   layout start; // of the best
   double score;
+  double data_bytes; // of the best
+  bool wants_trips;  // it moves much, or leaves multiprocessors idle
 } search;
+
+// How much longer its parts take for having too few blocks, where a cut by trips would not.
+static double underfill(const search *s, const launch_plan *planned) {
+  const launch_request *r = s->launch->request;
+  if (planned->by_trips || !r->kernel->traits.has_loops) return 1;
+  return fmax(1, size_of(planned->plan.devices) * launch_least_share(r, THREADS_TO_FILL));
+}
 
 static double idle_instructions(const plan *p, int width) {
   double total = 0;
@@ -56,39 +81,76 @@ static double idle_instructions(const plan *p, int width) {
 }
 
 // A cut that tuning has made has shown its worth, whatever it takes from its homes.
-static void consider(search *s, const split *tried, const layout *start) {
+static double score_of(const search *s, const split *tried, const layout *start, double slowness,
+                       bool *moves_much) {
   const plan *p = &tried->planned->plan;
   bool follows = !layout_same(&tried->layout, start);
-  option price = option_of(p);
+  option price = cut_price(s->launch, tried->planned);
   if (layout_is_even(start) || start->axis == BY_TRIPS)
     price.away_bytes = homes_bytes_away(&program_policy, p);
-  if (follows) price.idle_instructions = idle_instructions(p, s->width);
+  price.idle_instructions =
+      (follows ? idle_instructions(p, s->width) : 0) + (slowness - 1) * p->busiest_instructions;
+  price.work *= slowness;
   if (follows && settings.split != SPLIT_AUTO) price.width = s->width;
-  if (!choice_is_better(choice_score(profile_of(s->launch), price, 1), &s->score)) return;
-  s->best = *tried;
-  s->start = *start;
+  *moves_much =
+      price.mirroring.bytes + price.away_bytes + price.merging.bytes > plan_data_bytes(p) / 8;
+  return choice_score(profile_of(s->launch), price, 1);
+}
+
+// From its first layout, and then wherever homes lead.
+static cudaError_t try_from(search *s, split tried, uint64_t layers, bool may_follow) {
+  const layout start = tried.layout;
+  if (s->score == INFINITY && (tried.planned || tried.layout.axis != BY_TRIPS))
+    s->best = tried; // for its reason
+  for (int guess = 0; tried.planned; guess++) {
+    bool moves_much;
+    if (choice_is_better(score_of(s, &tried, &start, 1, &moves_much), &s->score)) {
+      s->best = tried;
+      s->start = start;
+      s->data_bytes = plan_data_bytes(&tried.planned->plan);
+      s->wants_trips = moves_much || underfill(s, tried.planned) > 1;
+    }
+    layout next = tried.layout;
+    if (guess == GUESSES || !may_follow ||
+        !homes_follow(&program_policy, &tried.planned->plan, layers, s->width, &next))
+      break;
+    TRY(try_layout(s->launch, &next, &tried));
+  }
+  return cudaSuccess;
 }
 
 static cudaError_t try_axis(search *s, int axis) {
   const launch_op *l = s->launch;
   const layout *tuned = &profile_of(l)->layout;
-  uint64_t layers = l->request->grid[axis];
-  layout even = layout_even(axis, (int)lesser((uint64_t)s->width, layers));
+  layout even = layout_even(axis, (int)lesser((uint64_t)s->width, l->request->grid[axis]));
   split tried;
   if (even.width < 2) return cudaSuccess;
   TRY(try_layout(l, tuned->axis == axis && tuned->width == even.width ? tuned : &even, &tried));
   if (tried.planned && !plan_fits(&tried.planned->plan)) TRY(try_layout(l, &even, &tried));
-  if (s->score == INFINITY) s->best = tried; // for its reason
-  const layout start = tried.layout;
-  for (int guess = 0; tried.planned; guess++) {
-    consider(s, &tried, &start);
-    layout next = tried.layout;
-    if (guess == GUESSES || !layout_is_even(&start) ||
-        !homes_follow(&program_policy, &tried.planned->plan, layers, s->width, &next))
-      break;
-    TRY(try_layout(l, &next, &tried));
-  }
-  return cudaSuccess;
+  return try_from(s, tried, l->request->grid[axis], layout_is_even(&tried.layout));
+}
+
+// A later plan may have outdated the best one.
+static cudaError_t renew_best(search *s) {
+  layout best = s->best.layout;
+  return s->best.planned ? try_layout(s->launch, &best, &s->best) : cudaSuccess;
+}
+
+static cudaError_t try_trips(search *s) {
+  launch_op *l = s->launch;
+  const kernel_trips *t = kernel_find_trips(l->request->kernel);
+  bool unused;
+  split tried;
+  if (!t || (settings.split == SPLIT_AUTO && t->rewritten.regroups && !l->is_grouped))
+    return cudaSuccess;
+  TRY(trips_prepare(l, s->data_bytes));
+  TRY(renew_best(s));
+  if (!l->trips_shape) return cudaSuccess;
+  if (s->best.planned)
+    s->score = score_of(s, &s->best, &s->start, underfill(s, s->best.planned), &unused);
+  layout even = key_range_layout(&l->trips_shape->keys, l->is_grouped ? devices.count : s->width);
+  TRY(try_layout(l, &even, &tried));
+  return try_from(s, tried, l->trips_shape->keys.layers, !l->is_grouped);
 }
 
 static bool will_do(const split *found) {
@@ -97,17 +159,19 @@ static bool will_do(const split *found) {
 
 // The slowest-varying axis comes first and wins ties, since it usually gives contiguous parts.
 static cudaError_t look(search *s) {
-  const profile *learnt = profile_of(s->launch);
-  if (s->launch->operation.is_new && learnt->layout.width &&
-      learnt->launches >= LAUNCHES_TO_LEARN_AN_AXIS && has_several(learnt->launches)) {
+  const launch_op *l = s->launch;
+  const profile *learnt = profile_of(l);
+  if (l->operation.is_new && !l->is_grouped && learnt->layout.width &&
+      learnt->layout.axis != BY_TRIPS && learnt->launches >= LAUNCHES_TO_LEARN_AN_AXIS &&
+      has_several(learnt->launches)) {
     TRY(try_axis(s, learnt->layout.axis));
-    layout best = s->best.layout;
-    if (s->best.planned) TRY(try_layout(s->launch, &best, &s->best));
+    TRY(renew_best(s));
     if (will_do(&s->best)) return cudaSuccess;
     s->score = INFINITY;
   }
-  for (int axis = 2; axis >= 0; axis--) TRY(try_axis(s, axis));
-  return cudaSuccess;
+  for (int axis = 2; axis >= 0 && !l->is_grouped; axis--) TRY(try_axis(s, axis));
+  if (s->wants_trips || l->is_grouped) TRY(try_trips(s));
+  return renew_best(s);
 }
 
 static uint64_t stamp(void) {
@@ -116,19 +180,19 @@ static uint64_t stamp(void) {
 
 // Data that has settled keeps its cut the best, so the others are looked at ever more seldom. Data
 // that has not, as in a loop of transposes, may want another axis at each launch.
-cudaError_t cut_find_best(const launch_op *l, int width, split *out) {
+cudaError_t cut_find_best(launch_op *l, int width, split *out) {
   chosen_cut *cut = &l->shape->cut;
   if (cut->width == width && cut->stamp == stamp() && has_several(l->shape->launches)) {
+    if (cut->layout.axis == BY_TRIPS) TRY(trips_prepare(l, INFINITY));
     TRY(try_layout(l, &cut->layout, out));
     if (will_do(out)) return cudaSuccess;
   }
-  search s = {l, width, .score = INFINITY};
+  search s = {l, width, .best.why_not = WHY(TRIPS_DEPEND), .score = INFINITY};
   TRY(look(&s));
   *out = s.best;
   cut->width = 0;
   if (!out->planned) return cudaSuccess;
-  TRY(try_layout(l, &s.best.layout, out)); // a later plan may have outdated this one
-  if (out->planned) TRY(deal_if_uneven(l, out));
+  TRY(deal_if_uneven(l, out));
   if (out->layout.rounds > 1) s.start = out->layout;
   cut->has_claimed &= layout_same(&cut->layout, &out->layout) && has_several(l->shape->launches) &&
                       cut->stamp == stamp();

@@ -69,6 +69,7 @@ void devices_close(void) {
   spans_close();
   kernels_each(NULL, history_close);
   kernels_each(NULL, kernel_close);
+  launch_forget_stream(NULL);
   textures_close();
   modules_close();
   builtins_close();

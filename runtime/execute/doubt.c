@@ -2,6 +2,7 @@
 #include "runtime/execute/launch_op.h"
 
 #include "runtime/memory/builtin_kernels.h"
+#include "runtime/plan/cost.h"
 
 // A cut along a faster axis brings the layers of a slower one closer together in time, so a race
 // between those may be lost within one device.
@@ -19,13 +20,6 @@ static cudaError_t slower_layers_cross(const launch_op *l, int cut_axis, bool *o
     *out |= l->shape->layers[axis] == CROSSING_LAYERS;
   }
   return cudaSuccess;
-}
-
-static bool merges_sums(const plan *p) {
-  LIST_EACH (m, p->merges) {
-    if (m->reduces && (m->type == REDUCE_F32 || m->type == REDUCE_F64)) return true;
-  }
-  return false;
 }
 
 // The host may be using the bytes beside those that the kernel really writes.
@@ -63,13 +57,14 @@ cudaError_t doubt_split(launch_op *l, split *found) {
   doubts d = {.axis = found->layout.axis, .races = found->planned->plan.crosses};
   bool fits, must_check;
   l->manner = AS_PLANNED;
+  if (found->planned->by_trips) return cudaSuccess; // it would have been refused
   if (!d.races) {
     TRY(slower_layers_cross(l, d.axis, &d.races));
     TRY(shape_split(l->shape, l->request, &found->layout, &found->planned));
     if ((found->why_not = launch_plan_why_not(found->planned))) return cudaSuccess;
   }
   const plan *p = &found->planned->plan;
-  d.sums = settings.split == SPLIT_AUTO && merges_sums(p);
+  d.sums = settings.split == SPLIT_AUTO && plan_merges_reals(p);
   if (!d.races && !d.sums) return cudaSuccess;
   TRY(whole_fits(l, &fits));
   check_history *h = history_checks(l->request);

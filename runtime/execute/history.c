@@ -119,6 +119,15 @@ static cudaError_t renew(launch_plan **s, const launch_request *request, const p
   return status;
 }
 
+static cudaError_t renew_groups(launch_plan **s, const launch_request *request,
+                                const key_range *keys, const layout *l) {
+  discard(s);
+  TRY(allocated((*s = malloc(sizeof **s))));
+  cudaError_t status = trip_plan_make(request, keys, l, *s);
+  if (status != cudaSuccess) discard(s);
+  return status;
+}
+
 cudaError_t shape_whole(shape *s, const launch_request *request, bool must_ask, launch_plan **out) {
   if (!s->whole || !launch_plan_holds(s->whole) || (must_ask && s->whole->wanted_bounds)) {
     part whole = part_whole(request);
@@ -153,7 +162,9 @@ cudaError_t shape_split(shape *s, const launch_request *request, const layout *l
   TRY(allocated(split));
   if (!split->planned || !launch_plan_holds(split->planned)) {
     part parts[MAX_PARTS];
-    TRY(renew(&split->planned, request, parts, layout_parts(l, request->grid, parts), true));
+    TRY(l->axis == BY_TRIPS
+            ? renew_groups(&split->planned, request, &s->keys, l)
+            : renew(&split->planned, request, parts, layout_parts(l, request->grid, parts), true));
   }
   *out = split->planned;
   return cudaSuccess;

@@ -2,8 +2,8 @@
 // launches of each size have fared. It does not grow with their number.
 #pragma once
 #include "runtime/execute/digest.h"
-#include "runtime/execute/launch_plan.h"
 #include "runtime/execute/timing.h"
+#include "runtime/execute/trip_plan.h"
 #include "runtime/policy/evidence.h"
 
 typedef struct {
@@ -27,6 +27,8 @@ typedef struct {
   enum { UNKNOWN_LAYERS, INDEPENDENT_LAYERS, CROSSING_LAYERS } layers[3]; // along each axis
   LIST(split_plan) splits;
   chosen_cut cut;
+  enum { UNKNOWN_GROUPING, UNGROUPED, GROUPED } grouping; // see trips_fix_grouping
+  key_range keys;                                         // of a derived kernel's launches
   uint64_t launches;
   uint8_t key[];
 } shape;

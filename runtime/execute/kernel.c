@@ -6,15 +6,21 @@
 static LIST(kernel *) kernels;
 static table kernels_by_symbol;
 
-kernel *kernel_register(module *m, const void *symbol, const char *name) {
+kernel *kernel_new(module *m, const char *name) {
   kernel *k = calloc(1, sizeof *k + strlen(name) + 1);
   if (!k || !LIST_ADD(kernels, k)) {
     free(k);
     return NULL;
   }
   k->module = m;
-  k->symbol = symbol;
   memcpy(k->name, name, strlen(name) + 1);
+  return k;
+}
+
+kernel *kernel_register(module *m, const void *symbol, const char *name) {
+  kernel *k = kernel_new(m, name);
+  if (!k) return NULL;
+  k->symbol = symbol;
   // Each file that instantiates a template registers the same symbol, and any copy may be the one
   // that CUDA runs.
   kernel *earlier = kernel_find(symbol);
@@ -40,14 +46,17 @@ void kernels_each(const module *m, void (*visit)(kernel *k)) {
 static cudaError_t load_function(kernel *k, kernel_form form, int device) {
   kernel_code *code = k->code[form];
   device_module *loaded = code->loaded[device];
-  if (form == AS_COMPILED)
+  bool is_derived = kernel_is_derived(k);
+  const char *text = is_derived ? k->trips->rewritten.text : code->variant.text;
+  if (!text)
     TRY(module_on(k->module, device, &loaded));
   else if (!loaded)
-    TRY(backend->load(device, &(device_code){.text = code->variant.text}, &loaded));
-  if (form != AS_COMPILED) code->loaded[device] = loaded;
+    TRY(backend->load(device, &(device_code){.text = text}, &loaded));
+  if (text) code->loaded[device] = loaded;
+
   device_function *function;
-  TRY(backend->function(loaded, k->name, form == AS_COMPILED ? k->symbol : NULL, &function));
-  LIST_EACH (a, k->attributes) {
+  TRY(backend->function(loaded, k->name, text ? NULL : k->symbol, &function));
+  LIST_EACH (a, (is_derived ? k->trips->original : k)->attributes) {
     TRY(backend->set_attribute(function, a->attribute, a->value));
   }
   TRY(backend->limits(function, &code->limits));
@@ -84,15 +93,22 @@ static bool remember_attribute(kernel *k, kernel_attribute set) {
   return LIST_ADD(k->attributes, set);
 }
 
-cudaError_t kernel_set_attribute(kernel *k, enum cudaFuncAttribute attribute, int value) {
+static cudaError_t set_where_loaded(kernel *k, enum cudaFuncAttribute attribute, int value) {
   device_function *function;
-  TRY(kernel_function(k, AS_COMPILED, 0, &function));
   for (kernel_form form = AS_COMPILED; form < KERNEL_FORMS; form++)
     for (int device = 0; k->code[form] && device < devices.count; device++)
       if ((function = k->code[form]->functions[device])) {
         TRY(backend->set_attribute(function, attribute, value));
         TRY(backend->limits(function, &k->code[form]->limits));
       }
+  return cudaSuccess;
+}
+
+cudaError_t kernel_set_attribute(kernel *k, enum cudaFuncAttribute attribute, int value) {
+  device_function *function;
+  TRY(kernel_function(k, AS_COMPILED, 0, &function));
+  TRY(set_where_loaded(k, attribute, value));
+  if (k->trips && k->trips->derived) TRY(set_where_loaded(k->trips->derived, attribute, value));
   return allocated(remember_attribute(k, (kernel_attribute){attribute, value}));
 }
 
@@ -193,4 +209,9 @@ void kernel_unload(kernel *k) {
   kernel_close(k);
   analysis_free(k->analysis);
   k->analysis = NULL;
+  if (kernel_is_derived(k) && k->program) ptx_free(k->program);
+  if (k->trips && !kernel_is_derived(k)) {
+    trips_free(&k->trips->rewritten);
+    ptx_variant_free(&k->trips->variant);
+  }
 }

@@ -5,6 +5,8 @@
 #include "runtime/ptx/variant.h"
 #include "runtime/report/report.h"
 
+#include "runtime/trips/trips.h"
+
 typedef enum {
   AS_COMPILED,
   WITH_OFFSETS, // a variant whose every read of the block index sees the whole grid
@@ -28,6 +30,14 @@ typedef struct {
 
 typedef struct kernel kernel;
 
+// A kernel's variant, rewritten so that it can be cut by trips.
+typedef struct {
+  ptx_variant variant;
+  trip_kernel rewritten;
+  kernel *original, *derived; // the second, made on demand, is launched as any other kernel is
+  bool is_unusable;           // it could not be analysed or compiled
+} kernel_trips;
+
 struct kernel {
   module *module;
   const void *symbol;
@@ -45,10 +55,17 @@ struct kernel {
   kernel_analysis *analysis;
   kernel_traits traits;
 
+  bool trips_were_tried;
+  kernel_trips *trips; // NULL if it has none; the kernel that is derived shares its original's
+
   struct kernel_history *history;
   report_row *row;
   char name[];
 };
+
+static inline bool kernel_is_derived(const kernel *k) {
+  return k->trips && k->trips->derived == k;
+}
 
 // Fills in the fields from `studied` on. A kernel whose PTX cannot be read is opaque.
 cudaError_t kernel_study(kernel *k);
@@ -58,6 +75,11 @@ cudaError_t kernel_function(kernel *k, kernel_form form, int device, device_func
 // NULL if launches of that form with that many threads in a block can run, or else the reason.
 const reason *kernel_try_form(kernel *k, kernel_form form, uint32_t threads);
 
+// kernel_trips.c. These give NULL for a studied kernel that cannot be cut by trips.
+kernel_trips *kernel_find_trips(kernel *k);
+kernel *kernel_derive(kernel *k);
+
+kernel *kernel_new(module *m, const char *name); // that no symbol names; NULL for want of memory
 void kernels_each(const module *m, void (*visit)(kernel *k)); // of all modules, if it is NULL
 void kernel_close(kernel *k);
 void kernel_unload(kernel *k); // for good

@@ -32,11 +32,7 @@ static report_row *row_of(kernel *k) {
   return k->row;
 }
 
-static cudaError_t run(operation *o, proposal *chosen) {
-  launch_op *l = (launch_op *)o;
-  launch_plan *planned = (launch_plan *)chosen->plan;
-  operation_account(o, chosen->plan, chosen->why_not || l->manner == AS_PLANNED, true);
-  if (chosen->why_not) return parts_run(l, planned, AS_COMPILED, 0);
+static cudaError_t run_split(launch_op *l, launch_plan *planned) {
   if (l->manner == IN_TURN) return launch_in_turn(l, 0);
   cudaError_t status = l->manner == CHECKED
                            ? check_launch(l, planned)
@@ -45,6 +41,15 @@ static cudaError_t run(operation *o, proposal *chosen) {
     return launch_in_turn(l, 0); // only its check found no room
   if (status == DECLINED) profile_of(l)->declined_at = greater(devices.in_use, 1);
   return status;
+}
+
+static cudaError_t run(operation *o, proposal *chosen) {
+  launch_op *l = (launch_op *)o;
+  launch_plan *planned = (launch_plan *)chosen->plan;
+  operation_account(o, chosen->plan, chosen->why_not || l->manner == AS_PLANNED, true);
+  uint32_t groups = planned && planned->by_trips ? (uint32_t)planned->plan.parts.count : 0;
+  TRY(chosen->why_not ? parts_run(l, planned, AS_COMPILED, 0) : run_split(l, planned));
+  return groups ? trips_finish(l, groups) : cudaSuccess;
 }
 
 static const reason *why_whole(const launch_request *r) {
@@ -56,13 +61,23 @@ static const reason *why_whole(const launch_request *r) {
   return r->grid[0] == 1 && r->grid[1] == 1 && r->grid[2] == 1 ? WHY(ONE_BLOCK) : NULL;
 }
 
+double launch_least_share(const launch_request *r, uint32_t threads_to_fill) {
+  double blocks_to_fill =
+      fmax(1, floor((double)threads_to_fill / (r->block[0] * r->block[1] * r->block[2])));
+  return 1 / ceil((double)r->grid[0] * r->grid[1] * r->grid[2] / devices.multiprocessors /
+                  blocks_to_fill);
+}
+
 static cudaError_t recall_history(launch_op *l) {
   const launch_request *r = l->request;
   operation *o = &l->operation;
   TRY(allocated((l->shape = history_shape(r)) && (o->timed = history_profile(r))));
   o->is_new = !l->shape->launches++;
-  // A multiprocessor that has one block gains nothing from the others' having none.
-  o->least_share = 1 / ceil((double)r->grid[0] * r->grid[1] * r->grid[2] / devices.multiprocessors);
+  o->least_share = launch_least_share(r, 1);
+  if (settings.split == SPLIT_AUTO && devices.count > 1 && !o->why_whole) {
+    TRY(trips_fix_grouping(l));
+    if (o->least_share * devices.count > 1 && kernel_find_trips(r->kernel)) o->least_share = 0;
+  }
   o->why_not_yet = doubt_awaits_first_check(l) ? WHY(AWAITS_CHECK) : NULL;
   return cudaSuccess;
 }
@@ -79,6 +94,7 @@ static cudaError_t launch(void *data) {
   TRY(kernel_study(k));
   TRY(allocated((o->row = row_of(k))));
   o->name = o->row->name;
+  o->is_sequel = kernel_is_derived(k);
   o->prints = k->traits.prints;
   o->holds = k->traits.may_wait ? HOLD : k->traits.lingers ? DELAY : NO_HOLD;
   o->why_whole = why_whole(l->request);

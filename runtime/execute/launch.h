@@ -4,6 +4,9 @@
 #include "runtime/order/stream.h"
 #include "runtime/plan/plan.h"
 
+// CUDA's limit on a kernel's arguments, and room for what a variant adds.
+enum { MAX_VARIANT_ARGUMENT_BYTES = 64 << 10 };
+
 typedef struct {
   kernel *kernel;
   const uint8_t *arguments; // packed as its signature says, with an mgpu_part all zero
@@ -24,8 +27,15 @@ static inline part part_whole(const launch_request *r) {
 cudaError_t launch_validate(const launch_request *request); // launch_kernel does this itself
 cudaError_t launch_kernel(stream *s, const launch_request *request);
 
+// The least share of a launch's time that any range of its blocks takes. A multiprocessor with few
+// threads gains nothing from the others' having none.
+double launch_least_share(const launch_request *request, uint32_t threads_to_fill);
+
 // Counts, for the report, a launch that went straight to CUDA.
 void launch_count_direct(kernel *k, const char *file, int line, const reason *why);
+
+// For a stream that is about to be freed, or with NULL for all.
+void launch_forget_stream(const stream *s);
 
 // For a module whose code is about to be unloaded: waits for all work, then frees what was made of
 // it.

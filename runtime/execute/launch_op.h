@@ -9,6 +9,11 @@ typedef struct {
   const launch_request *request;
   shape *shape; // NULL if its kernel may touch anything
 
+  // Of its derived kernel, once trips_prepare has found that it can be cut by trips.
+  launch_request trips_request;
+  shape *trips_shape;
+  bool is_grouped; // it is cut by trips, whether or not on several devices
+
   // Of its split.
   kernel_form split_form;
   enum {
@@ -21,8 +26,13 @@ typedef struct {
 
   // Of the plan that is running.
   launch_plan *running; // NULL if it may touch anything
+  const launch_request *running_request;
   kernel_form form;
 } launch_op;
+
+static inline const launch_request *request_for(const launch_op *l, const launch_plan *planned) {
+  return planned && planned->by_trips ? &l->trips_request : l->request;
+}
 
 static inline profile *profile_of(const launch_op *l) {
   return &l->operation.timed->profile;
@@ -39,11 +49,20 @@ typedef struct {
   const reason *why_not;
 } split;
 
-cudaError_t cut_find_best(const launch_op *l, int width, split *out);
+cudaError_t cut_find_best(launch_op *l, int width, split *out);
+option cut_price(const launch_op *l, const launch_plan *planned);
 void cut_note_run(const launch_op *l, const plan *p);
 
 // split.c: by that layout.
 cudaError_t split_propose(operation *o, int width, purpose why, proposal *out);
+
+// trips.c. The first sets `trips_shape`, unless the launch cannot be cut so, or its partials would
+// be too many for that much data. The last follows so many groups.
+cudaError_t trips_prepare(launch_op *l, double data_bytes);
+cudaError_t trips_fix_grouping(launch_op *l);
+const reason *trips_why_not_ready(const launch_op *l);
+double trips_partial_bytes(const launch_op *l); // of one group
+cudaError_t trips_finish(const launch_op *l, uint32_t groups);
 
 // doubt.c lets a split go ahead only as far as the evidence allows. The first sets the manner, or a
 // `why_not`, and may renew the split's plan. The second is for a split whose first check is not
@@ -59,6 +78,8 @@ bool check_fits(const plan *split_up); // the copy that it keeps of all that the
 
 // parts.c gives each part the offsets, pointers and handles of its device.
 cudaError_t parts_run(launch_op *l, launch_plan *planned, kernel_form form, unsigned flags);
+cudaError_t parts_write_variables(const kernel *k, const ptx_variant *variant, int device,
+                                  uint8_t *arguments);
 cudaError_t parts_load(operation *o, int device);
 cudaError_t parts_prepare(operation *o, queue *q);
 cudaError_t parts_launch(operation *o, const part *p, queue *q);

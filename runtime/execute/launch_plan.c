@@ -102,7 +102,7 @@ static bool has_word_at(const launch_plan *s, uint32_t offset) {
 }
 
 static bool add_part(launch_plan *s, part p, footprint *print) {
-  p.instructions = print->instructions;
+  p.instructions = print->instructions * (p.group.count ? p.group.share : 1);
   if (!plan_add_part(&s->plan, p)) return false;
   for (size_t i = 0; i < print->use_count; i++)
     if (!plan_add_touch(&s->plan, &print->uses[i]) ||
@@ -115,7 +115,7 @@ static bool add_footprints(launch_plan *s, const part *parts, launch_footprints 
                            const uint8_t *arguments) {
   if ((s->why_opaque = prints->why_opaque)) return true;
   if (prints->leaks_variable && !devices.share_variables) s->why_first = WHY(LEAKED_VARIABLE);
-  s->needs_rebase = prints->unmovable;
+  s->needs_rebase |= prints->unmovable;
   s->uneven = prints->uneven;
   for (size_t i = 0; i < prints->word_count; i++)
     if (!has_word_at(s, prints->words[i].offset) && !LIST_ADD(s->words, prints->words[i]))
@@ -136,8 +136,7 @@ static bool points_at_a_variable(const launch_plan *s) {
   return false;
 }
 
-static bool evaluate(const launch_request *request, const part *parts, size_t count, planner *c) {
-  launch_plan *s = c->planned;
+static bool add_parts(const launch_request *request, const part *parts, size_t count, planner *c) {
   footprint_memory memory = {c, find_target, next_target, find_variable, find_bounds};
   footprint_blocks blocks[MAX_PARTS];
   footprint_query query = {.arguments = request->arguments, .parts = blocks, .part_count = count};
@@ -149,9 +148,39 @@ static bool evaluate(const launch_request *request, const part *parts, size_t co
   }
   launch_footprints prints;
   if (!footprints_evaluate(c->kernel->analysis, &query, &memory, &prints)) return false;
-  bool added = add_footprints(s, parts, &prints, request->arguments);
+  bool added = add_footprints(c->planned, parts, &prints, request->arguments);
   footprints_free(&prints);
-  if (!added) return false;
+  return added;
+}
+
+// Groups differ in their arguments.
+static bool add_groups(const launch_request *request, const part *parts, size_t count, planner *c) {
+  launch_request own = *request;
+  uint8_t *arguments = malloc(request->kernel->signature.bytes);
+  bool added = (own.arguments = arguments);
+  for (size_t i = 0; added && i < count && !c->planned->why_opaque; i++) {
+    memcpy(arguments, request->arguments, request->kernel->signature.bytes);
+    launch_write_group(request->kernel, &parts[i].group, arguments);
+    added = add_parts(&own, &parts[i], 1, c);
+  }
+  free(arguments);
+  return added;
+}
+
+void launch_write_group(const kernel *derived, const trip_group *group, uint8_t *arguments) {
+  trip_arguments own;
+  uint8_t *at = arguments + derived->signature.bytes - sizeof own;
+  memcpy(&own, at, sizeof own);
+  own.first_key = group->first_key;
+  own.end_key = group->end_key;
+  own.group = group->number;
+  memcpy(at, &own, sizeof own);
+}
+
+static bool evaluate(const launch_request *request, const part *parts, size_t count, planner *c) {
+  launch_plan *s = c->planned;
+  s->by_trips = parts->group.count;
+  if (!(s->by_trips ? add_groups : add_parts)(request, parts, count, c)) return false;
   if (s->needs_rebase && points_at_a_variable(s)) s->why_first = WHY(VARIABLE_AS_NUMBER);
   if (s->plan.uses_host_memory && devices.node[devices.count - 1])
     s->why_first = WHY(REMOTE_HOST_MEMORY);

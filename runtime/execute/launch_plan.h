@@ -17,6 +17,7 @@ typedef struct {
   bool needs_rebase;        // elsewhere, it needs the program's own pointer values
   bool wanted_bounds;       // it would have asked about values in memory, had it been allowed
   allocation *awaited;      // it would have asked about this, had that not meant a long wait
+  bool by_trips;            // its parts are groups, of the derived kernel
   bool uneven;              // some blocks may take far longer than others
   LIST(argument_word) words;
   LIST(sampled_texture) textures;
@@ -27,6 +28,8 @@ typedef struct {
 // by what is there, which waits for the work that writes it.
 cudaError_t launch_plan_make(const launch_request *request, const part *parts, size_t count,
                              bool may_ask, launch_plan *out);
+
+void launch_write_group(const kernel *derived, const trip_group *group, uint8_t *arguments);
 
 // Why its parts cannot run on their devices, or NULL.
 const reason *launch_plan_why_not(const launch_plan *s);

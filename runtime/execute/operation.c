@@ -84,7 +84,7 @@ cudaError_t operation_run(operation *o) {
     status = o->kind->run(o, &chosen);
   }
   if (o->timed) o->timed->profile.launches++;
-  if (o->row) report_count(o->row, chosen.why_not, o->file, o->line);
+  if (o->row && !o->is_sequel) report_count(o->row, chosen.why_not, o->file, o->line);
   return status;
 }
 

@@ -43,7 +43,8 @@ struct operation {
   report_row *row;  // NULL for one that computes nothing
   const char *file; // where it stands in the source, or NULL
   int line;
-  bool visible; // to the host, apart from its use of host memory
+  bool visible;   // to the host, apart from its use of host memory
+  bool is_sequel; // it finishes another, and is not counted apart
   bool prints;
   hold_kind holds;
 

@@ -6,15 +6,12 @@
 #include "runtime/memory/window.h"
 #include "runtime/mgpu.h"
 
-// CUDA's limit on a kernel's arguments, and room for what a variant adds.
-enum { MAX_ARGUMENT_BYTES = 64 << 10 };
-
 // The original is loaded even for a variant, which uses its variables.
 cudaError_t parts_load(operation *o, int device) {
   const launch_op *l = (const launch_op *)o;
   device_function *function;
-  TRY(kernel_function(l->request->kernel, AS_COMPILED, device, &function));
-  return kernel_function(l->request->kernel, l->form, device, &function);
+  TRY(kernel_function(l->running_request->kernel, AS_COMPILED, device, &function));
+  return kernel_function(l->running_request->kernel, l->form, device, &function);
 }
 
 cudaError_t parts_prepare(operation *o, queue *q) {
@@ -50,45 +47,54 @@ static void write_part(uint8_t *at, const part *p, const uint32_t grid[3]) {
   memcpy(at, &offsets, sizeof offsets);
 }
 
-static cudaError_t complete_variant(const launch_op *l, const part *p, uint8_t *arguments) {
-  kernel *k = l->request->kernel;
-  const ptx_variant *variant = &k->code[l->form]->variant;
-  write_part(arguments + variant->part_offset, p, l->request->grid);
-  byte_range window = window_first();
-  ptx_rebase rebase = {window.begin, window.end - window.begin, window_shift(p->device)};
-  if (l->form == WITH_REBASE) memcpy(arguments + variant->rebase_offset, &rebase, sizeof rebase);
+cudaError_t parts_write_variables(const kernel *k, const ptx_variant *variant, int device,
+                                  uint8_t *arguments) {
   for (size_t i = 0; i < variant->variable_count; i++) {
     allocation *a;
     uint64_t address;
     TRY(module_allocation(k->module, k->program, variant->variables[i], &a));
-    TRY(allocation_address(a, p->device, &address));
+    TRY(allocation_address(a, device, &address));
     memcpy(arguments + variant->variables_offset + i * sizeof address, &address, sizeof address);
   }
   return cudaSuccess;
 }
 
+static cudaError_t complete_variant(const launch_op *l, const part *p, uint8_t *arguments) {
+  kernel *k = l->running_request->kernel;
+  const ptx_variant *variant = &k->code[l->form]->variant;
+  write_part(arguments + variant->part_offset, p, l->running_request->grid);
+  byte_range window = window_first();
+  ptx_rebase rebase = {window.begin, window.end - window.begin, window_shift(p->device)};
+  if (l->form == WITH_REBASE) memcpy(arguments + variant->rebase_offset, &rebase, sizeof rebase);
+  return parts_write_variables(k, variant, p->device, arguments);
+}
+
 static cudaError_t make_arguments(const launch_op *l, const part *p, queue *q, device_launch *out) {
-  static _Alignas(64) uint8_t arguments[MAX_ARGUMENT_BYTES];
-  const kernel *k = l->request->kernel;
+  static _Alignas(64) uint8_t arguments[MAX_VARIANT_ARGUMENT_BYTES];
+  const kernel *k = l->running_request->kernel;
   const ptx_signature *signature = &k->signature;
   bool is_variant = l->form != AS_COMPILED;
-  out->arguments = l->request->arguments;
+  out->arguments = l->running_request->arguments;
   out->argument_bytes = is_variant ? k->code[l->form]->variant.bytes : signature->bytes;
-  bool is_whole = memcmp(p->count, l->request->grid, sizeof p->count) == 0;
-  if (!l->running || (is_whole && !is_variant && p->device == 0)) return cudaSuccess;
+  bool is_whole = memcmp(p->count, l->running_request->grid, sizeof p->count) == 0;
+  if (!l->running || (is_whole && !is_variant && p->device == 0 && !p->group.count))
+    return cudaSuccess;
   if (out->argument_bytes > sizeof arguments) return cudaErrorInvalidValue;
   out->arguments = arguments;
-  if (signature->bytes) memcpy(arguments, l->request->arguments, signature->bytes);
+  if (signature->bytes) memcpy(arguments, l->running_request->arguments, signature->bytes);
   TRY(translate_words(l, q, arguments));
   if (is_variant) return complete_variant(l, p, arguments);
-  if (signature->has_part)
-    write_part(arguments + signature->parameters[signature->count - 1].offset, p, l->request->grid);
+  if (p->group.count) launch_write_group(k, &p->group, arguments);
+  if (!signature->has_part) return cudaSuccess;
+  uint32_t offset = kernel_is_derived(k) ? k->trips->variant.part_offset
+                                         : signature->parameters[signature->count - 1].offset;
+  write_part(arguments + offset, p, l->running_request->grid);
   return cudaSuccess;
 }
 
 cudaError_t parts_launch(operation *o, const part *p, queue *q) {
   const launch_op *l = (const launch_op *)o;
-  const launch_request *r = l->request;
+  const launch_request *r = l->running_request;
   part whole = part_whole(r);
   if (!l->running) p = &whole;
   device_launch launch = {.function = r->kernel->code[l->form]->functions[p->device],
@@ -111,6 +117,7 @@ cudaError_t parts_launch(operation *o, const part *p, queue *q) {
 
 cudaError_t parts_run(launch_op *l, launch_plan *planned, kernel_form form, unsigned flags) {
   l->running = planned;
+  l->running_request = request_for(l, planned);
   l->form = form;
   cudaError_t status = run_plan(&l->operation, planned ? &planned->plan : NULL, flags);
   l->running = NULL;

@@ -12,6 +12,7 @@
 #include "runtime/memory/texture.h"
 #include "runtime/memory/window.h"
 #include "runtime/order/span.h"
+#include "runtime/plan/layout.h"
 
 // Enters a run in its row, and says how to time its parts. Any launch takes `least_work`, which is
 // all that is known of one without a plan.
@@ -21,7 +22,8 @@ static span_label report_run(report_row *row, const plan *p) {
   bool split = p && has_several(p->devices);
   if (split) {
     LIST_EACH (each, p->parts)
-      for (int axis = 0; axis < 3; axis++) row->axes |= (unsigned)(each->first[axis] > 0) << axis;
+      for (int axis = 0; axis < 3; axis++)
+        row->axes |= each->group.count ? 1U << BY_TRIPS : (unsigned)(each->first[axis] > 0) << axis;
     LIST_EACH (m, p->merges) *(m->reduces ? &row->reduced : &row->compared) = true;
   }
   return (span_label){.seconds =

@@ -14,6 +14,7 @@ static kernel_form form_for(const kernel *k, const launch_plan *s) {
 static double seconds_to_compile(const kernel *k, const launch_plan *s) {
   const double for_the_driver = 0.05;
   kernel_form form = form_for(k, s);
+  if (kernel_is_derived(k)) return k->code[form] ? 0 : for_the_driver;
   return form == AS_COMPILED || (k->code[form] && k->code[form]->tried) ? 0 : for_the_driver;
 }
 
@@ -28,7 +29,7 @@ static double seconds_to_compile(const kernel *k, const launch_plan *s) {
 // Data that has settled keeps its layout the best, so the others are looked at ever more seldom.
 // Data that has not, as in a loop of transposes, may want another axis at each launch.
 
-static cudaError_t find_with_room(const launch_op *l, int width, split *out) {
+static cudaError_t find_with_room(launch_op *l, int width, split *out) {
   bool has_room_whole;
   TRY(cut_find_best(l, width, out));
   bool was_declined = profile_of(l)->declined_at && devices.in_use >= profile_of(l)->declined_at;
@@ -48,10 +49,11 @@ static bool is_loaded(const kernel *k, const launch_plan *s) {
 }
 
 static const reason *why_not_ready(const launch_op *l, const launch_plan *s) {
-  kernel *k = l->request->kernel;
+  kernel *k = request_for(l, s)->kernel;
   const uint32_t *block = l->request->block;
   if (!is_loaded(k, s) && !holds_end_soon()) return WHY(HOLD);
   const reason *why_not = s->plan.merges.count ? builtins_why_not(s->plan.devices) : NULL;
+  if (!why_not && s->by_trips) return trips_why_not_ready(l);
   return why_not ? why_not : kernel_try_form(k, form_for(k, s), block[0] * block[1] * block[2]);
 }
 
@@ -73,14 +75,16 @@ cudaError_t split_propose(operation *o, int width, purpose why, proposal *out) {
   if ((out->why_not = found.why_not)) return cudaSuccess;
   out->plan = &found.planned->plan;
   out->price.width = width;
-  l->split_form = form_for(l->request->kernel, found.planned);
+  const kernel *k = request_for(l, found.planned)->kernel;
+  l->split_form = form_for(k, found.planned);
   const layout *start = &l->shape->cut.start;
   profile_use_layout(profile_of(l), start, !layout_same(start, &found.layout));
   if (why == TO_RUN) cut_note_run(l, out->plan);
   if (why == TO_RUN) return whole_fits(l, &l->fits_whole);
-  out->price = option_of(out->plan);
+  out->price = cut_price(l, found.planned);
+  o->least_share = found.planned->by_trips ? 0 : launch_least_share(l->request, 1);
   if (l->manner == CHECKED && profile_of(l)->way == ON_ONE)
     out->price.preparation += seconds_to_check(l, out->plan);
-  out->price.preparation += seconds_to_compile(l->request->kernel, found.planned);
+  out->price.preparation += seconds_to_compile(k, found.planned);
   return cudaSuccess;
 }

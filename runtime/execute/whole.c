@@ -42,12 +42,23 @@ static cudaError_t whole_plan(const launch_op *l, bool may_split, launch_plan **
   return place_whole(l, *out);
 }
 
+static cudaError_t grouped_plan(const launch_op *l, purpose why, launch_plan **out) {
+  layout cut = key_range_layout(&l->trips_shape->keys, devices.count);
+  cut.gathered = true;
+  TRY(shape_split(l->trips_shape, &l->trips_request, &cut, out));
+  if (launch_plan_why_not(*out)) return shape_unasked(l->shape, l->request, out);
+  return why == TO_CONFINE ? allocated(plan_move(&(*out)->plan, 0)) : place_whole(l, *out);
+}
+
 cudaError_t whole_propose(operation *o, purpose why, proposal *out) {
   const launch_op *l = (const launch_op *)o;
   launch_plan *s;
   if (!l->shape) return cudaSuccess;
-  TRY(why == TO_CONFINE ? shape_unasked(l->shape, l->request, &s)
-                        : whole_plan(l, why == TO_WEIGH, &s));
+  if (l->is_grouped)
+    TRY(grouped_plan(l, why, &s));
+  else
+    TRY(why == TO_CONFINE ? shape_unasked(l->shape, l->request, &s)
+                          : whole_plan(l, why == TO_WEIGH, &s));
   out->plan = s->why_opaque || s->plan.refusal ? NULL : &s->plan;
   out->why_not = launch_plan_why_not(s);
   if (why == TO_WEIGH && !out->why_not) out->price = option_of(&s->plan);

@@ -16,7 +16,8 @@ typedef struct {
   bool prints;              // it calls printf
   bool may_wait;            // it may spin until the host or another kernel acts
   bool lingers;             // it may spin until a clock runs out
-  bool raw_block_index;     // it reads %ctaid or %nctaid other than through MGPU_OFFSET_BLOCKS
+  bool has_loops;
+  bool raw_block_index;       // it reads %ctaid or %nctaid other than through MGPU_OFFSET_BLOCKS
   bool rereads_after_barrier; // a global store may be followed by a barrier, then a global load
   const size_t *variables;    // the module variables that it or its callees name
   size_t variable_count;

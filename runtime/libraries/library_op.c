@@ -124,7 +124,7 @@ static cudaError_t fix_grouping(library_op *j) {
   double least = INFINITY;
   TRY(call_plan(j->whole, NO_AXIS, &whole));
   if (whole->uses_host_memory) return cudaSuccess;
-  if (!choice_is_to_group(whole)) {
+  if (!choice_is_to_group(whole, SHORTEST_PART_OF_A_CALL)) {
     j->why_indivisible = j->why_indivisible ? j->why_indivisible : WHY(NO_GAIN);
     j->method_count = 0;
   }

@@ -177,3 +177,10 @@ int plan_best_device(const plan *p) {
     if (held[device] > held[best]) best = device;
   return best;
 }
+
+bool plan_merges_reals(const plan *p) {
+  LIST_EACH (m, p->merges) {
+    if (m->reduces && (m->type == REDUCE_F32 || m->type == REDUCE_F64)) return true;
+  }
+  return false;
+}

@@ -53,6 +53,8 @@ double plan_halo_share(const plan *p);
 // The bytes that several devices want. Where those change, they must be moved at every launch.
 double plan_replicated_bytes(const plan *p);
 
+bool plan_merges_reals(const plan *p); // by adding them
+
 // Whether its devices already hold all that it wants.
 bool plan_is_in_place(const plan *p);
 

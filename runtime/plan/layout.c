@@ -20,7 +20,7 @@ size_t layout_bands(const layout *l, uint64_t layers, layout_band bands[MAX_PART
     int device = l->reversed ? l->width - 1 - band % l->width : band % l->width;
     dealt += weighted ? l->weights[device] : 1;
     uint64_t end = (uint64_t)((unsigned __int128)layers * dealt / greater(total, 1));
-    if (end > begin) bands[count++] = (layout_band){device, begin, end};
+    if (end > begin) bands[count++] = (layout_band){l->gathered ? 0 : device, begin, end};
     begin = end;
   }
   return count;
@@ -51,7 +51,7 @@ size_t layout_parts(const layout *l, const uint32_t grid[3], part parts[MAX_PART
 
 bool layout_same(const layout *a, const layout *b) {
   return a->axis == b->axis && a->width == b->width && a->rounds == b->rounds &&
-         a->edges == b->edges && a->reversed == b->reversed &&
+         a->edges == b->edges && a->reversed == b->reversed && a->gathered == b->gathered &&
          memcmp(a->weights, b->weights, (size_t)a->width * sizeof *a->weights) == 0;
 }
 

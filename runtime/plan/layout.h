@@ -14,6 +14,7 @@ typedef struct {
   int rounds;     // bands are dealt to the devices in turn, this many to each
   uint32_t edges; // this many layers of blocks at each end of a band are parts of their own
   bool reversed;  // the last device gets the first band
+  bool gathered;  // device 0 gets them all
   uint32_t weights[MAX_DEVICES]; // the devices' shares, which are equal if all are zero
 } layout;
 

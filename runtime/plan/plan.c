@@ -207,6 +207,30 @@ bool plan_use_crosses(const plan *p, const plan_use *use) {
   return crosses_writes(p, use, false) || crosses_writes(p, use, true);
 }
 
+static bool uses_conflict(const plan *a, const plan_use *of_a, const plan *b,
+                          const plan_use *of_b) {
+  EACH_DEVICE (one, a->devices) {
+    EACH_DEVICE (other, b->devices) {
+      const device_use *x = &of_a->by_device[one], *y = &of_b->by_device[other];
+      if (meet(&x->writes, &y->reads) || meet(&x->writes, &y->writes) ||
+          meet(&x->reads, &y->writes))
+        return true;
+    }
+  }
+  return false;
+}
+
+bool plans_conflict(const plan *a, const plan *b, const allocation *apart_from) {
+  LIST_EACH (of_a, a->uses) {
+    LIST_EACH (of_b, b->uses) {
+      if (of_a->allocation == of_b->allocation && of_a->allocation != apart_from &&
+          uses_conflict(a, of_a, b, of_b))
+        return true;
+    }
+  }
+  return false;
+}
+
 double plan_device_bytes(const plan *p, int device) {
   double bytes = 0;
   LIST_EACH (use, p->uses) {

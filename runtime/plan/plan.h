@@ -8,12 +8,20 @@
 #include "runtime/footprint/footprint.h"
 #include "runtime/plan/route.h"
 
+// Of a launch that is cut by trips: see trips/trips.h.
+typedef struct {
+  uint32_t number, count; // the count is 0 in any other
+  int64_t first_key, end_key;
+  double share; // of its blocks' work
+} trip_group;
+
 // A device's share of a grid. A device may have several.
 typedef struct {
   int device;
   uint32_t first[3], count[3];
   bool is_edge; // other devices wait for its results, so it goes ahead of the rest
   double instructions;
+  trip_group group;
 } part;
 
 typedef struct {
@@ -100,6 +108,9 @@ static inline bool use_is_in_place(const plan_use *use) {
 }
 
 double plan_device_bytes(const plan *p, int device); // that it reads, and that it writes
+
+// Whether one finished plan may write bytes that the other touches, apart from one allocation's.
+bool plans_conflict(const plan *a, const plan *b, const allocation *apart_from);
 
 // Hands a finished plan for one device to another.
 bool plan_move(plan *p, int device);

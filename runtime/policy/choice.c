@@ -67,8 +67,7 @@ bool choice_is_better(double score, double *least) {
   return true;
 }
 
-bool choice_is_to_group(const plan *whole) {
-  const double shortest_part = 10e-6;
+bool choice_is_to_group(const plan *whole, double shortest_part) {
   return cost_of_work(whole) >= machine_local_count(whole->machine) * shortest_part ||
          plan_data_bytes(whole) > (double)whole->machine->first_memory / 2;
 }

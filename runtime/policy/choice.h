@@ -18,7 +18,9 @@ bool choice_is_better(double score, double *least);
 
 // For calls whose cut shows in their result, and so may not depend on timings or on where data
 // lies.
-bool choice_is_to_group(const plan *whole);
+#define SHORTEST_PART_OF_A_CALL 10e-6
+#define SHORTEST_GROUP_OF_TRIPS 20e-6
+bool choice_is_to_group(const plan *whole, double shortest_part);
 double choice_score_by_shape(const machine *on, const option *o);
 
 // Over how many devices an upload spreads the bytes of an allocation that no one holds.

@@ -43,7 +43,8 @@ static bool is_merged(const plan *p, const plan_use *use) {
 }
 
 static bool can_have_homes(const plan *p, const plan_use *use) {
-  return use->allocation->kind == IN_WINDOW && !is_merged(p, use);
+  return use->allocation->kind == IN_WINDOW && use->allocation->use == BY_THE_PROGRAM &&
+         !is_merged(p, use);
 }
 
 // False if none of them has a home. `by_home` may be NULL.
@@ -155,7 +156,7 @@ static bool descends(const staircase *s, uint64_t layers, int width) {
 }
 
 static layout layout_of(const staircase *s, const layout *like, uint64_t layers, int width) {
-  layout made = {like->axis, width, 1, like->edges, descends(s, layers, width), {0}};
+  layout made = {like->axis, width, 1, like->edges, .reversed = descends(s, layers, width)};
   double wanted = 0;
   uint64_t dealt = 0;
   for (int home = 0; home < width; home++) {

@@ -86,7 +86,7 @@ static double share_of(const report_row *row) {
 
 static const char *axes_of(const report_row *row) {
   static const char *const names[] = {"", "x", "y", "xy", "z", "xz", "yz", "xyz"};
-  return names[row->axes];
+  return row->axes < sizeof names / sizeof *names ? names[row->axes] : "trips";
 }
 
 static const char *merge_of(const report_row *row) {

@@ -17,7 +17,7 @@ typedef struct {
   char *file;
   int line;
 
-  unsigned axes;          // a bit for each that a launch was split along
+  unsigned axes;          // a bit for each that a launch was split along, and a fourth for trips
   bool compared, reduced; // how its parts' writes have been merged
   uint64_t bytes_between; // moved between devices for its sake
   uint64_t runs;          // on the runtime's devices

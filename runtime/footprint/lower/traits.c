@@ -266,6 +266,7 @@ void flow_find_traits(flow *code) {
     if (at->kind == STEP_ACCESS) check_access(code, at, needed);
     if (at->kind == STEP_SPECIAL && needed[at->result]) check_special(code, at);
   }
+  code->traits.has_loops = code->loops.count > 1;
   check_polling(code);
   find_waits(code);
   code->traits.rereads_after_barrier = rereads_after_barrier(code);
