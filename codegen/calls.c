@@ -29,6 +29,42 @@ void wrap_launches(const trait_table *traits, const source *file, edit_list *edi
   }
 }
 
+static bool opens_a_block(const source *file, uint32_t brace) {
+  uint32_t before = previous_in_code(file, brace);
+  name_id name = name_at(file, before);
+  return kind_at(file, brace) == '{' &&
+         (kind_at(file, before) == ')' || name == NAME_ELSE || name == NAME_DO ||
+          name == NAME_TRY || name == NAME_CONST || name == NAME_NOEXCEPT);
+}
+
+// A macro may stand for `else`, and what follows an #if may be the body of an earlier `if`.
+static bool begins_a_statement(const trait_table *traits, const source *file, uint32_t at) {
+  name_id name = name_at(file, at);
+  int before = kind_at(file, at - 1);
+  bool may_continue =
+      name == NAME_ELSE || name == NAME_WHILE || name == NAME_CATCH || name == NAME_CASE ||
+      name == NAME_DEFAULT ||
+      (traits->of_name[name] & IS_MACRO &&
+       (kind_at(file, at + 1) != '(' || kind_at(file, partner_of(file, at + 1) + 1) != ';'));
+  return name && !may_continue && (before == ';' || before == '{' || before == '}') &&
+         !file->places[at].in_directive && opens_a_block(file, parent_of(file, at));
+}
+
+void mark_allocations(const trait_table *traits, const source *file, edit_list *edits) {
+  uint32_t marked = 0;
+  EACH(call, file->calls) {
+    uint32_t outermost = *call;
+    if (!is_between(name_at(file, *call), NAME_MALLOC, NAME_MALLOC_ASYNC)) continue;
+    while (kind_at(file, parent_of(file, outermost)) == '(') outermost = parent_of(file, outermost);
+    uint32_t first = start_of_declaration(file, outermost);
+    if (first == marked || !begins_a_statement(traits, file, first) ||
+        !may_edit(traits, file, first))
+      continue;
+    insert_before(traits->whole->memory, edits, &file->tokens.at[marked = first],
+                  "MGPU_ALLOCATES; ");
+  }
+}
+
 const bool *find_aliases(const trait_table *traits, const strings *functions) {
   const name_table *names = &traits->whole->names;
   bool *has_alias = arena_allocate(names->memory, names->spellings.count * sizeof *has_alias);

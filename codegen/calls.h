@@ -1,12 +1,16 @@
-// Wraps launches and renames CUDA's calls, in host code.
+// Wraps launches, marks allocations and renames CUDA's calls, in host code.
 //
-// Neither edit is needed for a right result: the linker sends both to the runtime in any case. So
-// they are left out wherever they could show, as in a macro's argument that may become a string.
+// None of that is needed for a right result: the linker sends them all to the runtime in any case.
+// So the edits are left out wherever they could show, as in a macro's argument that may become a
+// string.
 #pragma once
 #include "codegen/edits.h"
 #include "codegen/traits.h"
 
 void wrap_launches(const trait_table *traits, const source *file, edit_list *edits);
+
+// Puts MGPU_ALLOCATES before each statement that plainly begins in a block, and allocates.
+void mark_allocations(const trait_table *traits, const source *file, edit_list *edits);
 
 // By name: whether it is one of `functions` and can have its alias. None can if the project
 // already uses one of the aliases for something of its own.

@@ -30,7 +30,8 @@ static bool is_off_limits(const project *whole) {
     if ((*file)->is_obscure) return true;
   }
   return names_find(&whole->names, "mgpu_") || names_find(&whole->names, "mgpu_part") ||
-         names_find(&whole->names, "MGPU_FOR_EACH_DEVICE");
+         names_find(&whole->names, "MGPU_FOR_EACH_DEVICE") ||
+         names_find(&whole->names, "MGPU_ALLOCATES");
 }
 
 static void make_edits(plan *state, translation *out, strings *preamble) {
@@ -43,6 +44,7 @@ static void make_edits(plan *state, translation *out, strings *preamble) {
   EACH(file, whole->files) {
     edit_list *edits = &state->edits[(*file)->index];
     if ((*file)->is_anchored && *file != whole->main) continue;
+    mark_allocations(&traits, *file, edits);
     wrap_launches(&traits, *file, edits);
     if (has_alias) calls += rename_calls(&traits, has_alias, *file, edits);
     state->is_copied[(*file)->index] = edits->count > 0;

@@ -28,7 +28,11 @@
   /* others */                                                                                     \
   X(TEMPLATE, "template") X(NAMESPACE, "namespace") X(EXTERN, "extern") X(NOEXCEPT, "noexcept")    \
   X(OPERATOR, "operator") X(DEFINED, "defined") X(ONCE, "once") X(VA_ARGS, "__VA_ARGS__")          \
-  X(PRETTY_FUNCTION, "__PRETTY_FUNCTION__")
+  X(PRETTY_FUNCTION, "__PRETTY_FUNCTION__") X(CASE, "case") X(DEFAULT, "default")                  \
+  X(CATCH, "catch") X(TRY, "try")                                                                  \
+  /* calls that allocate device memory */                                                          \
+  X(MALLOC, "cudaMalloc") X(MALLOC_PITCH, "cudaMallocPitch") X(MALLOC_3D, "cudaMalloc3D")          \
+  X(MALLOC_ASYNC, "cudaMallocAsync")
 // clang-format on
 
 #define NAME_CONSTANT(constant, spelling) NAME_##constant,

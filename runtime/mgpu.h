@@ -1,8 +1,9 @@
 // What a translated program includes. It includes no header itself.
 //
 // Translated source may be kept, so the names that the translator writes stay as they are:
-// mgpu_part, MGPU_OFFSET_BLOCKS and MGPU_FOR_EACH_DEVICE. So do those that objects hold: the layout
-// of mgpu_part, mgpu_launch_site, and the marks in the PTX that end in _v1.
+// mgpu_part, MGPU_OFFSET_BLOCKS, MGPU_FOR_EACH_DEVICE and MGPU_ALLOCATES. So do those that objects
+// hold: the layout of mgpu_part, the two functions that note sites, and the marks in the PTX that
+// end in _v1.
 #pragma once
 
 // A device's share of a grid. All zero means the whole grid. The runtime supplies it at each
@@ -18,6 +19,14 @@ extern "C" {
 
 // Notes, for this thread's next launch, where in the source it stands.
 void mgpu_launch_site(const char *file, int line);
+
+// The same for its next allocation.
+void mgpu_allocation_site(const char *file, int line);
+#ifdef __CUDA_ARCH__
+#define MGPU_ALLOCATES (void)0
+#else
+#define MGPU_ALLOCATES mgpu_allocation_site(__FILE__, __LINE__)
+#endif
 
 #ifdef __cplusplus
 }

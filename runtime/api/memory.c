@@ -2,8 +2,29 @@
 
 #include "runtime/api/capture.h"
 #include "runtime/api/wrap.h"
+#include "runtime/mgpu.h"
+#include "runtime/report/report.h"
 
 enum { PITCH_ALIGNMENT = 512 };
+
+static _Thread_local struct {
+  const char *file;
+  int line;
+} next_site;
+
+// The name is copied at once, since its object may be unloaded before any allocation is made.
+EXPORTED void mgpu_allocation_site(const char *file, int line) {
+  call_lock();
+  next_site.file = report_keep(file);
+  next_site.line = line;
+  call_unlock();
+}
+
+void memory_take_site(allocation *a) {
+  a->file = next_site.file;
+  a->line = a->file ? next_site.line : 0;
+  next_site.file = NULL;
+}
 
 cudaError_t memory_await_users(void) {
   if (mode_is_direct()) return CUDA(cudaDeviceSynchronize, );
@@ -50,6 +71,7 @@ HANDLE(cudaMalloc, (void **, pointer), (size_t, size)) {
   if (status == cudaErrorMemoryAllocation && has_cuda() && allocations_have_room(size))
     return mode_turn_off("more addresses than can be reserved for all the devices");
   TRY(status);
+  memory_take_site(a);
   *pointer = (void *)a->base;
   return cudaSuccess;
 }

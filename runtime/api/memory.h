@@ -31,3 +31,5 @@ void host_memory_close(void);
 
 // Replaces an alias of the program's device with CUDA's number for it.
 cudaError_t location_for_cuda(struct cudaMemLocation *location);
+
+void memory_take_site(allocation *a); // from this thread's last mgpu_allocation_site

@@ -57,6 +57,7 @@ static cudaError_t pooled_new(cudaMemPool_t handle, uint64_t size, pooled_memory
     free(m);
     return status;
   }
+  memory_take_site(m->memory);
   m->memory->owner = *out = m;
   count_use(handle, size, 0);
   return cudaSuccess;

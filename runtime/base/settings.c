@@ -30,7 +30,15 @@ static bool read_between(const char **text, int least, int greatest, int *out) {
   return true;
 }
 
-// devices: "cpu:" N | "lanes:" [K "/"] N | ordinal ("," ordinal)*
+// rate: N ("M" | "G"), in decimal bytes a second
+static bool read_rate(const char *text) {
+  int number;
+  if (!read_between(&text, 1, 1000000, &number)) return false;
+  settings.link_rate = number * (*text == 'M' ? 1e6 : 1e9);
+  return (skip(&text, "M") || skip(&text, "G")) && !*text;
+}
+
+// devices: "cpu:" N | "lanes:" [K "/"] N ["@" rate] | ordinal ("," ordinal)*
 static bool read_devices(const char *text) {
   if (skip(&text, "cpu:")) {
     settings.kind = DEVICES_CPU;
@@ -42,7 +50,7 @@ static bool read_devices(const char *text) {
     settings.lanes = settings.count;
     if (skip(&text, "/") && !read_between(&text, settings.count, MAX_DEVICES, &settings.lanes))
       return false;
-    return !*text;
+    return skip(&text, "@") ? read_rate(text) : !*text;
   }
   settings.kind = DEVICES_LISTED;
   do {
@@ -118,7 +126,7 @@ static const struct {
   const char *expected;
 } variables[] = {
     {"MGPU_DEVICES", read_devices,
-     "GPU numbers such as 0,2,3, or lanes:N, lanes:K/N or cpu:N, with 1 to 64 devices"},
+     "GPU numbers such as 0,2,3, or lanes:N, lanes:K/N, lanes:N@3G or cpu:N, with 1 to 64 devices"},
     {"MGPU_SPLIT", read_split, "auto, always or never"},
     {"MGPU_MEMORY", read_memory, "a size of at least 2M, such as 32M or 8G"},
     {"MGPU_SHOWN_MEMORY", read_shown_memory, "first or all"},

@@ -10,6 +10,7 @@ typedef struct {
   int count;                 // of devices to use, unless all are
   int ordinals[MAX_DEVICES]; // those listed
   int lanes;                 // how many the GPU is divided into
+  double link_rate;          // the bytes a second to which transfers between lanes are held, or 0
   split_mode split;
   uint64_t memory;       // the cap on each device; 0 for none
   bool shows_all_memory; // queries give the memory of all the devices, not the first one's

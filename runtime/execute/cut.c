@@ -97,6 +97,11 @@ static double score_of(const search *s, const split *tried, const layout *start,
   return choice_score(profile_of(s->launch), price, 1);
 }
 
+// Under `always`, only work that recurs stays on the one device where its data lives.
+static bool must_spread(const launch_op *l) {
+  return settings.split == SPLIT_ALWAYS && !profile_of(l)->launches;
+}
+
 // From its first layout, and then wherever homes lead.
 static cudaError_t try_from(search *s, split tried, uint64_t layers, bool may_follow) {
   const layout start = tried.layout;
@@ -115,6 +120,7 @@ static cudaError_t try_from(search *s, split tried, uint64_t layers, bool may_fo
         !homes_follow(&program_policy, &tried.planned->plan, layers, s->width, &next))
       break;
     TRY(try_layout(s->launch, &next, &tried));
+    if (tried.planned && must_spread(s->launch) && !has_several(tried.planned->plan.devices)) break;
   }
   return cudaSuccess;
 }

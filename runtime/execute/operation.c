@@ -76,6 +76,8 @@ static cudaError_t choose(operation *o, proposal *out) {
 }
 
 cudaError_t operation_run(operation *o) {
+  bool is_counted = o->row && !o->is_sequel, is_timed = is_counted && report_is_wanted();
+  double start = is_timed ? clock_seconds() : 0;
   proposal chosen = {0};
   TRY(choose(o, &chosen));
   cudaError_t status = o->kind->run(o, &chosen);
@@ -84,7 +86,8 @@ cudaError_t operation_run(operation *o) {
     status = o->kind->run(o, &chosen);
   }
   if (o->timed) o->timed->profile.launches++;
-  if (o->row && !o->is_sequel) report_count(o->row, chosen.why_not, o->file, o->line);
+  if (is_timed) report_add_host_time(clock_seconds() - start);
+  if (is_counted) report_count(o->row, chosen.why_not, o->file, o->line);
   return status;
 }
 

@@ -3,6 +3,7 @@
 
 #include "runtime/base/notice.h"
 #include "runtime/execute/access_bounds.h"
+#include "runtime/execute/account.h"
 #include "runtime/execute/merge.h"
 #include "runtime/execute/mirror.h"
 #include "runtime/memory/batch.h"
@@ -12,24 +13,9 @@
 #include "runtime/memory/texture.h"
 #include "runtime/memory/window.h"
 #include "runtime/order/span.h"
-#include "runtime/plan/layout.h"
 
 // Enters a run in its row, and says how to time its parts. Any launch takes `least_work`, which is
 // all that is known of one without a plan.
-static span_label report_run(report_row *row, const plan *p) {
-  const double least_work = 3e-6;
-  if (!row || !report_is_wanted()) return (span_label){0};
-  bool split = p && has_several(p->devices);
-  if (split) {
-    LIST_EACH (each, p->parts)
-      for (int axis = 0; axis < 3; axis++)
-        row->axes |= each->group.count ? 1U << BY_TRIPS : (unsigned)(each->first[axis] > 0) << axis;
-    LIST_EACH (m, p->merges) *(m->reduces ? &row->reduced : &row->compared) = true;
-  }
-  return (span_label){.seconds =
-                          report_add_work(row, split, least_work + (p ? cost_of_work(p) : 0)),
-                      .weight = 1.0 / (p ? size_of(p->devices) : 1)};
-}
 
 static void explain_no_room(const operation *o, int device, uint64_t needed) {
   notice("%s does not fit: it needs %.1f MiB on device %d, which has %.1f MiB, and the program has "
@@ -130,7 +116,7 @@ static cudaError_t issue_part(operation *o, const part *p, queue *q, span_label 
 }
 
 static cudaError_t issue_parts(stream_op *op, operation *o, const plan *p, report_row *row) {
-  span_label label = report_run(row, p);
+  span_label label = account_for_run(row, p);
   LIST_EACH (each, p->parts) {
     queue *q;
     TRY(queue_for(op, each, &q));
@@ -169,12 +155,14 @@ static cudaError_t mirror_use(stream_op *op, const plan *p, plan_use *use) {
 }
 
 // Where there are edges, only they wait for what arrives.
-static cudaError_t mirror_all(stream_op *op, plan *p) {
+static cudaError_t mirror_all(stream_op *op, plan *p, report_row *row) {
   cudaError_t status = cudaSuccess;
   op->urgent = p->has_edges;
   batch_begin();
   LIST_EACH (use, p->uses) {
+    uint64_t before = bytes_moved.between_devices;
     if (status == cudaSuccess) status = mirror_use(op, p, use);
+    account_for_use(row, use, bytes_moved.between_devices - before);
   }
   status = batch_end(op, status);
   op->urgent = false;
@@ -206,10 +194,11 @@ static cudaError_t carry_out(stream_op *op, operation *o, plan *p, bool may_decl
   }
   TRY(status);
   if (o->timers.mirroring) TRY(start_timing_moves(op, p, o->timers.mirroring));
-  TRY(mirror_all(op, p));
+  TRY(mirror_all(op, p, row));
   if (p->merges.count) TRY(merges_prepare(op, p, scratch));
   TRY(o->kind->run_copies ? o->kind->run_copies(o, op) : run_parts(op, o, p, row));
   access_bounds_note_results(p);
+  account_for_merges(row, p);
   return p->merges.count ? merges_finish(op, p, scratch) : cudaSuccess;
 }
 
@@ -222,7 +211,7 @@ static cudaError_t gather_and_run(stream_op *op, operation *o, report_row *row) 
   TRY(stream_op_queue(op, 0, &q));
   TRY(textures_prepare_all(q));
   timing_pass_step(o->timers.steps, q, false);
-  TRY(issue_part(o, &(part){.device = 0}, q, report_run(row, NULL)));
+  TRY(issue_part(o, &(part){.device = 0}, q, account_for_run(row, NULL)));
   ticket done = {q, q->issued};
   for (allocation *a = allocation_from(0); a; a = allocation_after(a))
     TRY(hazards_note(allocation_hazards(a, 0), done, (byte_range){0, a->size}, true));

@@ -31,6 +31,11 @@ struct allocation {
   allocation_use use;
   void *owner; // for whoever made it
 
+  // For the report: the statement that made it, if that is known, and the last kernel to place it.
+  const char *file;
+  int line;
+  const struct report_row *placed_by;
+
   // A variable's address on another device is looked up when first needed.
   cudaError_t (*locate)(const allocation *a, int device, uint64_t *address);
 

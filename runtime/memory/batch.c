@@ -1,5 +1,6 @@
 #include "runtime/memory/batch.h"
 
+#include "runtime/base/settings.h"
 #include "runtime/memory/builtin_kernels.h"
 #include "runtime/order/hold.h"
 
@@ -66,6 +67,14 @@ static cudaError_t pack(int source, staging_slot **slot) {
   return cudaSuccess;
 }
 
+static cudaError_t await_links(queue *q) {
+  pace_arguments pace = {0};
+  for (const item *i = items; i < items + count; i++)
+    if (i->copier == q->device)
+      TRY(builtin_note_transfer(q, &pace, i->to.at.device, i->from.at.device, i->width * i->rows));
+  return builtin_await_links(q, &pace);
+}
+
 static cudaError_t complete(queue *q, staging_slot *const slots[MAX_DEVICES]) {
   copy_arguments copies = {0};
   for (const item *i = items; i < items + count; i++) {
@@ -76,7 +85,8 @@ static cudaError_t complete(queue *q, staging_slot *const slots[MAX_DEVICES]) {
     TRY(hazards_await(i->to.hazards, q, i->to.hull, true));
     TRY(add_copy(q, &copies, i->to.at, slot ? in_slot(slot, i) : i->from.at, i));
   }
-  return launch_copies(q, &copies);
+  TRY(launch_copies(q, &copies));
+  return settings.link_rate ? await_links(q) : cudaSuccess;
 }
 
 // Destinations fetch, except from a source that has more to serve than they have to fetch from: a

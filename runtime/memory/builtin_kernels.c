@@ -1,5 +1,6 @@
 #include "runtime/memory/builtin_kernels.h"
 
+#include "runtime/base/settings.h"
 #include "runtime/order/hold.h"
 #include "runtime/order/span.h"
 
@@ -14,7 +15,8 @@ static const struct {
                [FILL_IDENTITY] = {"fill_identity", "fill"},
                [FIND_BOUNDS] = {"find_bounds", "bounds"},
                [COPY_FUSED] = {"copy_fused", "mirror"},
-               [ADD_DIGEST] = {"add_digest", "check"}};
+               [ADD_DIGEST] = {"add_digest", "check"},
+               [AWAIT_LINKS] = {"await_links", "link"}};
 
 enum { THREADS = 256, UNITS_PER_THREAD = 8 };
 
@@ -25,6 +27,7 @@ static struct {
 
 static uint64_t ready; // the devices on which all are loaded
 static bool refused;
+static uint64_t link_clocks;
 
 // A function is loaded when it is looked up.
 static cudaError_t load(int device) {
@@ -56,9 +59,11 @@ static cudaError_t launch_grid(queue *q, builtin_kernel which, const void *argum
                           .arguments = arguments,
                           .argument_bytes = size,
                           .grid = {columns, rows, 1},
-                          .block = {THREADS, 1, 1},
+                          .block = {which == AWAIT_LINKS ? MAX_PACED_TRANSFERS : THREADS, 1, 1},
                           .trusted = true};
-  span *timed = span_open(q, (span_label){.name = kernels[which].label, .bytes = bytes});
+  span *timed = span_open(q, which == FIND_BOUNDS || which == ADD_DIGEST
+                                 ? (span_label){.name = kernels[which].label, .bytes = bytes}
+                                 : span_of_transfer(kernels[which].label, bytes));
   cudaError_t status = backend->launch(q->handle, &launch);
   span_close(timed);
   return status;
@@ -84,10 +89,32 @@ cudaError_t builtin_copy(queue *q, const copy_arguments *copies) {
                      (uint32_t)copies->count, bytes);
 }
 
+// All lanes use the clocks of the first.
+cudaError_t builtin_await_links(queue *q, pace_arguments *pace) {
+  if (!pace->count) return cudaSuccess;
+  TRY(load(0));
+  if (!link_clocks) TRY(backend->variable(loaded[0].module, "link_clocks", NULL, &link_clocks));
+  pace->clocks = link_clocks;
+  cudaError_t status = launch_grid(q, AWAIT_LINKS, pace, sizeof *pace, 1, 1, 0);
+  pace->count = 0;
+  return status;
+}
+
+cudaError_t builtin_note_transfer(queue *q, pace_arguments *pace, int to, int from,
+                                  uint64_t bytes) {
+  if (!settings.link_rate || to == from || to == HOST || from == HOST ||
+      builtins_why_not(set_of(0) | set_of(q->device)))
+    return cudaSuccess;
+  if (pace->count == MAX_PACED_TRANSFERS) TRY(builtin_await_links(q, pace));
+  pace->transfers[pace->count++] = (paced_transfer){
+      (uint32_t)to, (uint32_t)from, (uint64_t)(1e9 * (double)bytes / settings.link_rate)};
+  return cudaSuccess;
+}
+
 void builtins_close(void) {
   for (int device = 0; device < devices.count; device++)
     if (loaded[device].module) backend->unload(loaded[device].module);
   memset(loaded, 0, sizeof loaded);
-  ready = 0;
+  ready = link_clocks = 0;
   refused = false;
 }

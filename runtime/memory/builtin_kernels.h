@@ -12,6 +12,7 @@ typedef enum {
   FIND_BOUNDS,
   COPY_FUSED,
   ADD_DIGEST,
+  AWAIT_LINKS,
 } builtin_kernel;
 
 enum { BUILTIN_MAX_BLOCKS = 1024 };
@@ -26,5 +27,10 @@ uint32_t builtin_blocks(const kernel_region *region);
 cudaError_t builtin_launch(queue *q, builtin_kernel which, const void *arguments, size_t size);
 
 cudaError_t builtin_copy(queue *q, const copy_arguments *copies);
+
+// With a rate in MGPU_DEVICES, these hold a queue back for as long as links would have taken over
+// the transfers that were just put in it. The first collects them in a zeroed `pace`.
+cudaError_t builtin_note_transfer(queue *q, pace_arguments *pace, int to, int from, uint64_t bytes);
+cudaError_t builtin_await_links(queue *q, pace_arguments *pace);
 
 void builtins_close(void);

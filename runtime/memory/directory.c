@@ -32,6 +32,7 @@ bool directory_start(allocation *a) {
   directory_free(a);
   a->arrangement++;
   a->patches = 0;
+  a->placed_by = NULL;
   note_new_values(a);
   if (a->kind == IN_WINDOW) return bytemap_from_rect(&a->fills, all, 1);
   return a->kind != VARIABLE || (bytemap_from_rect(&a->holders, all, set_of(0)) &&

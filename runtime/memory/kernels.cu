@@ -1,5 +1,6 @@
 // The runtime's own kernels. They are built to PTX, which the driver compiles for any GPU and CPU
 // devices interpret.
+#include "runtime/base/numbers.h"
 #include "runtime/footprint/footprint.h"
 #include "runtime/memory/kernels.h"
 
@@ -165,4 +166,30 @@ extern "C" __global__ void add_digest(digest_arguments d) {
   atomicAdd(&of_block, d.region.unit == 4 ? digest_units<uint32_t>(d) : digest_units<uint8_t>(d));
   __syncthreads();
   if (threadIdx.x == 0) atomicAdd(reinterpret_cast<unsigned long long *>(d.total), of_block);
+}
+
+__device__ unsigned long long link_clocks[2 * MAX_DEVICES];
+
+__device__ unsigned long long nanoseconds_now() {
+  unsigned long long now;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+
+// Returns when the link will be done with it.
+__device__ unsigned long long book(unsigned long long *clock, unsigned long long now,
+                                   unsigned long long length) {
+  atomicMax(clock, now);
+  return atomicAdd(clock, length) + length;
+}
+
+// A link carries one transfer at a time in each direction.
+extern "C" __global__ void await_links(pace_arguments p) {
+  auto *clocks = reinterpret_cast<unsigned long long *>(p.clocks);
+  if (threadIdx.x >= p.count) return;
+  paced_transfer own = p.transfers[threadIdx.x];
+  unsigned long long now = nanoseconds_now();
+  unsigned long long end = max(book(&clocks[2 * own.from], now, own.nanoseconds),
+                               book(&clocks[2 * own.to + 1], now, own.nanoseconds));
+  while (nanoseconds_now() < end) continue;
 }

@@ -29,6 +29,19 @@ typedef struct {
   fused_copy copies[MAX_FUSED_COPIES];
 } copy_arguments;
 
+enum { MAX_PACED_TRANSFERS = 32 };
+
+typedef struct {
+  uint32_t to, from;
+  uint64_t nanoseconds;
+} paced_transfer;
+
+// `clocks` has, for each lane, when its link will be free to send, and to receive.
+typedef struct {
+  uint64_t clocks, count;
+  paced_transfer transfers[MAX_PACED_TRANSFERS];
+} pace_arguments;
+
 // Adds to the word at `total` a hash of each unit and its place. `origin` is the address of place
 // 0.
 typedef struct {

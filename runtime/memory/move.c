@@ -1,6 +1,8 @@
 #include "runtime/memory/move.h"
 
+#include "runtime/base/settings.h"
 #include "runtime/memory/batch.h"
+#include "runtime/memory/builtin_kernels.h"
 #include "runtime/memory/directory.h"
 #include "runtime/memory/window.h"
 #include "runtime/order/hold.h"
@@ -22,19 +24,29 @@ static cudaError_t resolve(place p, uint64_t width, uint64_t rows, copy_end *out
   return cudaSuccess;
 }
 
+static cudaError_t await_link(queue *q, int to, int from, uint64_t bytes) {
+  pace_arguments pace = {0};
+  TRY(builtin_note_transfer(q, &pace, to, from, bytes));
+  return builtin_await_links(q, &pace);
+}
+
 static cudaError_t copy_directly(queue *q, const copy_end *to, const copy_end *from, uint64_t width,
                                  uint64_t rows, bool borrowed) {
   TRY(hazards_await(from->hazards, q, from->hull, false));
   TRY(hazards_await(to->hazards, q, to->hull, true));
+  bool is_between =
+      to->at.device != from->at.device && to->at.device != HOST && from->at.device != HOST;
   const char *name = from->at.device == HOST            ? "upload"
                      : to->at.device == HOST            ? "download"
                      : to->at.device == from->at.device ? "copy"
                                                         : "mirror";
-  span *timed = span_open(q, (span_label){.name = name, .bytes = width * rows});
+  span *timed = span_open(q, is_between ? span_of_transfer(name, width * rows)
+                                        : (span_label){.name = name, .bytes = width * rows});
   cudaError_t status =
       backend->copy(q->handle, &(device_copy){to->at, from->at, width, rows, borrowed});
   span_close(timed);
   TRY(status);
+  if (settings.link_rate) TRY(await_link(q, to->at.device, from->at.device, width * rows));
   ticket done = queue_issue(q);
   TRY(hazards_note(from->hazards, done, from->hull, false));
   return hazards_note(to->hazards, done, to->hull, true);

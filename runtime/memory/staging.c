@@ -36,7 +36,7 @@ static device_place shifted(device_place p, uint64_t row, uint64_t column) {
 }
 
 static cudaError_t copy_leg(queue *q, const char *name, const device_copy *copy) {
-  span *timed = span_open(q, (span_label){.name = name, .bytes = copy->width * copy->rows});
+  span *timed = span_open(q, span_of_transfer(name, copy->width * copy->rows));
   cudaError_t status = backend->copy(q->handle, copy);
   span_close(timed);
   return status;

@@ -4,6 +4,7 @@
 #include "runtime/base/settings.h"
 #include "runtime/order/lock.h"
 #include "runtime/order/timer.h"
+#include "runtime/report/report.h"
 #include "runtime/report/trace.h"
 
 struct span {
@@ -81,6 +82,12 @@ static span *take_span(int device) {
   span *s = spares[device];
   if (s) spares[device] = s->next;
   return s ? s : calloc(1, sizeof *s);
+}
+
+span_label span_of_transfer(const char *name, uint64_t bytes) {
+  span_label label = {.name = name, .bytes = bytes};
+  label.seconds = report_add_transfer(bytes, &label.weight);
+  return label;
 }
 
 span *span_open(queue *q, span_label label) {

@@ -10,6 +10,8 @@ typedef struct {
   double weight;
 } span_label;
 
+span_label span_of_transfer(const char *name, uint64_t bytes); // between devices, or a merge
+
 typedef struct span span;
 
 // Around the calls that put the work in the queue, after its waits. A failure only loses the time.

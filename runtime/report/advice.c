@@ -9,6 +9,17 @@ static void advise_splitting(char *text, size_t size, const report_row *row, dou
 }
 
 static void advise_locality(char *text, size_t size, const report_row *row) {
+  const report_array *disputed = report_dispute(row);
+  if (disputed) {
+    char name[300];
+    report_describe_array(name, sizeof name, disputed);
+    snprintf(text, size,
+             "%.200s and %.200s disagree about %s, and %.0f KiB of it move at each launch. Have "
+             "the same blocks of both use the same bytes.",
+             row->name, disputed->rival->name, name,
+             (double)disputed->bytes / (double)row->launches / KIB);
+    return;
+  }
   snprintf(text, size, "%.200s moves %.0f KiB between devices at each launch. %s", row->name,
            (double)row->bytes_between / (double)row->launches / KIB,
            row->compared
@@ -31,7 +42,8 @@ void advise(char *text, size_t size, const report_rows *rows, int device_count,
         link_bytes_per_second > 0 ? (double)row->bytes_between / link_bytes_per_second : 0;
     double unsplit = report_seconds(row, false), by_locality = moving / device_count;
     // A kernel that is never split gathers its data, over one link.
-    double by_splitting = unsplit - unsplit / device_count + (row->split ? 0 : moving);
+    double by_splitting =
+        !report_why_not(row) ? 0 : unsplit - unsplit / device_count + (row->split ? 0 : moving);
     if (by_splitting > best) advise_splitting(text, size, row, unsplit / total);
     best = by_splitting > best ? by_splitting : best;
     if (row->split && by_locality > best) {

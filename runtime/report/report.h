@@ -7,11 +7,24 @@
 
 #include <stdio.h>
 
-// A kernel's counts, or a library call's.
+typedef struct report_row report_row;
+
+// An allocation, and what one kernel has moved of it between devices.
 typedef struct {
+  uint64_t address, size;
+  const char *file; // of the statement that made it, or NULL; from report_keep
+  int line;
+  uint64_t bytes;
+  const report_row *rival; // from which it took much of the array, so many times
+  uint64_t disputes;
+} report_array;
+
+// A kernel's counts, or a library call's.
+struct report_row {
   char *name; // demangled, as the program's source has it
   uint64_t launches, split;
-  char why_not[340]; // of the last launch that was not split
+  char why_not[340];               // of the last launch that was not split
+  uint64_t streak, longest_streak; // of split launches: since that one, and before it
   const reason *reason_seen;
   const char *remedy; // for it
   char *file;
@@ -20,11 +33,12 @@ typedef struct {
   unsigned axes;          // a bit for each that a launch was split along, and a fourth for trips
   bool compared, reduced; // how its parts' writes have been merged
   uint64_t bytes_between; // moved between devices for its sake
-  uint64_t runs;          // on the runtime's devices
+  LIST(report_array) arrays;
+  uint64_t runs; // on the runtime's devices
   // Some launches are timed, and the rest taken to be as fast for their estimated work. Both by
   // whether it was split.
   double work[2], timed_work[2], timed_seconds[2];
-} report_row;
+};
 
 typedef LIST(report_row *) report_rows;
 
@@ -37,6 +51,22 @@ void report_count(report_row *row, const reason *why_not, const char *file, int 
 // Counts a run of that estimated work. Returns where to add its seconds, or NULL if it is not
 // timed.
 double *report_add_work(report_row *row, bool split, double work);
+
+// NULL if it has settled on splitting.
+const char *report_why_not(const report_row *row);
+
+// Counts bytes that it moved of an array. `rival` is not NULL if it took much of it from there.
+void report_count_array(report_row *row, report_array moved);
+const report_array *report_dispute(const report_row *row); // the largest that recurs, or NULL
+void report_describe_array(char *text, size_t size, const report_array *array);
+
+// A copy of a file's name that lasts, for the program's own may be unloaded. NULL for want of
+// memory.
+const char *report_keep(const char *file);
+
+// Counts a transfer between devices. Returns where to add `weight` times its seconds, or NULL.
+double *report_add_transfer(uint64_t bytes, double *weight);
+void report_add_host_time(double seconds);
 
 bool report_is_wanted(void);
 

@@ -218,7 +218,7 @@ static cudaError_t measure_capacities(void) {
 
 // Devices on one GPU take turns on its bus, and even separate GPUs meet in the host's memory.
 static int shared_links(bool one_gpu) {
-  if (settings.peer) return one_gpu ? 2 : 0;
+  if (settings.peer) return one_gpu && !settings.link_rate ? 2 : 0;
   return one_gpu ? 1 : 2;
 }
 
@@ -233,7 +233,9 @@ static device_speeds estimate_speeds(void) {
   return (device_speeds){
       .instructions_per_second = 96 * clock * devices.multiprocessors,
       .memory_bytes_per_second = 0.9 * bus * share,
-      .link_bytes_per_second = one_gpu && settings.peer ? bus / 4 : 20e9,
+      .link_bytes_per_second = settings.link_rate         ? settings.link_rate
+                               : one_gpu && settings.peer ? bus / 4
+                                                          : 20e9,
       .seconds_per_call = 4.5e-6,
       .shared_links = shared_links(one_gpu),
       .calls_per_copy = settings.peer ? 1.2 : 2.5,

@@ -1,0 +1,43 @@
+#include "runtime/execute/account.h"
+
+#include "runtime/plan/cost.h"
+#include "runtime/plan/layout.h"
+
+// Any launch takes `least_work`, which is all that is known of one without a plan.
+span_label account_for_run(report_row *row, const plan *p) {
+  const double least_work = 3e-6;
+  if (!row || !report_is_wanted()) return (span_label){0};
+  bool split = p && has_several(p->devices);
+  if (split) {
+    LIST_EACH (each, p->parts)
+      for (int axis = 0; axis < 3; axis++)
+        row->axes |= each->group.count ? 1U << BY_TRIPS : (unsigned)(each->first[axis] > 0) << axis;
+    LIST_EACH (m, p->merges) *(m->reduces ? &row->reduced : &row->compared) = true;
+  }
+  return (span_label){.seconds =
+                          report_add_work(row, split, least_work + (p ? cost_of_work(p) : 0)),
+                      .weight = 1.0 / (p ? size_of(p->devices) : 1)};
+}
+
+static void count(report_row *row, const allocation *a, uint64_t bytes, const report_row *rival) {
+  if (bytes && a->use == BY_THE_PROGRAM)
+    report_count_array(row,
+                       (report_array){a->base, a->requested, a->file, a->line, bytes, rival, 0});
+}
+
+// Neither halos nor what all devices read are a matter of dispute.
+void account_for_use(report_row *row, const plan_use *use, uint64_t bytes_mirrored) {
+  allocation *a = use->allocation;
+  if (!row || !report_is_wanted()) return;
+  uint64_t wanted = bytes_mirrored ? bytemap_bytes(&use->wanted) : 0;
+  bool takes_much = bytes_mirrored > wanted / 4 && bytes_mirrored <= wanted;
+  count(row, a, bytes_mirrored, takes_much && a->placed_by != row ? a->placed_by : NULL);
+  if (takes_much || use->owners.count) a->placed_by = row;
+}
+
+void account_for_merges(report_row *row, const plan *p) {
+  LIST_EACH (m, p->merges) {
+    if (row && report_is_wanted())
+      count(row, m->allocation, rect_bytes(m->bytes) * (uint64_t)(size_of(m->writers) - 1), NULL);
+  }
+}
