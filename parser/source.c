@@ -6,7 +6,7 @@
 static int kind_of_name(parser *state, uint32_t at) {
   source *file = state->file;
   name_id name = name_at(file, at);
-  if (name >= FIRST_UNKNOWN_NAME) {
+  if (name >= FIRST_UNKNOWN_NAME || is_between(name, NAME_MALLOC, NAME_MALLOC_ASYNC)) {
     if (kind_at(file, at + 1) != '(') return SYNTAX_NAME;
     spelling word = state->names->spellings.at[name];
     return word.length > 4 && !memcmp(word.bytes, "cuda", 4) ? SYNTAX_CALLED_CUDA_NAME

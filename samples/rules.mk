@@ -5,13 +5,15 @@
 
 SAMPLE ?= jacobi
 SAMPLE_FLAGS ?= -O3 $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU '),-arch=native)
-SAMPLE_HEADERS := $(wildcard samples/*.h samples/*.cuh samples/handwritten/*.h)
+SAMPLE_HEADERS := $(wildcard samples/*.h samples/*.cuh samples/libraries/*.cuh samples/handwritten/*.h)
 SAMPLE_PYTHON = BUILD=$(BUILD) MAKE=$(MAKE) python3 -B
 
 .PHONY: demo bench
 
 $(BUILD)/samples/plain/handwritten/%: SAMPLE_LIBS := -lcuda
 $(BUILD)/samples/%/matrix_iteration: SAMPLE_LIBS := -lcublas
+$(BUILD)/samples/%/training: SAMPLE_LIBS := -lcublas
+$(BUILD)/samples/plain/handwritten/training: SAMPLE_LIBS := -lcublas -lcuda
 $(BUILD)/samples/%/spectral: SAMPLE_LIBS := -lcufft
 
 $(BUILD)/samples/plain/%: samples/%.cu $(SAMPLE_HEADERS)

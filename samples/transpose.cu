@@ -1,6 +1,8 @@
-// Transposes a square matrix again and again, adding one each time. Every step moves nearly all of
-// the data and computes almost nothing. Usage: transpose [ROWS [STEPS]]
+// Adds a square matrix to twice its transpose, again and again. However the matrix is shared out,
+// each step is an exchange between all the devices, and computes almost nothing. Usage: transpose
+// [ROWS [STEPS]]
 #include "sample.h"
+#include <utility>
 
 constexpr int TILE = 32, ROWS_AT_ONCE = 8;
 
@@ -11,7 +13,8 @@ __global__ void transpose(const unsigned *matrix, unsigned *next, int n) {
     if (top + y < n && left + x < n) tile[y][x] = matrix[(top + y) * n + left + x];
   __syncthreads();
   for (int y = threadIdx.y; y < TILE; y += ROWS_AT_ONCE)
-    if (left + y < n && top + x < n) next[(left + y) * n + top + x] = tile[x][y] + 1;
+    if (left + y < n && top + x < n)
+      next[(left + y) * n + top + x] = 2 * tile[x][y] + matrix[(left + y) * n + top + x];
 }
 
 static int solve(int n, int steps) {
@@ -26,10 +29,14 @@ static int solve(int n, int steps) {
   });
 
   const std::vector<unsigned> end = download(matrix, start.size());
+  unsigned own = 1,
+           mirrored = 0; // the factors of an element's first value, and of its mirror image's
+  for (int step = 0; step < steps; step++)
+    mirrored = 2 * std::exchange(own, own + 2 * mirrored) + mirrored;
   bool correct = true;
   for (int y = 0; y < n; y++)
     for (int x = 0; x < n; x++)
-      correct &= end[y * n + x] == unsigned(steps % 2 ? x * n + y : y * n + x) + steps;
+      correct &= end[y * n + x] == own * (y * n + x) + mirrored * (x * n + y);
 
   CHECK(cudaFree(matrix));
   CHECK(cudaFree(next));

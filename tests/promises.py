@@ -61,7 +61,7 @@ def check(promised, report, env):
         return
     for kernel in promised["whole"] if "SABOTAGE_TRUST" not in env else []:
         rows = [row for row in report["kernels"] if re.search(rf"\b{kernel}\b", row["name"])]
-        assert rows and all(row["why_not"] for row in rows), f"{kernel} always split: {rows}"
+        assert rows and all(row["split"] < row["launches"] for row in rows), f"{kernel} always split: {rows}"
     for kernel in promised["split"]:
         rows = [row for row in report["kernels"] if re.search(rf"\b{kernel}\b", row["name"])]
         assert rows and all(row["split"] == row["launches"] for row in rows), f"{kernel} did not split: {rows}"

@@ -11,6 +11,7 @@ import pytest
 import random_kernels
 import sabotage
 import support
+from random_kernels import loops
 
 HARNESS = Path(random_kernels.__file__).parent
 KERNELS = 40
@@ -45,6 +46,21 @@ def test_agree_with_the_host(folder, seed):
     if support.has_gpu():
         check_run("0,0,0,0", program, 5)
         check_run("0,0,0", program, 6, {"MGPU_PEER": "0", "SABOTAGE_TRUST": "1"})
+
+
+@pytest.mark.parametrize("seed", range(1, PROGRAMS + 1))
+def test_loops_cut_by_trips_agree_with_one_device(folder, seed):
+    source = folder / "loops.cu"
+    source.write_text(loops.generate(seed, KERNELS))
+    program = support.build(source, folder, "-std=c++17", "-w", sabotage.RUNTIME)
+    expected = support.run_on("cpu:1", program)[0]
+    assert expected.count("cudaSuccess") == KERNELS
+    runs = [("cpu:4", {"MGPU_SCHEDULE": str(seed)}), ("cpu:3", {"SABOTAGE_LAYOUT": str(seed), "MGPU_PEER": "0"})]
+    for devices, env in runs + [(devices, {}) for devices in ["0,0,0", "lanes:4"] if support.has_gpu()]:
+        output, report = support.run_on(devices, program, env=env)
+        assert output.splitlines() == expected.splitlines(), devices
+        cut = [row["name"] for row in report["kernels"] if row["axis"] == "trips"]
+        assert len(cut) >= KERNELS / 2 and not [name for name in cut if "refused" in name], cut
 
 
 def test_every_layout_over_large_arrays(folder):

@@ -22,7 +22,8 @@ SAMPLES = [
     ("conjugate_gradients", 21, 3, {"multiply", "descend", "turn"}, {"total"}, 8 * 21 * 21 * 8),
     ("lattice_boltzmann", 140, 3, {"initialise", "wrap", "void bounce<false>", "void bounce<true>",
                                    "stream_and_collide", "measure"}, set(), None),
-    ("transpose", 150, 3, {"transpose"}, set(), 150 * 150 * 4),
+    ("transpose", 150, 3, {"transpose"}, set(), 2 * 150 * 150 * 4),
+    ("shallow_water", 140, 3, None, None, 30_000),
     ("breadth_first", 3001, 1, {"expand"}, set(), None),
     ("state_vector", 12, 2, {"rotate_x"}, set(), None),
 ]
@@ -48,7 +49,7 @@ def test_several_devices_agree_with_one(folder, name, size, steps, split, whole,
         expected, _ = run_on(one, program, size, steps)
         output, report = run_on(several, program, size, steps)
         assert output == expected and output.endswith("\ncorrect\n"), (several, output, expected)
-        assert splits(report) == (split, whole), (several, report["kernels"])
+        assert split is None or splits(report) == (split, whole), (several, report["kernels"])
 
     if most_bytes is not None:
         before, after = (run_on("cpu:4", program, size, count)[1]["bytes"]["between_devices"]

@@ -78,7 +78,7 @@ cudaError_t merges_prepare(stream_op *op, const plan *p, const merge_scratch *sc
   LIST_EACH (m, p->merges) {
     if (merge_before_bytes(m))
       TRY(pack(op, m, m->root, m->bytes, scratch->allocation, next[m->root]));
-    EACH_DEVICE (other, !m->reduces ? 0 : others_of(m) ? others_of(m) : m->writers)
+    EACH_DEVICE (other, !m->reduces ? 0 : others_of(m) ? m->writers & ~set_of(m->heir) : m->writers)
       TRY(run_on(op, other, FILL_IDENTITY, m, m->bytes, (merge_arguments){0}, NULL));
     next[m->root] += merge_before_bytes(m);
   }
@@ -87,7 +87,8 @@ cudaError_t merges_prepare(stream_op *op, const plan *p, const merge_scratch *sc
 
 static cudaError_t merge_slice(stream_op *op, const plan *p, const merge *m, byte_rect slice,
                                allocation *scratch, uint64_t before) {
-  merge_arguments arguments = {.stride = merge_slice_bytes(p, m)};
+  merge_arguments arguments = {.stride = merge_slice_bytes(p, m),
+                               .own_place = (uint64_t)size_of(m->writers & (set_of(m->root) - 1))};
   TRY(allocation_address(scratch, m->root, &arguments.others));
   arguments.before = arguments.others + before;
   cudaError_t status = cudaSuccess;

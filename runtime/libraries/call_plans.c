@@ -35,7 +35,7 @@ cudaError_t call_plan(const array_call *call, int axis, plan **out) {
   if (!kept) {
     TRY(allocated((kept = malloc(sizeof *kept))));
     // Under `auto`, one device must be able to add in the same order as several.
-    *kept = (kept_plan){located, {&devices, .keeps_roots = settings.split == SPLIT_AUTO}};
+    *kept = (kept_plan){located, {&devices, .keeps_order = settings.split == SPLIT_AUTO}};
     key.bytes = &kept->call;
     if (!plan_array_call(&kept->plan, &located, axis) || !table_set(&kept_plans, key, kept)) {
       release(kept);

@@ -154,7 +154,7 @@ static cudaError_t run_on_one_device(library_op *j, stage which, bool leads) {
   LIST_EACH (m, split->merges) {
     merge alone = *m;
     alone.writers = whole->devices;
-    alone.root = lowest_of(whole->devices);
+    alone.root = alone.heir = lowest_of(whole->devices);
     if (!LIST_ADD(adding.merges, alone)) status = cudaErrorMemoryAllocation;
   }
   for (int share = 1; !status && share < array_call_width(&devices, which.arrays, which.axis);

@@ -66,10 +66,12 @@ __device__ uint64_t reduce_bits(const merge_arguments &m, uint64_t a, uint64_t b
 // A unit that a part never touched may not be a number at all, so an identity is skipped.
 template <class Unit> __device__ void reduce_replicas(const merge_arguments &m) {
   each_unit<Unit>(m.region, [&](Unit &mine, uint64_t i) {
-    Unit total = mine;
-    for (uint64_t other = 0; other < m.count; other++) {
-      Unit theirs = packed<Unit>(m.others + other * m.stride, i);
-      if (theirs != Unit(m.identity)) total = reduce_bits(m, total, theirs);
+    Unit total = m.identity;
+    for (uint64_t place = 0; place <= m.count; place++) {
+      uint64_t other = place - (place > m.own_place);
+      Unit next = place == m.own_place ? mine : packed<Unit>(m.others + other * m.stride, i);
+      if (next != Unit(m.identity))
+        total = total == Unit(m.identity) ? next : reduce_bits(m, total, next);
     }
     mine = total;
   });

@@ -12,9 +12,10 @@ typedef struct {
 typedef struct {
   kernel_region region;
   uint64_t others, stride, count;
-  uint64_t before;   // merge_changes: the region as it was before the launch, packed
-  uint64_t identity; // merge_reductions and fill_identity: the bits that change nothing
-  uint32_t op, type; // a reduce_operator and a reduce_type
+  uint64_t own_place; // merge_reductions: how many of them come before the region's own
+  uint64_t before;    // merge_changes: the region as it was before the launch, packed
+  uint64_t identity;  // merge_reductions and fill_identity: the bits that change nothing
+  uint32_t op, type;  // a reduce_operator and a reduce_type
 } merge_arguments;
 
 enum { MAX_FUSED_COPIES = 16 };

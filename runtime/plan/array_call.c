@@ -108,11 +108,13 @@ static bool add_operand(plan *p, const operand *o, share part) {
 
 // A failure here only means that the old values are brought after all.
 static void spare_old_values(plan *p, const operand *o, share part) {
+  // Nothing else may read the target of a sum.
   plan_use *use = plan_use_of(p, o->allocation);
   bytemap bytes = {0};
   bool exact;
   if (use && bytes_of(o, part, &bytes, &exact) && exact &&
-      bytemap_subtract(&bytes, &bytes, &use->by_device[part.index].reads))
+      (is_summed(o, part.axis) ||
+       bytemap_subtract(&bytes, &bytes, &use->by_device[part.index].reads)))
     bytemap_subtract(&use->wanted, &use->wanted, &bytes);
   bytemap_free(&bytes);
 }
@@ -134,7 +136,7 @@ bool plan_array_call(plan *p, const array_call *s, int axis) {
   }
   if (!p->refusal && !plan_finish(p)) return false;
   EACH_OPERAND(o, s) {
-    if (p->refusal || !(o->access & OVERWRITES) || is_summed(o, axis)) continue;
+    if (p->refusal || !(o->access & OVERWRITES)) continue;
     for (int device = 0; device < width; device++)
       spare_old_values(p, o, array_call_share(p->machine, s, axis, device));
   }

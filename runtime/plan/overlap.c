@@ -18,12 +18,12 @@ static outcome refuse(plan *p, const reason *why) {
 }
 
 static bool add_shared_out(plan *p, merge m) {
-  if (p->keeps_roots || m.bytes.rows > 1 || m.bytes.width < SHARED_MERGE_BYTES)
-    return LIST_ADD(p->merges, m);
+  if (m.bytes.rows > 1 || m.bytes.width < SHARED_MERGE_BYTES) return LIST_ADD(p->merges, m);
   uint64_t end = m.bytes.offset + m.bytes.width;
   uint64_t share = round_up(m.bytes.width / (uint64_t)size_of(m.writers) + 1, 256);
   EACH_DEVICE (root, m.writers) {
     m.root = root;
+    if (!p->keeps_order) m.heir = root;
     m.bytes = rect_of((byte_range){m.bytes.offset, lesser(m.bytes.offset + share, end)});
     if (!LIST_ADD(p->merges, m)) return false;
     m.bytes.offset += m.bytes.width;
@@ -38,7 +38,7 @@ static outcome add_merges(plan *p, const bytemap *writers, merge kind) {
     if (kind.unit > WIDEST_STORE || has_several(kind.unit)) return refuse(p, WHY(MIXED_STORES));
     kind.bytes = at.rect;
     kind.writers = at.value;
-    kind.root = lowest_of(at.value);
+    kind.root = kind.heir = lowest_of(at.value);
     if (((kind.allocation->base + at.rect.offset) | at.rect.width | at.rect.pitch) % kind.unit)
       return refuse(p, WHY(UNALIGNED_STORES));
     if (++count > MAX_MERGES_OF_A_USE || !add_shared_out(p, kind)) return TOO_INTRICATE;
@@ -69,7 +69,7 @@ static outcome add_reduction(plan *p, const plan_use *use, const footprint_reduc
                             .type = r->type});
 }
 
-// A merge's root owns its result, and only the root of a reduction needs the earlier value.
+// A merge's root owns its result, and only the heir of a reduction needs the earlier value.
 static bool assign_roots(const plan *p, size_t first_merge, plan_use *use) {
   bytemap root = {0};
   bool done = true;
@@ -77,7 +77,8 @@ static bool assign_roots(const plan *p, size_t first_merge, plan_use *use) {
     const merge *m = &p->merges.items[i];
     done = bytemap_from_rect(&root, m->bytes, set_of(m->root)) &&
            sets_override(&use->owners, &use->owners, &root) &&
-           (!m->reduces || sets_override(&use->wanted, &use->wanted, &root));
+           (!m->reduces || (sets_label(&root, &root, set_of(m->heir)) &&
+                            sets_override(&use->wanted, &use->wanted, &root)));
   }
   bytemap_free(&root);
   return done;

@@ -59,10 +59,12 @@ typedef struct {
   byte_rect bytes;
   uint64_t writers; // the set of devices
   int root;         // the one of them that ends up with the result
+  int heir;         // the one that starts from the earlier value, in a reduction
   unsigned unit;    // the size of each write
   // Plain stores are found by comparing each replica with a copy from before the launch. For
-  // atomics, the replicas other than the root's start from the operator's identity. So does a
-  // lone writer, which then takes in the earlier value as a root would have taken in its own.
+  // atomics, the replicas other than the heir's start from the operator's identity, and all are
+  // combined in the devices' order. A lone writer starts from it too, and then takes in the earlier
+  // value.
   bool reduces;
   reduce_operator op;
   reduce_type type;
@@ -85,8 +87,8 @@ typedef struct {
   LIST(touch) touches; // if none are added, each part touches all that its device does
   bool has_edges, uses_host_memory;
   bool forbids_crossing; // refuse it if a device may read what another writes
-  bool keeps_roots;      // the first writer is the root of every merge, whatever its size
-  bool crosses;          // a device may read or overwrite what another writes
+  bool keeps_order; // the first writer is the heir in every merge, so that one device can add alike
+  bool crosses;     // a device may read or overwrite what another writes
   double busiest_instructions, busiest_bytes; // the most that any device has
   merge_list merges;
   const reason *refusal; // why it cannot run like this, in which case nothing else counts

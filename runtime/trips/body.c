@@ -74,7 +74,7 @@ static const trip_register *base_of(const trip_code *code, const node *n) {
 
 static bool moves_in_a_loop(const trip_code *code, const node *n) {
   EACH_NODE (writer, code, base_of(code, n)->writers)
-    if (writer->in_loop) return n->in_loop;
+    if (writer->depth) return n->depth > 0;
   return false;
 }
 
@@ -119,7 +119,7 @@ static void find_lead(trip_code *code) {
   if (!lead) code_refuse(code);
   code->made->lead_offset = 8 * (uint32_t)__builtin_ctzll(lead);
   EACH_NODE (n, code, code->order)
-    if (n->in_body && !n->in_loop && is_global_access(code, n->at) &&
+    if (n->in_body && !n->depth && is_global_access(code, n->at) &&
         base_of(code, n)->pointers & streamed)
       n->kind = STREAMS;
 }

@@ -36,7 +36,8 @@ typedef struct {
   uint32_t copied;          // the register of which its result is a copy
   uint32_t slot;            // the register that stands for the slot that it accesses
   uint32_t rank;            // in reverse postorder, from 1
-  bool in_loop, is_header, in_body;
+  uint32_t depth;           // how many loops are around it
+  bool is_header, in_body;
   bool is_meeting; // the body leads to it, and it lies outside
   bool on_spine;   // it runs just once whenever its segment does
   segment *segment;
@@ -51,6 +52,8 @@ typedef struct {
 
 struct segment {
   uint32_t start, end; // the end is the first node after it
+  uint32_t access;     // whose address is its key
+  index_list key_path; // the nodes from its start on that lead to that address
   index_list nodes;    // by rank
   index_list skeleton; // those that compute plain registers for later nodes
   LIST(forward) forwards;
@@ -107,6 +110,7 @@ typedef struct {
   uint32_t register_count;
   LIST(shared_slot) slots;
   LIST(segment *) segments;
+  bool cuts_outermost; // whole inner loops are in segments
   uint32_t part_offset, most_registers;
   trip_kernel *made;
 } trip_code;

@@ -84,7 +84,7 @@ static void find_loops(trip_code *code) {
   EACH_NODE (n, code, code->order) {
     EACH_NODE (earlier, code, n->before) n->is_header |= earlier->rank >= n->rank;
     const bool *inside = n->is_header ? code_mark_loop(code, n) : NULL;
-    for (uint32_t i = 0; inside && i < code->node_count; i++) code->nodes[i].in_loop |= inside[i];
+    for (uint32_t i = 0; inside && i < code->node_count; i++) code->nodes[i].depth += inside[i];
   }
 }
 

@@ -202,7 +202,16 @@ static void find_forwards(const follower *f, segment *s) {
   }
 }
 
+// A key that is worked out early rests on what the segment finds.
+static void check_key(trip_code *code, const segment *s) {
+  EACH_NODE (n, code, s->key_path)
+    LIST_EACH (read, n->reads) {
+      if (is_live_partial(code, &code->nodes[s->start], *read)) code_refuse(code);
+    }
+}
+
 static void follow_segment(trip_code *code, segment *s) {
+  check_key(code, s);
   uint32_t *places = ARENA_NEW(&code->memory, uint32_t, code->register_count);
   size_t count = assign_places(code, s, places);
   if (count * s->nodes.count > MAX_STATE_WORDS) code_refuse(code);

@@ -1,5 +1,6 @@
-// Finds the segments, and the registers that are not plain. A segment begins with an access, has
-// one way in and one way out, and ends after the last work on the loops' data that it can take in.
+// Finds the segments, and the registers that are not plain. A segment begins with an access, or
+// where the trip decides whether to make it. It has one way in and one way out, and ends after the
+// last work on the loops' data that it can take in.
 #include "runtime/trips/code.h"
 
 static bool reads_any(const node *n, const bool *marked) {
@@ -50,7 +51,7 @@ static void add_to_frontier(trip_code *code, stretch *s, uint32_t added) {
 static node *grow(trip_code *code, stretch *s, const node *start) {
   node *n = &code->nodes[s->frontier.items[--s->frontier.count]];
   bool is_first = !s->nodes.count;
-  if (!n->in_body || n->segment || (n->in_loop && !start->in_loop) ||
+  if (!n->in_body || n->segment || (n->depth && !start->depth) ||
       (!is_first && n->rank <= start->rank))
     return NULL;
   LIST_EACH (earlier, n->before) s->open_edges += !is_first && !s->holds[*earlier];
@@ -65,13 +66,73 @@ static node *grow(trip_code *code, stretch *s, const node *start) {
   return n;
 }
 
-static void add_segment(trip_code *code, const node *start, const bool *data) {
+// NULL unless there is just one, apart from the loop's own way back.
+static const node *node_before(const trip_code *code, const node *n) {
+  const node *found = NULL;
+  EACH_NODE (earlier, code, n->before) {
+    if (earlier->rank >= n->rank) continue;
+    if (found) return NULL;
+    found = earlier;
+  }
+  return found;
+}
+
+// Whether it can run early, even where the original would not have run it.
+static bool can_lead_to_a_key(const node *n) {
+  return n->kind == COMPUTES && !n->at->guard && n->slot == NO_REGISTER &&
+         (n->at->opcode != PTX_OP_LD || n->at->space == PTX_PARAM);
+}
+
+static bool leaves_live_registers(const trip_code *code, const index_list *path,
+                                  const node *start) {
+  EACH_NODE (n, code, *path)
+    LIST_EACH (written, n->writes) {
+      if (is_live(start, *written)) return false;
+    }
+  return true;
+}
+
+// Moves the start back over the branches within the trip that lead to the access, and over the
+// defaults of what it may load.
+static void find_start(trip_code *code, segment *s, const bool *data) {
+  const node *n = &code->nodes[s->start = s->access];
+  uint32_t depth = code->cuts_outermost ? 1 : n->depth;
+  bool *needed = ARENA_NEW(&code->memory, bool, code->register_count);
+  index_list backwards = {0};
+  size_t length = 0;
+  needed[address_of(n->at)->index] = true;
+  for (const node *later = n; later->depth && !(later->is_header && later->depth == depth);
+       later = n) {
+    if (!(n = node_before(code, later)) || n->segment) break;
+    bool is_needed = false, is_default = false, forks = n->next_count == 2;
+    LIST_EACH (written, n->writes) {
+      is_needed |= needed[*written];
+      is_default |= data[*written] && s->start != s->access;
+    }
+    if (is_needed && !can_lead_to_a_key(n)) break;
+    if (is_needed) ARENA_ADD(&code->memory, backwards, index_of(code, n));
+    LIST_EACH (read, n->reads) needed[*read] |= is_needed;
+    if (forks && (code->nodes[n->next[0]].depth < depth || code->nodes[n->next[1]].depth < depth))
+      break;
+    if (n->depth != depth || !(forks || later->is_header || is_default) ||
+        !leaves_live_registers(code, &backwards, n))
+      continue;
+    s->start = index_of(code, n);
+    length = backwards.count;
+  }
+  while (length) ARENA_ADD(&code->memory, s->key_path, backwards.items[--length]);
+}
+
+static void add_segment(trip_code *code, const node *access, const bool *data) {
   segment *made = ARENA_NEW(&code->memory, segment, 1);
+  made->access = index_of(code, access);
+  find_start(code, made, data);
+  const node *start = &code->nodes[made->start];
   stretch s = {.holds = ARENA_NEW(&code->memory, bool, code->node_count)};
   index_list spine = {0};
   bool was_closed = true, has_work = false;
   size_t length = 0;
-  add_to_frontier(code, &s, made->start = index_of(code, start));
+  add_to_frontier(code, &s, made->start);
   for (const node *n; s.frontier.count && (n = grow(code, &s, start));) {
     bool is_closed = s.frontier.count == 1 && !s.open_edges;
     if (was_closed && is_closed && n->kind != BRANCHES)
@@ -86,6 +147,7 @@ static void add_segment(trip_code *code, const node *start, const bool *data) {
   made->nodes = s.nodes;
   made->nodes.count = length;
   EACH_NODE (n, code, made->nodes) n->segment = made;
+  if (!access->segment) code_refuse(code);
   EACH_NODE (n, code, spine) n->on_spine = n->segment == made;
   ARENA_ADD(&code->memory, code->segments, made);
 }

@@ -78,7 +78,11 @@ static void pass_node(walk *w, const node *n) {
 
 static bool pass_segment(walk *w, const segment *s) {
   trip_code *code = w->code;
-  if (motion_of(w, address_of(code->nodes[s->start].at)) > STEPS) return false;
+  EACH_NODE (n, code, s->key_path) {
+    motion result = result_of(w, n);
+    LIST_EACH (written, n->writes) w->motions[*written] = result;
+  }
+  if (motion_of(w, address_of(code->nodes[s->access].at)) > STEPS) return false;
   add_step(w, (skip_step){SKIP_KEY, s->start, false});
   w->made->segment_count++;
   EACH_NODE (n, code, s->skeleton) pass_node(w, n);
@@ -139,7 +143,7 @@ static skip *skip_for(trip_code *code, const node *header) {
 
 void code_find_skips(trip_code *code) {
   uint32_t unskipped = 0;
-  LIST_EACH (s, code->segments) unskipped += code->nodes[(*s)->start].in_loop;
+  LIST_EACH (s, code->segments) unskipped += code->nodes[(*s)->start].depth > 0;
   EACH_NODE (n, code, code->order) {
     if (!n->is_header || !n->in_body || (n->segment && n->segment->start != index_of(code, n)))
       continue;

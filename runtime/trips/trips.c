@@ -15,13 +15,19 @@ static bool rewrite(trip_code *code) {
 
 bool trips_rewrite(const ptx_function *kernel, uint32_t part_offset, uint32_t registers,
                    trip_kernel *out) {
-  trip_code code = {
-      .kernel = kernel, .part_offset = part_offset, .most_registers = registers, .made = out};
-  *out = (trip_kernel){0};
-  bool done = rewrite(&code);
-  arena_free(&code.memory);
-  if (!done) trips_free(out);
-  return done;
+  for (int outermost = 0; outermost < 2; outermost++) {
+    trip_code code = {.kernel = kernel,
+                      .cuts_outermost = outermost,
+                      .part_offset = part_offset,
+                      .most_registers = registers,
+                      .made = out};
+    *out = (trip_kernel){0};
+    bool done = rewrite(&code);
+    arena_free(&code.memory);
+    if (done) return true;
+    trips_free(out);
+  }
+  return false;
 }
 
 void trips_free(trip_kernel *k) {

@@ -61,7 +61,7 @@ static void write_start(const writer *w) {
 
 static void write_test_of_key(const writer *w, const node *start) {
   uint32_t at = index_of(w->code, start);
-  write_key(w, start);
+  write_key(w, start->segment);
   if (w->as_outline) SAY(w, "@%%shows_keys ld.global.u8 %%other16, [%%key];");
   SAY(w,
       "setp.lt.s64 %%test, %%key, %%low; setp.ge.or.s64 %%test, %%key, %%high, %%test; @%%test bra "

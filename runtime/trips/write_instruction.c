@@ -73,8 +73,9 @@ void write_node(const writer *w, const node *n) {
   fputs(";\n", w->out);
 }
 
-void write_key(const writer *w, const node *n) {
-  const ptx_operand *address = address_of(n->at);
+void write_key(const writer *w, const segment *s) {
+  const ptx_operand *address = address_of(w->code->nodes[s->access].at);
+  EACH_NODE (n, w->code, s->key_path) write_node(w, n);
   SAY(w, "add.s64 %%key, %%t%u, %" PRId64 ";", address->index, address->value);
 }
 

@@ -62,7 +62,7 @@ static void write_trip(const writer *w, const skip *loop, int trip) {
     if (step->kind == SKIP_EXIT)
       SAY(w, "@%s%%t%u mov.pred %%holds, 0;", step->exits_if ? "" : "!", n->at->guard->index);
     for (int end = 0; step->kind == SKIP_KEY && end < 2; end++) {
-      write_key(w, n);
+      write_key(w, n->segment);
       if (!end)
         SAY(w, "setp.ge.s64 %%test, %%key, %%low; setp.lt.and.s64 %%test, %%key, %%high, %%test; "
                "@%%test mov.pred %%holds, 0;");

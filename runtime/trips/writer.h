@@ -20,7 +20,7 @@ void write_variable(const writer *w, const ptx_variable *variable);
 void write_label(const writer *w, const node *from, uint32_t to); // to which `from` must jump
 void write_node(const writer *w, const node *n);
 void write_argument_load(const writer *w, const char *type_and_register, uint32_t offset);
-void write_key(const writer *w, const node *n); // into %key
+void write_key(const writer *w, const segment *s); // into %key
 
 // write_partials.c
 void write_identity(const writer *w, const char *guard, uint32_t partial);

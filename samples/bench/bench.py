@@ -57,7 +57,7 @@ def make_plan(names: list[str]) -> Plan:
 
 def build(plan: Plan) -> None:
     samples = {sample for samples in plan.values() for sample in samples}
-    by_hand = [f"handwritten/{sample}" for sample in plan.get("handwritten", [])]
+    by_hand = [runner.hand_written(sample) for group in ("applications", "handwritten") for sample in plan.get(group, [])]
     runner.build([*map(runner.translated, samples), *map(runner.plain, [*samples, *by_hand])])
 
 

@@ -7,7 +7,7 @@ from typing import Callable, Collection, Sequence
 import runner
 import work
 from results import Results
-from runner import Failure, Run, plain, translated
+from runner import Failure, Run, hand_written, plain, translated
 
 GIB = 2**30
 PROBE = "probes/host_cost"
@@ -53,7 +53,7 @@ def checked(results: Results, count: int, sample: str, problem: work.Work, **set
 
 def by_hand(results: Results, sample: str, peer: bool = True) -> Run:
     problem = work.HANDWRITTEN[sample]
-    run = results.get(plain(f"handwritten/{sample}"), problem,
+    run = results.get(plain(hand_written(sample)), problem,
                       TEAM_DEVICES=results.devices(results.count), TEAM_PEER=str(int(peer)))
     return agreeing(run, results.get(plain(sample), problem))
 
@@ -121,6 +121,20 @@ def capacity(results: Results, sample: str) -> None:
          f"{run.time}the fullest holds {fullest:.3f}x its share{at_most(fullest, 1.1)}")
     print("    peak GiB on each device:", *(f"{peak / GIB:.2f}" for peak in peaks))
     show_splits(run)
+
+
+def applications(results: Results, sample: str) -> None:
+    problem = work.APPLICATIONS[sample]
+    whole = results.get(plain(sample), problem)
+    print(sample, *problem, flush=True)
+    show("plain nvcc, a whole GPU", str(whole.time))
+    for links in ["", work.SLOW_LINKS] if results.on_lanes else [""]:
+        devices = results.devices(results.count) + links
+        hand = agreeing(results.get(plain(hand_written(sample)), problem, TEAM_DEVICES=devices), whole)
+        ours = agreeing(results.get(translated(sample), problem, MGPU_DEVICES=devices), whole)
+        ratio = hand.time.median / ours.time.median
+        show(f"by hand, {devices}", str(hand.time))
+        show(f"translated, {devices}", f"{ours.time}{ratio:.3f}x as fast{at_least(ratio, work.OF_HAND_WRITTEN)}")
 
 
 def handwritten(results: Results, sample: str) -> None:
@@ -274,6 +288,7 @@ class Group:
 
 
 GROUPS = {
+    "applications": Group(applications, work.APPLICATIONS, "whole applications against hand-written code"),
     "targets": Group(targets, work.TARGETS, "all devices against one"),
     "single": Group(single, work.SINGLE, "the translation against the original, on one GPU"),
     "handwritten": Group(handwritten, work.HANDWRITTEN, "the translation against hand-written code"),
@@ -287,4 +302,4 @@ GROUPS = {
     "large": Group(large, work.LARGE, "large problems, with and without peer access"),
     "scaling": Group(scaling, work.LARGE, "large problems on 1, 2, 4 and 8 devices"),
 }
-SAMPLES = [*work.LARGE, *work.LIBRARIES]
+SAMPLES = [*work.APPLICATIONS, *work.LARGE, *work.LIBRARIES]

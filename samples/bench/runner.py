@@ -73,6 +73,10 @@ def plain(sample: str) -> str:
     return f"plain/{sample}"
 
 
+def hand_written(sample: str) -> str:
+    return f"handwritten/{Path(sample).name}"
+
+
 def translated(sample: str) -> str:
     return f"translated/{sample}"
 

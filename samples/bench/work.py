@@ -2,6 +2,13 @@
 
 Work = tuple[int, ...]
 
+# Whole applications, each with a hand-written version, and the share of its speed that is wanted.
+APPLICATIONS: dict[str, Work] = {"shallow_water": (8192, 45), "libraries/training": (512, 30)}
+OF_HAND_WRITTEN = 0.95
+
+# With lanes, also over links that are to a lane what PCIe 4 is to a GPU.
+SLOW_LINKS = "@3G"
+
 # The first third of the steps is not timed, and must be long enough to repay the start of a split.
 LARGE: dict[str, Work] = {
     "nbody": (131072, 15),

@@ -2,7 +2,8 @@
 // nvcc, and are the yardstick for the translated samples.
 //
 // TEAM_DEVICES lists GPUs (`0,1,2`), or is `lanes:N`: N equal sets of the first GPU's
-// multiprocessors. TEAM_PEER=0 sends data through pinned host memory.
+// multiprocessors. With `lanes:N@3G`, transfers take as long as over links of 3 GB/s. TEAM_PEER=0
+// sends data through pinned host memory.
 #pragma once
 #include "../sample.h"
 #include <sstream>
@@ -96,15 +97,35 @@ inline bool connect(const std::vector<Member> &members) {
   return true;
 }
 
+__device__ inline unsigned long long nanoseconds_now() {
+  unsigned long long now;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+
+// A link carries one transfer at a time in each direction. Its clock says when it will be free.
+__global__ void book_link(unsigned long long *sender, unsigned long long *receiver,
+                          unsigned long long nanoseconds) {
+  const unsigned long long now = nanoseconds_now();
+  atomicMax(sender, now);
+  atomicMax(receiver, now);
+  const unsigned long long end =
+      max(atomicAdd(sender, nanoseconds), atomicAdd(receiver, nanoseconds)) + nanoseconds;
+  while (nanoseconds_now() < end) continue;
+}
+
 struct Team {
   std::vector<Member> members;
   int size;
   bool peer;
+  double link_rate = 0; // in GB/s
+  unsigned long long *link_clocks = nullptr;
+  mutable int current = 0;
 
   Team() {
     const char *devices = getenv("TEAM_DEVICES"), *peer_setting = getenv("TEAM_PEER");
     int lanes = 0;
-    if (devices && sscanf(devices, "lanes:%3d", &lanes) == 1 && lanes > 0)
+    if (devices && sscanf(devices, "lanes:%3d@%lfG", &lanes, &link_rate) >= 1 && lanes > 0)
       members = make_lanes(lanes);
     else
       members = make_gpus(devices ? devices : "0");
@@ -114,12 +135,27 @@ struct Team {
     }
     size = members.size();
     peer = !(peer_setting && !strcmp(peer_setting, "0")) && connect(members);
+    if (link_rate) link_clocks = upload(std::vector<unsigned long long>(2 * size));
   }
 
   // Makes a member the current device.
   const Member &select(int member) const {
-    members[member].select();
+    members[current = member].select();
     return members[member];
+  }
+
+  // Of each member.
+  int multiprocessors() const {
+    int count;
+    CHECK(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, members[0].gpu));
+    return members[0].lane ? count / size : count;
+  }
+
+  // After a transfer to the current member.
+  void await_link(int from, size_t bytes, cudaStream_t stream) const {
+    if (link_rate && peer)
+      book_link<<<1, 1, 0, stream>>>(link_clocks + 2 * from, link_clocks + 2 * current + 1,
+                                     bytes / link_rate);
   }
 
   // A member's share of `count` items runs from its start to the next member's.
@@ -162,13 +198,15 @@ inline const Team &the_team() {
 // them anew, or change them, until they have been fetched.
 class Parcel {
   const void *source;
-  size_t size;
+  size_t width, rows, size;
+  int owner = the_team().current;
   void *pinned = nullptr;
   cudaEvent_t ready;
 
 public:
   // The owner must be the current device.
-  Parcel(const void *source, size_t size) : source(source), size(size) {
+  Parcel(const void *source, size_t width, size_t rows = 1)
+      : source(source), width(width), rows(rows), size(width * rows) {
     if (!the_team().peer) CHECK(cudaHostAlloc(&pinned, size, cudaHostAllocPortable));
     CHECK(cudaEventCreateWithFlags(&ready, cudaEventDisableTiming));
   }
@@ -183,9 +221,16 @@ public:
     CHECK(cudaEventRecord(ready, stream));
   }
 
-  void fetch(void *destination, cudaStream_t stream) const {
+  // Its rows, if it has several, go `pitch` apart.
+  void fetch(void *destination, cudaStream_t stream, size_t pitch = 0) const {
+    const void *from = pinned ? pinned : source;
     CHECK(cudaStreamWaitEvent(stream, ready));
-    CHECK(cudaMemcpyAsync(destination, pinned ? pinned : source, size, cudaMemcpyDefault, stream));
+    if (rows == 1)
+      CHECK(cudaMemcpyAsync(destination, from, size, cudaMemcpyDefault, stream));
+    else
+      CHECK(cudaMemcpy2DAsync(destination, pitch, from, width, width, rows, cudaMemcpyDefault,
+                              stream));
+    the_team().await_link(owner, size, stream);
   }
 };
 

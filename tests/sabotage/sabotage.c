@@ -19,6 +19,7 @@ cudaError_t __real_devices_open(void);
 const reason *__real_evidence_judge(const evidence *e, doubts d, uint64_t launch, bool *must_check);
 bool __real_profile_begin(profile *p);
 size_t __real_layout_parts(const layout *l, const uint32_t grid[3], part parts[MAX_PARTS]);
+size_t __real_layout_bands(const layout *l, uint64_t layers, layout_band bands[MAX_PARTS]);
 
 typedef enum { RESERVATIONS, MAPPINGS, PINNED_BLOCKS, QUEUES, EVENTS, MODULES, RESOURCES } resource;
 
@@ -133,20 +134,31 @@ static unsigned draw_below(uint64_t *state, unsigned limit) {
   return (unsigned)(*state >> 33) % limit;
 }
 
-size_t __wrap_layout_parts(const layout *l, const uint32_t grid[3], part parts[MAX_PARTS]) {
+static layout changed_at_random(const layout *l) {
   static uint64_t state;
   const char *seed = getenv("SABOTAGE_LAYOUT");
   layout changed = *l;
-  if (seed) {
-    if (!state) state = strtoull(seed, NULL, 10);
+  if (!seed) return changed;
+  if (!state) state = strtoull(seed, NULL, 10);
+  if (l->axis != BY_TRIPS) {
     changed.rounds = draw_below(&state, 3) ? 1 : 2 + (int)draw_below(&state, MAX_ROUNDS - 1);
     changed.edges = changed.rounds == 1 ? draw_below(&state, 3) : 0;
-    bool is_uneven = draw_below(&state, 2); // even bands repeat, and are moved as one
-    changed.reversed = !draw_below(&state, 4);
-    for (int device = 0; is_uneven && device < l->width; device++)
-      changed.weights[device] = (EVEN_WEIGHT / 2 + draw_below(&state, EVEN_WEIGHT));
   }
+  bool is_uneven = draw_below(&state, 2); // even bands repeat, and are moved as one
+  changed.reversed = !draw_below(&state, 4);
+  for (int device = 0; is_uneven && device < l->width; device++)
+    changed.weights[device] = EVEN_WEIGHT / 2 + draw_below(&state, EVEN_WEIGHT);
+  return changed;
+}
+
+size_t __wrap_layout_parts(const layout *l, const uint32_t grid[3], part parts[MAX_PARTS]) {
+  layout changed = changed_at_random(l);
   return __real_layout_parts(&changed, grid, parts);
+}
+
+size_t __wrap_layout_bands(const layout *l, uint64_t layers, layout_band bands[MAX_PARTS]) {
+  layout changed = l->axis == BY_TRIPS ? changed_at_random(l) : *l;
+  return __real_layout_bands(&changed, layers, bands);
 }
 
 const reason *__wrap_evidence_judge(const evidence *e, doubts d, uint64_t launch,
