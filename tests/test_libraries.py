@@ -166,6 +166,16 @@ def test_sample(folder, name, arguments):
         assert all(row["split"] == row["launches"] for row in report["kernels"]), report["kernels"]
 
 
+def test_training_moves_only_weights_and_their_slopes(folder):
+    expected, _ = run_on(folder, "cpu:1", SAMPLES / "training.cu", 64, 3)
+    output, report = run_on(folder, "cpu:4", SAMPLES / "training.cu", 64, 3)
+    assert output == expected and output.endswith("\ncorrect\n"), (output, expected)
+    weights = 4 * (128 * 64 + 2 * 256 * 64 + 256 + 64)
+    assert report["bytes"]["between_devices"] <= 4 * 9 * weights, report["kernels"]
+    by_hand = linked(compiled(SAMPLES.parent / "handwritten" / "training.cu", "-DNO_LANES"), *stand_in())
+    assert support.run_on("cpu:1", by_hand, 64, 3, env={"TEAM_DEVICES": "0,0,0"})[0] == expected
+
+
 def assert_thrust_splits(report):
     """The last step of a reduction is a single block."""
     rows = [row for row in report["kernels"] if "SingleTile" not in row["name"]]

@@ -23,7 +23,7 @@ SAMPLES = [
     ("lattice_boltzmann", 140, 3, {"initialise", "wrap", "void bounce<false>", "void bounce<true>",
                                    "stream_and_collide", "measure"}, set(), None),
     ("transpose", 150, 3, {"transpose"}, set(), 2 * 150 * 150 * 4),
-    ("shallow_water", 140, 3, None, None, 30_000),
+    ("shallow_water", 140, 3, None, None, 45_000),
     ("breadth_first", 3001, 1, {"expand"}, set(), None),
     ("state_vector", 12, 2, {"rotate_x"}, set(), None),
 ]

@@ -4,6 +4,7 @@
 #include "runtime/base/settings.h"
 #include "runtime/memory/builtin_kernels.h"
 #include "runtime/policy/choice.h"
+#include "runtime/policy/homes.h"
 
 #include <math.h>
 
@@ -81,6 +82,8 @@ static cudaError_t appraise(const method *m, proposal *out) {
     if (out->why_not) return cudaSuccess;
     if (at == m->stages) {
       price = option_of(p);
+      price.away_bytes = homes_bytes_away(&program_policy, p);
+      out->plan = p;
     } else {
       price.work += cost_of_work(p);
       price.calls += (double)p->parts.count;
@@ -90,6 +93,43 @@ static cudaError_t appraise(const method *m, proposal *out) {
   if (m->exchanged_bytes > 0)
     price.exchange = cost_of_exchange(&devices, m->exchanged_bytes, price.width);
   out->price = price;
+  return cudaSuccess;
+}
+
+// Moves the cuts to where the homes of its data are cut, if every device still gets a share in
+// turn.
+static bool follow_homes(stage at, const plan *even) {
+  layout cut = layout_even(at.axis, size_of(even->devices));
+  for (int device = 0; device < cut.width; device++)
+    cut.weights[device] = (uint32_t)(array_call_share(&devices, at.arrays, at.axis, device).count /
+                                     at.arrays->granule);
+  int64_t granules = at.arrays->extent[at.axis] / at.arrays->granule;
+  bool follows = granules <= UINT32_MAX &&
+                 homes_follow(&program_policy, even, (uint64_t)granules, cut.width, &cut) &&
+                 !cut.reversed;
+  for (int device = 0; device < cut.width; device++) follows = follows && cut.weights[device];
+  if (follows) memcpy(at.arrays->granules, cut.weights, sizeof cut.weights);
+  at.arrays->uneven_axis = at.axis;
+  return follows;
+}
+
+// Under `auto`, only where the cut does not show in the result.
+static cudaError_t try_following(library_op *j, proposal *best, double least) {
+  const method *m = &j->methods[j->method];
+  proposal followed;
+  if (best->why_not || m->stages[1].arrays || (settings.split == SPLIT_AUTO && !j->is_entrywise) ||
+      best->price.mirroring.bytes + best->price.away_bytes == 0 ||
+      !follow_homes(m->stages[0], best->plan))
+    return cudaSuccess;
+  TRY(appraise(m, &followed));
+  followed.price.idle_instructions =
+      followed.price.width ? followed.plan->busiest_instructions - best->plan->busiest_instructions
+                           : 0;
+  if (followed.price.width &&
+      choice_is_better(choice_score(&j->operation.timed->profile, followed.price, 0.25), &least))
+    *best = followed;
+  else
+    memset(m->stages[0].arrays->granules, 0, sizeof m->stages[0].arrays->granules);
   return cudaSuccess;
 }
 
@@ -114,6 +154,7 @@ static cudaError_t propose_split(operation *o, int width, purpose why, proposal 
     if (!tried && !best->why_not && learnt->way == ON_SEVERAL && best->price.mirroring.bytes == 0)
       break;
   }
+  TRY(try_following(j, best, least));
   best->price.preparation += j->preparation;
   return cudaSuccess;
 }
@@ -131,6 +172,9 @@ static cudaError_t fix_grouping(library_op *j) {
   for (int index = 0; index < j->method_count; index++) {
     proposal next;
     TRY(appraise(&j->methods[index], &next));
+    const stage *first = j->methods[index].stages;
+    if (!first[1].arrays)
+      next.price.exchange.bytes = array_call_striped_bytes(first->arrays, first->axis);
     if (!next.price.width ||
         !choice_is_better(choice_score_by_shape(&devices, &next.price), &least))
       continue;
@@ -177,6 +221,8 @@ static cudaError_t run_stages(operation *o, proposal *chosen) {
     call_plans_tidy();
     if (!chosen->why_not && stages[i].axis != NO_AXIS) {
       TRY(call_plan(stages[i].arrays, stages[i].axis, &p));
+      bool may_replace = !stages[1].arrays && !has_several(o->timed->profile.launches);
+      homes_confirm(&program_policy, homes_claim(&program_policy, p, may_replace));
       status = run_stage(j, stages[i], -1, p, i == 0);
       if (status == DECLINED) chosen->why_not = WHY(NO_ROOM);
     }

@@ -11,7 +11,7 @@
 enum { MAX_STAGES = 2 };
 
 typedef struct {
-  const array_call *arrays; // NULL for none
+  array_call *arrays; // NULL for none
   int axis;
 } stage;
 
@@ -44,7 +44,7 @@ struct library_op {
   cudaError_t (*run)(library_op *j, library_part *p); // sets the call's status
 
   // These are for library_op_run.
-  const array_call *whole;
+  array_call *whole;
   method methods[AXES];
   int method_count;
   const reason *why_indivisible; // a better reason than its size, if no method divides it

@@ -23,9 +23,17 @@ static bool keeps_alignment(const array_call *s, int axis, int64_t granule) {
   return true;
 }
 
+static share uneven_share(const machine *on, const array_call *s, int index) {
+  share own = {(int)s->uneven_axis, index, 0, s->granules[index] * s->granule};
+  for (int device = 0; device < index; device++) own.first += s->granules[device] * s->granule;
+  if (index + 1 == array_call_width(on, s, own.axis)) own.count = s->extent[own.axis] - own.first;
+  return own;
+}
+
 // Libraries are faster on aligned data, which is worth a little imbalance.
 share array_call_share(const machine *on, const array_call *s, int axis, int index) {
   if (axis == NO_AXIS) return (share){.axis = NO_AXIS};
+  if (s->granules[0] && axis == s->uneven_axis) return uneven_share(on, s, index);
   int64_t extent = s->extent[axis], width = array_call_width(on, s, axis), granule = s->granule;
   while (!keeps_alignment(s, axis, granule) &&
          2 * granule * LEAST_GRANULES_IN_A_PART * width <= extent)
@@ -33,6 +41,21 @@ share array_call_share(const machine *on, const array_call *s, int axis, int ind
   int64_t granules = extent / granule, first = granules * index / width * granule;
   int64_t end = index + 1 < width ? granules * (index + 1) / width * granule : extent;
   return (share){axis, index, first, end - first};
+}
+
+double array_call_striped_bytes(const array_call *s, int axis) {
+  double striped = 0;
+  EACH_OPERAND(o, s) {
+    double bytes = (double)o->element_bytes;
+    int64_t of_cut = 0, longest = 0;
+    EACH_DIMENSION(d, o) {
+      bytes *= (double)d->count;
+      if (d->axis == axis) of_cut = llabs(d->stride);
+      if (d->count > 1 && llabs(d->stride) > longest) longest = llabs(d->stride);
+    }
+    if (of_cut && of_cut < longest) striped += bytes;
+  }
+  return striped;
 }
 
 bool operand_lies_within(const operand *o, const allocation *a) {

@@ -40,6 +40,8 @@ typedef struct {
   double instructions;
   int64_t operand_count;
   operand operands[MAX_OPERANDS];
+  uint32_t granules[MAX_DEVICES]; // of each device along `uneven_axis`; all zero if it has none
+  int64_t uneven_axis;
 } array_call;
 
 // Device i has part i of a call that is cut.
@@ -51,6 +53,9 @@ typedef struct {
 int array_call_width(const machine *on, const array_call *s,
                      int axis); // how many parts it is cut into
 share array_call_share(const machine *on, const array_call *s, int axis, int index);
+
+// The bytes of the operands that such a cut would not leave in one slab on each device.
+double array_call_striped_bytes(const array_call *s, int axis);
 
 bool operand_lies_within(const operand *o, const allocation *a);
 // Where a share of it starts in its allocation.
