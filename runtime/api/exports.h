@@ -10,6 +10,9 @@
 EXPORTED void mgpu_attach(const void *address);
 EXPORTED void mgpu_detach(const void *address);
 
+// The program is about to load a library.
+EXPORTED void mgpu_library_wanted(void);
+
 // The program has loaded a library of this name, or NULL for itself.
 EXPORTED void mgpu_library_loaded(const char *name);
 

@@ -1,5 +1,9 @@
 #include "runtime/api/modules.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "runtime/api/exports.h"
 #include "runtime/api/lifetime.h"
 #include "runtime/api/wrap.h"
 #include "runtime/execute/launch.h"
@@ -27,6 +31,7 @@ typedef struct {
 
 static table modules; // by CUDA's handle
 static LIST(managed_variable) managed;
+static LIST(uintptr_t) vacated; // an address in each object whose module has gone
 static bool some_unplaced;
 static bool some_lost; // for want of memory, so that no launch can be trusted
 
@@ -46,12 +51,28 @@ EXPORTED void **__wrap___cudaRegisterFatBinary(void *wrapper) {
 static void forget_module(void **handle) {
   module *m = table_take(&modules, (uintptr_t)handle);
   if (m && lifetime_goes_on()) launch_unload(m);
+  if (m) (void)LIST_ADD(vacated, (uintptr_t)m->wrapper);
   if (m) module_unregister(m);
   for (size_t i = managed.count; i-- > 0;) {
     if (managed.items[i].handle != handle) continue;
     if (managed.items[i].memory) allocation_free(managed.items[i].memory);
     LIST_REMOVE(managed, i);
   }
+}
+
+// A plug-in's own CUDA runtime would have gone with it. Ours stays, and gives a library that is
+// loaded in the same place the old one's kernels. So a page there is kept occupied.
+void mgpu_library_wanted(void) {
+  if (call_is_in_progress()) return;
+  call_lock();
+  size_t page = (size_t)getpagesize(), kept = 0;
+  LIST_EACH (address, vacated) {
+    if (mmap((void *)round_down(*address, page), page, PROT_NONE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == MAP_FAILED)
+      vacated.items[kept++] = *address; // it is still being unloaded
+  }
+  vacated.count = kept;
+  call_unlock();
 }
 
 EXPORTED void __wrap___cudaUnregisterFatBinary(void **handle) {

@@ -12,6 +12,9 @@ enum { GUESSES = 2 };
 // From this many launches on, a kernel's new shapes first try the axis of the last.
 enum { LAUNCHES_TO_LEARN_AN_AXIS = 32 };
 
+// A cut into far more pieces than another would cost the host more than it could save.
+enum { PIECES_TOLERATED = 512 };
+
 // A multiprocessor needs about this many threads to keep its share of the memory bus busy.
 enum { THREADS_TO_FILL = 1024 };
 
@@ -63,15 +66,24 @@ typedef struct {
   split best;
   layout start; // of the best
   double score;
-  double data_bytes; // of the best
-  bool wants_trips;  // it moves much, or leaves multiprocessors idle
+  uint64_t pieces; // of the best
 } search;
 
-// How much longer its parts take for having too few blocks, where a cut by trips would not.
-static double underfill(const search *s, const launch_plan *planned) {
-  const launch_request *r = s->launch->request;
-  if (planned->by_trips || !r->kernel->traits.has_loops) return 1;
-  return fmax(1, size_of(planned->plan.devices) * launch_least_share(r, THREADS_TO_FILL));
+// What a cut by blocks loses, in a kernel with loops, beside one by trips.
+typedef struct {
+  double slowness;      // for having too few blocks to fill its devices
+  double striped_bytes; // that other kernels are likely to move, for want of plain slabs
+} handicap;
+
+static const handicap no_handicap = {1, 0};
+
+// Fine stripes make no homes, so they cost nothing until they meet some.
+static handicap handicap_of(const launch_op *l, const plan *p) {
+  size_t slabs = homes_count_slabs(p);
+  bool is_striped =
+      slabs ? slabs > (size_t)size_of(p->devices) : homes_bytes_away(&program_policy, p) > 0;
+  return (handicap){fmax(1, size_of(p->devices) * launch_least_share(l->request, THREADS_TO_FILL)),
+                    is_striped ? plan_data_bytes(p) / 16 : 0};
 }
 
 static double idle_instructions(const plan *p, int width) {
@@ -81,19 +93,17 @@ static double idle_instructions(const plan *p, int width) {
 }
 
 // A cut that tuning has made has shown its worth, whatever it takes from its homes.
-static double score_of(const search *s, const split *tried, const layout *start, double slowness,
-                       bool *moves_much) {
+static double score_of(const search *s, const split *tried, const layout *start, handicap h) {
   const plan *p = &tried->planned->plan;
   bool follows = !layout_same(&tried->layout, start);
   option price = cut_price(s->launch, tried->planned);
   if (layout_is_even(start) || start->axis == BY_TRIPS)
     price.away_bytes = homes_bytes_away(&program_policy, p);
   price.idle_instructions =
-      (follows ? idle_instructions(p, s->width) : 0) + (slowness - 1) * p->busiest_instructions;
-  price.work *= slowness;
+      (follows ? idle_instructions(p, s->width) : 0) + (h.slowness - 1) * p->busiest_instructions;
+  price.work *= h.slowness;
+  price.away_bytes += h.striped_bytes;
   if (follows && settings.split != SPLIT_AUTO) price.width = s->width;
-  *moves_much =
-      price.mirroring.bytes + price.away_bytes + price.merging.bytes > plan_data_bytes(p) / 8;
   return choice_score(profile_of(s->launch), price, 1);
 }
 
@@ -108,12 +118,10 @@ static cudaError_t try_from(search *s, split tried, uint64_t layers, bool may_fo
   if (s->score == INFINITY && (tried.planned || tried.layout.axis != BY_TRIPS))
     s->best = tried; // for its reason
   for (int guess = 0; tried.planned; guess++) {
-    bool moves_much;
-    if (choice_is_better(score_of(s, &tried, &start, 1, &moves_much), &s->score)) {
+    if (choice_is_better(score_of(s, &tried, &start, no_handicap), &s->score)) {
       s->best = tried;
       s->start = start;
-      s->data_bytes = plan_data_bytes(&tried.planned->plan);
-      s->wants_trips = moves_much || underfill(s, tried.planned) > 1;
+      s->pieces = plan_pieces(&tried.planned->plan);
     }
     layout next = tried.layout;
     if (guess == GUESSES || !may_follow ||
@@ -133,6 +141,9 @@ static cudaError_t try_axis(search *s, int axis) {
   if (even.width < 2) return cudaSuccess;
   TRY(try_layout(l, tuned->axis == axis && tuned->width == even.width ? tuned : &even, &tried));
   if (tried.planned && !plan_fits(&tried.planned->plan)) TRY(try_layout(l, &even, &tried));
+  if (tried.planned && s->best.planned &&
+      plan_pieces(&tried.planned->plan) > greater(PIECES_TOLERATED, 8 * s->pieces))
+    return cudaSuccess;
   return try_from(s, tried, l->request->grid[axis], layout_is_even(&tried.layout));
 }
 
@@ -142,18 +153,29 @@ static cudaError_t renew_best(search *s) {
   return s->best.planned ? try_layout(s->launch, &best, &s->best) : cudaSuccess;
 }
 
+// Whether the best cut by blocks leaves anything to gain, in which case it is scored for that.
+static bool invites_trips(search *s) {
+  const plan *p = &s->best.planned->plan;
+  handicap h = handicap_of(s->launch, p);
+  double moved =
+      cost_of_mirroring(p).bytes + cost_of_merging(p).bytes + homes_bytes_away(&program_policy, p);
+  if (h.slowness == 1 && h.striped_bytes == 0 && moved <= plan_data_bytes(p) / 8) return false;
+  s->score = score_of(s, &s->best, &s->start, h);
+  return true;
+}
+
 static cudaError_t try_trips(search *s) {
   launch_op *l = s->launch;
   const kernel_trips *t = kernel_find_trips(l->request->kernel);
-  bool unused;
   split tried;
   if (!t || (settings.split == SPLIT_AUTO && t->rewritten.regroups && !l->is_grouped))
     return cudaSuccess;
-  TRY(trips_prepare(l, s->data_bytes));
   TRY(renew_best(s));
+  if (s->best.planned && invites_trips(s))
+    TRY(trips_prepare(l, plan_data_bytes(&s->best.planned->plan)));
+  else if (!l->is_grouped)
+    return cudaSuccess;
   if (!l->trips_shape) return cudaSuccess;
-  if (s->best.planned)
-    s->score = score_of(s, &s->best, &s->start, underfill(s, s->best.planned), &unused);
   layout even = key_range_layout(&l->trips_shape->keys, l->is_grouped ? devices.count : s->width);
   TRY(try_layout(l, &even, &tried));
   return try_from(s, tried, l->trips_shape->keys.layers, !l->is_grouped);
@@ -176,23 +198,40 @@ static cudaError_t look(search *s) {
     s->score = INFINITY;
   }
   for (int axis = 2; axis >= 0 && !l->is_grouped; axis--) TRY(try_axis(s, axis));
-  if (s->wants_trips || l->is_grouped) TRY(try_trips(s));
+  TRY(try_trips(s));
   return renew_best(s);
 }
 
-static uint64_t stamp(void) {
-  return program_policy.changes + program_policy.upheavals;
+static bool has_been_tuned(const launch_op *l, const layout *start) {
+  const layout *tuned = &profile_of(l)->layout;
+  return start->axis != BY_TRIPS && tuned->axis == start->axis && tuned->width == start->width &&
+         !layout_same(tuned, start);
 }
 
 // Data that has settled keeps its cut the best, so the others are looked at ever more seldom. Data
 // that has not, as in a loop of transposes, may want another axis at each launch.
+static cudaError_t try_last_cut(launch_op *l, int width, split *out, bool *stands) {
+  chosen_cut *cut = &l->shape->cut;
+  *stands = false;
+  if (cut->width != width || !has_several(l->shape->launches) || has_been_tuned(l, &cut->start))
+    return cudaSuccess;
+  if (cut->layout.axis == BY_TRIPS) TRY(trips_prepare(l, INFINITY));
+  TRY(try_layout(l, &cut->layout, out));
+  const plan *p = out->planned ? &out->planned->plan : NULL;
+  if (!p || !plan_fits(p)) return cudaSuccess;
+  if (cut->upheavals != program_policy.upheavals && homes_bytes_away(&program_policy, p) > 0)
+    return cudaSuccess;
+  cut->upheavals = program_policy.upheavals;
+  cut->moving = moves_much(p) ? cut->moving + 1 : 0;
+  *stands = !cut->moving || has_several(cut->moving);
+  return cudaSuccess;
+}
+
 cudaError_t cut_find_best(launch_op *l, int width, split *out) {
   chosen_cut *cut = &l->shape->cut;
-  if (cut->width == width && cut->stamp == stamp() && has_several(l->shape->launches)) {
-    if (cut->layout.axis == BY_TRIPS) TRY(trips_prepare(l, INFINITY));
-    TRY(try_layout(l, &cut->layout, out));
-    if (will_do(out)) return cudaSuccess;
-  }
+  bool stands;
+  TRY(try_last_cut(l, width, out, &stands));
+  if (stands) return cudaSuccess;
   search s = {l, width, .best.why_not = WHY(TRIPS_DEPEND), .score = INFINITY};
   TRY(look(&s));
   *out = s.best;
@@ -200,9 +239,8 @@ cudaError_t cut_find_best(launch_op *l, int width, split *out) {
   if (!out->planned) return cudaSuccess;
   TRY(deal_if_uneven(l, out));
   if (out->layout.rounds > 1) s.start = out->layout;
-  cut->has_claimed &= layout_same(&cut->layout, &out->layout) && has_several(l->shape->launches) &&
-                      cut->stamp == stamp();
-  *cut = (chosen_cut){s.start, out->layout, width, stamp(), cut->has_claimed, cut->division};
+  uint64_t moving = layout_same(&cut->layout, &out->layout) ? cut->moving : 0;
+  *cut = (chosen_cut){s.start, out->layout, width, program_policy.upheavals, moving, false, 0};
   return cudaSuccess;
 }
 
@@ -211,7 +249,7 @@ void cut_note_run(const launch_op *l, const plan *p) {
   chosen_cut *cut = &l->shape->cut;
   if (!cut->has_claimed) {
     cut->division = homes_claim(&program_policy, p, !has_several(l->shape->launches));
-    cut->stamp = stamp();
+    cut->upheavals = program_policy.upheavals;
   }
   cut->has_claimed = true;
   homes_confirm(&program_policy, cut->division);

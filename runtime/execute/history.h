@@ -15,7 +15,8 @@ typedef struct {
 typedef struct {
   layout start, layout; // the second follows homes, or is the first
   int width;            // that it was chosen for; 0 before any look
-  uint64_t stamp;       // of the policy's changes and upheavals then
+  uint64_t upheavals;   // the policy's, when it last suited its homes
+  uint64_t moving;      // launches in a row that have moved much
   bool has_claimed;
   uint64_t division; // that its runs confirm
 } chosen_cut;

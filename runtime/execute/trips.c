@@ -4,7 +4,7 @@
 #include "runtime/order/hold.h"
 #include "runtime/plan/cost.h"
 #include "runtime/policy/choice.h"
-#include "runtime/regions/slabs.h"
+#include "runtime/policy/homes.h"
 
 #include <math.h>
 #include <string.h>
@@ -88,17 +88,6 @@ const reason *trips_why_not_ready(const launch_op *l) {
 }
 
 // Whether the groups share out its largest array in slabs, and little else has to be on them all.
-static bool divides_its_data(const plan *p) {
-  const plan_use *largest = p->uses.items;
-  slab_list slabs = {0};
-  LIST_EACH (use, p->uses) {
-    if (bytemap_bytes(&use->users) > bytemap_bytes(&largest->users)) largest = use;
-  }
-  if (largest) slabs_of(&largest->users, devices.count, &slabs);
-  bool has_slabs = slabs.count;
-  LIST_FREE(slabs);
-  return has_slabs && plan_replicated_bytes(p) <= plan_data_bytes(p) / 8;
-}
 
 static cudaError_t is_to_group(launch_op *l, bool *out) {
   launch_plan *whole, *groups;
@@ -111,7 +100,8 @@ static cudaError_t is_to_group(launch_op *l, bool *out) {
   layout even = key_range_layout(&l->trips_shape->keys, devices.count);
   TRY(shape_split(l->trips_shape, &l->trips_request, &even, &groups));
   *out = !launch_plan_why_not(groups) && l->request->kernel->trips->rewritten.skips &&
-         divides_its_data(&groups->plan);
+         homes_count_slabs(&groups->plan) &&
+         plan_replicated_bytes(&groups->plan) <= plan_data_bytes(&groups->plan) / 8;
   return cudaSuccess;
 }
 

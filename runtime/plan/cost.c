@@ -135,6 +135,14 @@ double plan_data_bytes(const plan *p) {
   return bytes;
 }
 
+uint64_t plan_pieces(const plan *p) {
+  uint64_t pieces = 0;
+  LIST_EACH (use, p->uses) {
+    for (bytemap_cursor at = {.map = &use->users}; bytemap_next(&at);) pieces++;
+  }
+  return pieces;
+}
+
 double plan_halo_share(const plan *p) {
   double largest = 0;
   LIST_EACH (use, p->uses) {

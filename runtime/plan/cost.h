@@ -46,6 +46,7 @@ option option_of(const plan *p);
 int cost_best_width(const machine *on, double work, double least_share, double *seconds);
 
 double plan_data_bytes(const plan *p);
+uint64_t plan_pieces(const plan *p); // the rectangles that its bytes are made of
 
 // The largest share of an allocation's bytes that just two neighbouring devices want.
 double plan_halo_share(const plan *p);

@@ -45,7 +45,8 @@ static double score_of_bytes(const machine *on, const option *o, double bytes) {
 
 // MGPU_SPLIT=always wants the fewest bytes moved, on as many devices as can be had.
 // MGPU_SPLIT=always wants the fewest bytes moved, on as many devices as can be had. To it, a byte
-// is worth as many instructions as a GPU runs while one crosses a fast link.
+// is worth as many instructions as a GPU runs while one crosses a fast link, of which each device
+// has one.
 double choice_score(const profile *p, option o, double mirroring_weight) {
   const double instructions_for_a_byte = 256;
   const machine *on = p->policy->machine;
@@ -53,8 +54,8 @@ double choice_score(const profile *p, option o, double mirroring_weight) {
   move_cost mirroring = moves_added(moves_scaled(o.mirroring, mirroring_weight), o.exchange);
   if (p->policy->mode != SPLIT_AUTO) {
     move_cost moves = moves_added(mirroring, o.merging);
-    double bytes =
-        moves.bytes + recurring + 64 * moves.calls + o.idle_instructions / instructions_for_a_byte;
+    double bytes = moves.bytes + recurring + 64 * moves.calls +
+                   o.idle_instructions * o.width / instructions_for_a_byte;
     return score_of_bytes(on, &o, bytes) + (o.fits ? 0 : 1e18);
   }
   mirroring.seconds += recurring / o.width / on->speeds.link_bytes_per_second;

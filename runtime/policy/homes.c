@@ -7,18 +7,22 @@
 
 // A home is a division's id and a device. A tally adds the device that a plan has those bytes on.
 enum { DEVICE_BITS = 6, RUNS_UNTIL_DISUSED = 128 };
+
+// The division of bytes that have left their homes, and live where they are. It is never in use.
+enum { DISPLACED = 1 };
 _Static_assert(MAX_DEVICES == 1 << DEVICE_BITS, "a device fits its bits");
 
 static const double tolerated_imbalance = 1.15;
 
-static bool is_in_use(const policy *all, uint64_t id) {
+// How many plans it has suited, if one did lately, and else 0.
+static uint64_t uses_of(const policy *all, uint64_t id) {
   const division *d = &all->divisions[id % DIVISIONS_KEPT];
-  return id && d->id == id && d->uses > 1 && all->runs - d->last_used <= RUNS_UNTIL_DISUSED;
+  return d->id == id && all->runs - d->last_used <= RUNS_UNTIL_DISUSED ? d->uses : 0;
 }
 
 void homes_confirm(policy *all, uint64_t id) {
   division *d = &all->divisions[id % DIVISIONS_KEPT];
-  if (id && d->id == id) *d = (division){id, d->uses + 1, all->runs};
+  if (id && d->id == id) *d = (division){id, d->uses + 1, all->runs, d->yields};
 }
 
 // Of the bytes of one use that a single device wants.
@@ -47,14 +51,30 @@ static bool can_have_homes(const plan *p, const plan_use *use) {
          !is_merged(p, use);
 }
 
+// Scratch memory serves one purpose after another, and only the first gave it its home.
+static uint64_t present_home(uint64_t home, uint64_t holders, uint64_t unused) {
+  (void)unused;
+  bool has_left = home && holders && !(holders & set_of((int)(home % MAX_DEVICES)));
+  return has_left ? DISPLACED << DEVICE_BITS | (uint64_t)lowest_of(holders) : home;
+}
+
+typedef enum { AS_CLAIMED, AS_AT_PRESENT } view;
+
+static bool pair_with_homes(bytemap *out, const plan_use *use, view how) {
+  const allocation *a = use->allocation;
+  if (how == AS_CLAIMED) return bytemap_combine(out, &use->users, &a->homes, with_user, 0);
+  return bytemap_intersect(out, &a->homes, &use->wanted) &&
+         bytemap_combine(out, out, &a->holders, present_home, 0) &&
+         bytemap_combine(out, &use->wanted, out, with_user, 0);
+}
+
 // False if none of them has a home. `by_home` may be NULL.
-static bool take_tally(const policy *all, const plan *p, const plan_use *use, tally *out,
+static bool take_tally(const policy *all, const plan *p, const plan_use *use, view how, tally *out,
                        bytes_by_home by_home) {
   bytemap both = {0};
   double largest = 0;
-  if (!use->allocation->homes.count || !can_have_homes(p, use) ||
-      !bytemap_combine(&both, &use->users, &use->allocation->homes, with_user, 0))
-    return false;
+  if (!use->allocation->homes.count || !can_have_homes(p, use)) return false;
+  if (!pair_with_homes(&both, use, how)) bytemap_free(&both);
   *out = (tally){0};
   for (bytemap_cursor at = {.map = &both}; bytemap_next(&at);) {
     uint64_t user = (at.value - 1) % MAX_DEVICES, home = (at.value - 1) >> DEVICE_BITS;
@@ -68,7 +88,7 @@ static bool take_tally(const policy *all, const plan *p, const plan_use *use, ta
     largest = fmax(largest, bytes);
     if (home % MAX_DEVICES == user) continue;
     out->away += bytes;
-    if (is_in_use(all, home >> DEVICE_BITS)) out->away_from_use += bytes;
+    if (uses_of(all, home >> DEVICE_BITS)) out->away_from_use += bytes;
   }
   bytemap_free(&both);
   return out->all_housed > 0;
@@ -87,32 +107,26 @@ static bool is_balanced(const plan *p) {
 }
 
 // Whether its slabs are about as large as the homes that they meet, or those are not in use.
-static bool prevails(const policy *all, const allocation *a, const slab_list *slabs) {
-  uint64_t own = 0, theirs = 0;
-  LIST_EACH (s, *slabs) {
-    byte_range around;
-    uint64_t home = bytemap_at(&a->homes, (s->range.begin + s->range.end) / 2, &around);
-    const division *d = &all->divisions[(home >> DEVICE_BITS) % DIVISIONS_KEPT];
-    own += s->range.end - s->range.begin;
-    if (home && d->id == home >> DEVICE_BITS && all->runs - d->last_used <= RUNS_UNTIL_DISUSED)
-      theirs += around.end - around.begin;
-  }
-  return own && own >= theirs / 4 * 3;
-}
 
 double homes_bytes_away(const policy *all, const plan *p) {
-  slab_list slabs = {0};
   double away = 0;
   LIST_EACH (use, p->uses) {
     tally t;
-    if (!take_tally(all, p, use, &t, NULL)) continue;
-    slabs.count = 0;
-    if (t.away_from_use > 0 && disagrees(&t) && is_balanced(p))
-      slabs_of(&use->users, size_of(p->devices), &slabs);
-    if (!prevails(all, use->allocation, &slabs)) away += t.away_from_use;
+    if (take_tally(all, p, use, AS_AT_PRESENT, &t, NULL)) away += t.away_from_use;
   }
-  LIST_FREE(slabs);
   return away;
+}
+
+size_t homes_count_slabs(const plan *p) {
+  const plan_use *largest = p->uses.items;
+  slab_list slabs = {0};
+  LIST_EACH (use, p->uses) {
+    if (bytemap_bytes(&use->users) > bytemap_bytes(&largest->users)) largest = use;
+  }
+  if (largest) slabs_of(&largest->users, size_of(p->devices), &slabs);
+  size_t count = slabs.count;
+  LIST_FREE(slabs);
+  return count;
 }
 
 // Homes can be followed only if they reach from the first part to the last.
@@ -132,7 +146,8 @@ static const plan_use *find_anchor(const policy *all, const plan *p) {
   double most = 0;
   LIST_EACH (use, p->uses) {
     tally t;
-    if (!take_tally(all, p, use, &t, NULL) || t.all_housed <= most || !spans_all_parts(p, &t))
+    if (!take_tally(all, p, use, AS_AT_PRESENT, &t, NULL) || t.all_housed <= most ||
+        !spans_all_parts(p, &t))
       continue;
     anchor = t.away > 0 ? use : NULL;
     most = t.all_housed;
@@ -190,7 +205,7 @@ bool homes_follow(const policy *all, const plan *p, uint64_t layers, int width, 
   staircase s = {0};
   tally t;
   s.count = layout_bands(l, layers, s.bands);
-  if (!take_tally(all, p, anchor, &t, s.layers)) return false;
+  if (!take_tally(all, p, anchor, AS_AT_PRESENT, &t, s.layers)) return false;
   for (const layout_band *b = s.bands; b < s.bands + s.count; b++)
     for (int home = 0; home < width; home++)
       s.layers[b->device][home] *= (double)(b->end - b->begin) / fmax(t.housed[b->device], 1);
@@ -200,9 +215,11 @@ bool homes_follow(const policy *all, const plan *p, uint64_t layers, int width, 
   size_t count = layout_bands(&made, layers, bands);
   uint64_t widest = 0;
   for (size_t i = 0; i < count; i++) widest = greater(widest, bands[i].end - bands[i].begin);
+  // Homes that only one launch has used, such as the one that first filled them, are not worth
+  // that.
   bool is_uneven = (double)widest > tolerated_imbalance * ceil((double)layers / width);
   if (same_bands(&s, bands, count) || layers_at_home(&s, bands, count) < 0.75 * (double)layers ||
-      (is_uneven && !is_in_use(all, t.division)))
+      (is_uneven && uses_of(all, t.division) < 2))
     return false;
   *l = made;
   return true;
@@ -215,7 +232,7 @@ static uint64_t division_for(policy *all, const plan *p, bool *is_complete) {
   *is_complete = true;
   LIST_EACH (use, p->uses) {
     tally t;
-    bool is_at_home = take_tally(all, p, use, &t, NULL) && !disagrees(&t);
+    bool is_at_home = take_tally(all, p, use, AS_CLAIMED, &t, NULL) && !disagrees(&t);
     double own = 0;
     EACH_DEVICE (device, is_at_home ? p->devices : 0) own += t.own[device];
     *is_complete &= !can_have_homes(p, use) || (is_at_home && t.all_housed == own);
@@ -223,15 +240,40 @@ static uint64_t division_for(policy *all, const plan *p, bool *is_complete) {
     id = t.division;
     most = t.all_housed;
   }
-  if (!id) id = ++all->last_division;
+  if (!id) id = DISPLACED + ++all->last_division;
   division *d = &all->divisions[id % DIVISIONS_KEPT];
-  if (d->id != id) *d = (division){id, 0, all->runs};
+  if (d->id != id) *d = (division){id, 0, all->runs, p->parts.items->group.count};
   return id;
 }
 
-// A failure only leaves the homes as they were.
-static void settle(allocation *a, const slab_list *slabs, uint64_t id, bool replaces) {
+static bool prevails(const policy *all, const allocation *a, const slab_list *slabs) {
+  uint64_t own = 0, theirs = 0;
+  LIST_EACH (s, *slabs) {
+    byte_range around;
+    uint64_t home = bytemap_at(&a->homes, (s->range.begin + s->range.end) / 2, &around);
+    own += s->range.end - s->range.begin;
+    if (uses_of(all, home >> DEVICE_BITS)) theirs += around.end - around.begin;
+  }
+  return own && own >= theirs / 4 * 3;
+}
+
+// Whether it uses most of what a launch with another way has given homes.
+static bool insists(const policy *all, const plan *p, const plan_use *use, const tally *t) {
+  byte_range hull = bytemap_hull(&use->users);
+  return !p->parts.items->group.count && all->divisions[t->division % DIVISIONS_KEPT].yields &&
+         t->all_housed >= 0.75 * (double)(hull.end - hull.begin);
+}
+
+static uint64_t home_in(uint64_t users, uint64_t unused, uint64_t id) {
+  (void)unused;
+  return !users || has_several(users) ? 0 : id << DEVICE_BITS | (uint64_t)lowest_of(users);
+}
+
+// Without slabs, the stripes themselves are the homes. A failure only leaves them as they were.
+static void settle(const plan_use *use, const slab_list *slabs, uint64_t id, bool replaces) {
+  allocation *a = use->allocation;
   bytemap claimed = {0};
+  if (replaces && !slabs->count) bytemap_combine(&claimed, &use->users, &(bytemap){0}, home_in, id);
   LIST_EACH (s, *slabs) bytemap_set(&claimed, s->range, id << DEVICE_BITS | (uint64_t)s->device);
   sets_override(&a->homes, replaces ? &a->homes : &claimed, replaces ? &claimed : &a->homes);
   bytemap_free(&claimed);
@@ -245,10 +287,12 @@ uint64_t homes_claim(policy *all, const plan *p, bool may_replace) {
   LIST_EACH (use, p->uses) {
     if (is_complete || !can_have_homes(p, use)) continue;
     tally t;
-    bool clashes = take_tally(all, p, use, &t, NULL) && disagrees(&t);
+    bool clashes = take_tally(all, p, use, AS_CLAIMED, &t, NULL) && disagrees(&t);
     slabs_of(&use->users, size_of(p->devices), &slabs);
-    if (clashes && !(may_replace && prevails(all, use->allocation, &slabs))) continue;
-    settle(use->allocation, &slabs, id, clashes);
+    if (clashes &&
+        !(may_replace && (prevails(all, use->allocation, &slabs) || insists(all, p, use, &t))))
+      continue;
+    settle(use, &slabs, id, clashes);
     all->upheavals += clashes;
   }
   LIST_FREE(slabs);

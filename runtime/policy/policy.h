@@ -10,6 +10,7 @@
 typedef struct {
   uint64_t id;
   uint64_t uses, last_used; // by plans that it suits, and the policy's runs at the latest
+  bool yields;              // a cut by trips made it, so its launch has another way
 } division;
 
 enum { DIVISIONS_KEPT = 256 };
