@@ -43,7 +43,6 @@ static double score_of_bytes(const machine *on, const option *o, double bytes) {
   return (bytes + 1) * pow((double)on->count / o->width, 3);
 }
 
-// MGPU_SPLIT=always wants the fewest bytes moved, on as many devices as can be had.
 // MGPU_SPLIT=always wants the fewest bytes moved, on as many devices as can be had. To it, a byte
 // is worth as many instructions as a GPU runs while one crosses a fast link, of which each device
 // has one.

@@ -24,17 +24,28 @@ static bool add_times(linear *sum, const linear *a, int64_t times) {
   return true;
 }
 
-static bool evaluate(const trip_code *code, const ptx_operand *operand, int depth, linear *out);
+// The node whose value of a register `user` reads, or NULL if there may be several.
+static const node *writer_for(const trip_code *code, const node *user, uint32_t named) {
+  for (const node *n = user; n->before.count == 1 && n != code->nodes;) {
+    n = &code->nodes[n->before.items[0]];
+    LIST_EACH (written, n->writes)
+      if (*written == named) return n;
+  }
+  return code_only_writer(code, named);
+}
 
-static bool evaluate_result(const trip_code *code, const ptx_instruction *at, int depth,
-                            linear *out) {
+static bool evaluate(const trip_code *code, const node *user, const ptx_operand *operand, int depth,
+                     linear *out);
+
+static bool evaluate_result(const trip_code *code, const node *n, int depth, linear *out) {
+  const ptx_instruction *at = n->at;
   linear in[3] = {0};
   if (at->guard || at->operand_count > 4 || !is_integer(at->types[0]) ||
       ptx_type_bytes(at->types[0]) < 4 || ptx_has(at, PTX_MOD_HI) ||
       at->operands->kind != PTX_REGISTER)
     return false;
   for (uint32_t i = 1; i < at->operand_count; i++)
-    if (!evaluate(code, &at->operands[i], depth + 1, &in[i - 1])) return false;
+    if (!evaluate(code, n, &at->operands[i], depth + 1, &in[i - 1])) return false;
   switch (at->opcode) {
   case PTX_OP_MOV: return add_times(out, &in[0], 1);
   case PTX_OP_ADD: return add_times(out, &in[0], 1) && add_times(out, &in[1], 1);
@@ -49,8 +60,9 @@ static bool evaluate_result(const trip_code *code, const ptx_instruction *at, in
   }
 }
 
-static bool evaluate(const trip_code *code, const ptx_operand *operand, int depth, linear *out) {
-  const node *writer = code_only_writer(code, register_in(operand));
+static bool evaluate(const trip_code *code, const node *user, const ptx_operand *operand, int depth,
+                     linear *out) {
+  const node *writer = writer_for(code, user, register_in(operand));
   *out = (linear){operand->kind == PTX_VARIABLE ? operand->variable : NULL, {0}};
   if (operand->kind == PTX_SPECIAL && operand->index == PTX_SPECIAL_TID) {
     out->terms[operand->value] = 1;
@@ -58,7 +70,7 @@ static bool evaluate(const trip_code *code, const ptx_operand *operand, int dept
   }
   out->terms[3] = operand->value;
   if (operand->value < -FARTHEST || operand->value > FARTHEST) return false;
-  if (writer) return depth < MAX_DEPTH && evaluate_result(code, writer->at, depth, out);
+  if (writer) return depth < MAX_DEPTH && evaluate_result(code, writer, depth, out);
   return operand->kind == PTX_INTEGER || operand->kind == PTX_VARIABLE;
 }
 
@@ -91,7 +103,7 @@ bool code_take_slot(trip_code *code, node *n) {
   if ((!loads && at->opcode != PTX_OP_ST) || at->space != PTX_SHARED || at->guard ||
       at->vector != 1 || (width != 4 && width != 8) ||
       ptx_has_any(at, PTX_MOD_VOLATILE, PTX_MOD_SYS) ||
-      !evaluate(code, address_of(at), 0, &address) || !address.variable)
+      !evaluate(code, n, address_of(at), 0, &address) || !address.variable)
     return false;
   uint32_t data = register_in(&at->operands[!loads]);
   shared_slot wanted = {address.variable, address.terms[3], {.width = width}};

@@ -131,10 +131,11 @@ def applications(results: Results, sample: str) -> None:
     for links in ["", work.SLOW_LINKS] if results.on_lanes else [""]:
         devices = results.devices(results.count) + links
         hand = agreeing(results.get(plain(hand_written(sample)), problem, TEAM_DEVICES=devices), whole)
-        ours = agreeing(results.get(translated(sample), problem, MGPU_DEVICES=devices), whole)
-        ratio = hand.time.median / ours.time.median
         show(f"by hand, {devices}", str(hand.time))
-        show(f"translated, {devices}", f"{ours.time}{ratio:.3f}x as fast{at_least(ratio, work.OF_HAND_WRITTEN)}")
+        for mode in "always", "auto":
+            ours = agreeing(results.get(translated(sample), problem, MGPU_DEVICES=devices, MGPU_SPLIT=mode), whole)
+            ratio = hand.time.median / ours.time.median
+            show(f"  translated, {mode}", f"{ours.time}{ratio:.3f}x as fast{at_least(ratio, work.OF_HAND_WRITTEN)}")
 
 
 def handwritten(results: Results, sample: str) -> None:

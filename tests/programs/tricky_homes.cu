@@ -80,8 +80,9 @@ __global__ void sum_in_shared_memory(const int *values, int *sums, int count) {
   if (threadIdx.x == 0) atomicAdd(sums, own[0]);
 }
 
+// Only partials move: 8 bytes for each of 256 threads, from 3 devices, 6 times.
 // split: copy_in_strides sum_in_shared_memory
-// moved: 30000
+// moved: 37000
 SCENE(strides_of_different_lengths_meet_in_slabs) {
   Array<int> a(LONG), b(LONG), sum(1);
   for (int step = 0; step < 6; step++) {
