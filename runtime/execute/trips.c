@@ -88,7 +88,6 @@ const reason *trips_why_not_ready(const launch_op *l) {
 }
 
 // Whether the groups share out its largest array in slabs, and little else has to be on them all.
-
 static cudaError_t is_to_group(launch_op *l, bool *out) {
   launch_plan *whole, *groups;
   *out = false;

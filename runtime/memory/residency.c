@@ -141,7 +141,7 @@ static cudaError_t back(stream_op *op, int device, byte_range addresses) {
 
 bool residency_keep(const allocation *a, const bytemap *users) {
   uint64_t missing = 0;
-  for (bytemap_cursor at = {.map = users}; a->kind == IN_WINDOW && bytemap_next(&at);) {
+  for (bytemap_cursor at = {.map = users}; a->kind == IN_WINDOW && bytemap_next_cover(&at);) {
     byte_rect stretches = stretches_of(a, at.rect);
     for (uint64_t row = 0; row < stretches.rows; row++)
       EACH_DEVICE (device, at.value)
@@ -155,7 +155,7 @@ void residency_keep_all(const allocation *a, int device) {
 }
 
 cudaError_t residency_back(stream_op *op, const allocation *a, const bytemap *users) {
-  for (bytemap_cursor at = {.map = users}; a->kind == IN_WINDOW && bytemap_next(&at);) {
+  for (bytemap_cursor at = {.map = users}; a->kind == IN_WINDOW && bytemap_next_cover(&at);) {
     byte_rect stretches = stretches_of(a, at.rect);
     for (uint64_t row = 0; row < stretches.rows; row++)
       EACH_DEVICE (device, at.value) TRY(back(op, device, rect_row(stretches, row)));

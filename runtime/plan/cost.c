@@ -147,7 +147,7 @@ double plan_halo_share(const plan *p) {
   double largest = 0;
   LIST_EACH (use, p->uses) {
     uint64_t halos = 0, all = bytemap_bytes(&use->wanted);
-    for (bytemap_cursor at = {.map = &use->wanted}; bytemap_next(&at);)
+    for (bytemap_cursor at = {.map = &use->wanted}; bytemap_next_amount(&at);)
       if (at.value >> lowest_of(at.value) == 3) halos += rect_bytes(at.rect);
     if (halos < all / 2) largest = fmax(largest, (double)halos / (double)all);
   }
@@ -157,7 +157,7 @@ double plan_halo_share(const plan *p) {
 double plan_replicated_bytes(const plan *p) {
   double bytes = 0;
   LIST_EACH (use, p->uses) {
-    for (bytemap_cursor at = {.map = &use->wanted}; bytemap_next(&at);)
+    for (bytemap_cursor at = {.map = &use->wanted}; bytemap_next_amount(&at);)
       bytes += (double)rect_bytes(at.rect) * (size_of(at.value) - 1);
   }
   return bytes;

@@ -7,7 +7,7 @@ enum { MAX_MERGES_OF_A_USE = 256, WIDEST_STORE = 16 };
 #define SHARED_MERGE_BYTES MIB
 
 bool any_overlap(const bytemap *sets) {
-  for (bytemap_cursor at = {.map = sets}; bytemap_next(&at);)
+  for (bytemap_cursor at = {.map = sets}; bytemap_next_amount(&at);)
     if (has_several(at.value)) return true;
   return false;
 }

@@ -5,7 +5,7 @@ enum { ALIGNMENT = 256 };
 
 uint64_t memory_for(const allocation *a, const bytemap *users, int device) {
   bytemap spans = {0};
-  for (bytemap_cursor at = {.map = users}; a->kind == IN_WINDOW && bytemap_next(&at);) {
+  for (bytemap_cursor at = {.map = users}; a->kind == IN_WINDOW && bytemap_next_cover(&at);) {
     byte_rect stretches = stretches_of(a, at.rect);
     for (uint64_t row = 0; at.value & set_of(device) && row < stretches.rows; row++)
       bytemap_set(&spans, rect_row(stretches, row), 1);

@@ -76,7 +76,7 @@ static bool take_tally(const policy *all, const plan *p, const plan_use *use, vi
   if (!use->allocation->homes.count || !can_have_homes(p, use)) return false;
   if (!pair_with_homes(&both, use, how)) bytemap_free(&both);
   *out = (tally){0};
-  for (bytemap_cursor at = {.map = &both}; bytemap_next(&at);) {
+  for (bytemap_cursor at = {.map = &both}; bytemap_next_amount(&at);) {
     uint64_t user = (at.value - 1) % MAX_DEVICES, home = (at.value - 1) >> DEVICE_BITS;
     double bytes = (double)rect_bytes(at.rect);
     out->own[user] += bytes;
@@ -105,8 +105,6 @@ static bool is_balanced(const plan *p) {
   return has_several(p->devices) && size_of(p->devices) >= 64 - __builtin_clzll(p->devices) &&
          p->busiest_instructions * size_of(p->devices) <= tolerated_imbalance * total;
 }
-
-// Whether its slabs are about as large as the homes that they meet, or those are not in use.
 
 double homes_bytes_away(const policy *all, const plan *p) {
   double away = 0;
@@ -246,6 +244,7 @@ static uint64_t division_for(policy *all, const plan *p, bool *is_complete) {
   return id;
 }
 
+// Whether its slabs are about as large as the homes that they meet, or those are not in use.
 static bool prevails(const policy *all, const allocation *a, const slab_list *slabs) {
   uint64_t own = 0, theirs = 0;
   LIST_EACH (s, *slabs) {

@@ -26,10 +26,14 @@ size_t band_span_total(const bytemap *map) {
   return 0;
 }
 
+size_t band_storage_size(const bytemap *map) {
+  return map->count * sizeof(band) + band_span_total(map) * sizeof(span);
+}
+
 bool band_shares_period(const bytemap *map, uint64_t *period) {
   for (size_t i = 0; i < map->count; i++) {
     if (!map->bands[i].period) continue;
-    if (*period && *period != map->bands[i].period) return false;
+    if (map->bands[i].value || (*period && *period != map->bands[i].period)) return false;
     *period = map->bands[i].period;
   }
   return true;
@@ -74,18 +78,12 @@ static inline band *push_band(builder *map) {
   return map->failed ? NULL : &map->bands[map->count++];
 }
 
-static bool absent_throughout(const pattern *source, uint64_t begin, uint64_t end) {
-  if (begin == end) return true;
-  run first = pattern_at(source, begin);
-  return !first.value && first.range.end >= end;
-}
-
 // Lets the last band, which repeats, go on into a run. Returns where the rest of the run begins.
 static uint64_t extend_forward(builder *map, byte_range range, uint64_t value) {
   band *last = &map->bands[map->count - 1];
   pattern own = pattern_of_band(last, map->spans.items);
   run next = pattern_at(&own, range.begin);
-  if (next.value != value || !absent_throughout(&own, last->range.end, range.begin))
+  if (next.value != value || !pattern_is_absent(&own, (byte_range){last->range.end, range.begin}))
     return range.begin;
   return last->range.end = lesser(next.range.end, range.end);
 }
@@ -95,7 +93,9 @@ static uint64_t extend_backward(builder *map, uint64_t begin, const pattern *sou
   while (map->count && !map->bands[map->count - 1].period) {
     band *last = &map->bands[map->count - 1];
     run before = pattern_at(source, last->range.end - 1);
-    if (before.value != last->value || !absent_throughout(source, last->range.end, begin)) break;
+    if (before.value != last->value ||
+        !pattern_is_absent(source, (byte_range){last->range.end, begin}))
+      break;
     if (before.range.begin > last->range.begin) return last->range.end = before.range.begin;
     begin = last->range.begin;
     map->count--;
@@ -104,23 +104,22 @@ static uint64_t extend_backward(builder *map, uint64_t begin, const pattern *sou
 }
 
 static void add_repeating(builder *map, byte_range range, const pattern *source) {
-  range.begin = extend_backward(map, range.begin, source);
-  pattern newest = {source->period, 0, map->spans.items + map->newest_pattern,
-                    map->spans.count - map->newest_pattern};
+  if (!is_stack(source)) range.begin = extend_backward(map, range.begin, source);
+  pattern newest = pattern_of_band(&map->newest, map->spans.items);
   if (pattern_same(&newest, source)) {
     band *last = &map->bands[map->count - 1];
-    if (last->period && absent_throughout(source, last->range.end, range.begin)) {
+    if (last->period && pattern_is_absent(source, (byte_range){last->range.end, range.begin})) {
       last->range.end = range.end;
       return;
     }
   } else {
-    map->newest_pattern = map->spans.count;
+    map->newest = (band){range, source->period, source->value, (uint32_t)map->spans.count,
+                         (uint32_t)source->count};
     for (size_t i = 0; i < source->count; i++) push_span(&map->spans, source->spans[i]);
   }
   band *added = push_band(map);
-  if (added)
-    *added =
-        (band){range, source->period, 0, (uint32_t)map->newest_pattern, (uint32_t)source->count};
+  map->newest.range = range;
+  if (added) *added = map->newest;
 }
 
 // The distance at which FOLD_BANDS bands repeat in groups of `group`, or zero.
@@ -170,10 +169,10 @@ void builder_add_run(builder *map, byte_range range, uint64_t value) {
   if (!value || range.begin >= range.end || map->failed) return;
   if (map->count) {
     band *last = &map->bands[map->count - 1];
-    if (last->period) {
+    if (last->period && !last->value) {
       range.begin = extend_forward(map, range, value);
       if (range.begin == range.end) return;
-    } else if (last->range.end == range.begin && last->value == value) {
+    } else if (!last->period && last->range.end == range.begin && last->value == value) {
       last->range.end = range.end;
       return;
     }
@@ -189,8 +188,20 @@ static byte_range without_absent_ends(byte_range range, const pattern *source) {
                       last.value ? range.end : last.range.begin};
 }
 
+static void add_stack(builder *map, byte_range range, const pattern *stack) {
+  byte_range planes = whole_periods(range, stack->period);
+  if (range_length(planes) / 2 < stack->period) planes = (byte_range){range.end, range.end};
+  builder_add_unstacked(map, (byte_range){range.begin, planes.begin}, stack);
+  if (planes.begin < planes.end && !map->failed) add_repeating(map, planes, stack);
+  builder_add_unstacked(map, (byte_range){planes.end, range.end}, stack);
+}
+
 void builder_add(builder *map, byte_range range, const pattern *source) {
   if (range.begin >= range.end || map->failed) return;
+  if (is_stack(source)) {
+    add_stack(map, range, source);
+    return;
+  }
   if (source->period) {
     range = without_absent_ends(range, source);
     if (range.begin < range.end && range_length(range) / 2 >= source->period) {
@@ -202,6 +213,42 @@ void builder_add(builder *map, byte_range range, const pattern *source) {
     run next = pattern_at(source, range.begin);
     builder_add_run(map, (byte_range){range.begin, lesser(next.range.end, range.end)}, next.value);
     range.begin = next.range.end;
+  }
+}
+
+// Periods start at multiples of their length, so a pattern that moves must be turned.
+static void add_turned(builder *map, byte_range range, const pattern *own, uint64_t origin) {
+  if (!is_stack(own)) {
+    span_list list;
+    span_list_start(&list);
+    pattern_list(own, origin, &list);
+    pattern turned = pattern_of_list(&list);
+    map->failed |= list.failed;
+    builder_add(map, range, &turned);
+    span_list_free(&list);
+    return;
+  }
+  builder turning;
+  bytemap plane = plane_of(own), turned = {0};
+  builder_start(&turning, SIZE_MAX);
+  builder_add_moved(&turning, &plane, (byte_range){origin, own->period}, -(int64_t)origin);
+  builder_add_moved(&turning, &plane, (byte_range){0, origin}, (int64_t)(own->period - origin));
+  map->failed |= !builder_finish(&turning, &turned);
+  builder_add_planes(map, range, own->period, &turned);
+  bytemap_free(&turned);
+}
+
+void builder_add_moved(builder *map, const bytemap *source, byte_range within, int64_t distance) {
+  for (size_t i = band_after(source, within.begin);
+       i < source->count && source->bands[i].range.begin < within.end; i++) {
+    byte_range range = {greater(source->bands[i].range.begin, within.begin) + (uint64_t)distance,
+                        lesser(source->bands[i].range.end, within.end) + (uint64_t)distance};
+    pattern own = pattern_in_map(source, i);
+    int64_t turn = own.period ? distance % (int64_t)own.period : 0;
+    if (turn)
+      add_turned(map, range, &own, (own.period - (uint64_t)turn) % own.period);
+    else
+      builder_add(map, range, &own);
   }
 }
 

@@ -24,8 +24,20 @@ static size_t span_holding(const pattern *repeating, uint64_t phase) {
   return low;
 }
 
+// A run ends with its plane.
+static run stack_at(const pattern *stack, uint64_t offset) {
+  bytemap plane = plane_of(stack);
+  uint64_t phase = offset % stack->period, origin = offset - phase;
+  byte_range around;
+  uint64_t value = bytemap_at(&plane, phase, &around);
+  return (run){{origin + around.begin,
+                origin + lesser(lesser(around.end, stack->period), UINT64_MAX - origin)},
+               value};
+}
+
 run pattern_at(const pattern *source, uint64_t offset) {
   if (!source->period) return (run){{0, UINT64_MAX}, source->value};
+  if (is_stack(source)) return stack_at(source, offset);
   const span *spans = source->spans;
   uint64_t phase = offset % source->period;
   size_t index = span_holding(source, phase), last = source->count - 1;
@@ -37,6 +49,31 @@ run pattern_at(const pattern *source, uint64_t offset) {
   }
   return (run){{offset - lesser(behind, offset), offset + lesser(ahead, UINT64_MAX - offset)},
                spans[index].value};
+}
+
+bool pattern_is_absent(const pattern *source, byte_range range) {
+  if (range.begin == range.end) return true;
+  run first = pattern_at(source, range.begin);
+  return !first.value && first.range.end >= range.end;
+}
+
+double pattern_runs(const pattern *repeating) {
+  if (!is_stack(repeating)) return (double)repeating->count;
+  bytemap plane = plane_of(repeating);
+  double runs = 0;
+  for (const band *each = plane.bands; each < plane.bands + plane.count; each++)
+    runs += each->period
+                ? (double)range_length(each->range) / (double)each->period * each->span_count
+                : 2;
+  return runs;
+}
+
+void pattern_list(const pattern *repeating, uint64_t origin, span_list *list) {
+  for (uint64_t at = 0; at < repeating->period;) {
+    run next = pattern_at(repeating, origin + at);
+    at = lesser(next.range.end - origin, repeating->period);
+    span_list_add(list, at, next.value);
+  }
 }
 
 bool pattern_same(const pattern *a, const pattern *b) {

@@ -105,7 +105,7 @@ static bool may_have_gaps(const bytemap *set) {
 bool fill_gaps(bytemap *out, const bytemap *set) {
   bytemap filled = {0};
   for (int round = 0; round < ROUNDS; round++) {
-    if (!fill_between_runs(&filled, round ? &filled : set) ||
+    if (!stacks_undo(&filled, round ? &filled : set) || !fill_between_runs(&filled, &filled) ||
         (filled.count > 1 && !fill_between_patterns(&filled))) {
       bytemap_free(&filled);
       return false;
@@ -121,6 +121,7 @@ bool fill_gaps(bytemap *out, const bytemap *set) {
 static bool fills_to_hull(const bytemap *set) {
   for (size_t i = 0; i < set->count; i++) {
     pattern own = pattern_in_map(set, i);
+    if (is_stack(&own)) return false;
     for (size_t j = 0; j < own.count; j++)
       if (!ends_up_present(&own, j)) return false;
     if (!i) continue;

@@ -1,4 +1,4 @@
-// A map from byte offsets to 64-bit values, compact when the bytes form runs or strided runs.
+// A map from byte offsets to 64-bit values, compact when the bytes form runs, rows or boxes.
 // Zero means absent, and a zeroed struct is the empty map. A footprint is a map whose values are
 // 1; the directory is one whose values are sets of devices.
 //
@@ -89,7 +89,10 @@ typedef struct {
   const bytemap *map;
   byte_rect rect;
   uint64_t value;
-  size_t band, step;
+  size_t band, plane_band, step, copy;
 } bytemap_cursor;
 
 bool bytemap_next(bytemap_cursor *at);
+// These take no more steps for a box with more rows or planes.
+bool bytemap_next_cover(bytemap_cursor *at);  // a rectangle may hold other bytes too
+bool bytemap_next_amount(bytemap_cursor *at); // only its number of bytes means anything

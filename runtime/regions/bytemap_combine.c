@@ -1,6 +1,9 @@
 // Combining two bytemaps: one sweep over the ranges in which neither changes its pattern.
 #include "runtime/regions/band.h"
 
+// A period that holds this many of another is taken for a plane of rows.
+enum { ROWS_OF_A_PLANE = 16 };
+
 // Clashing periods can visit many runs and still leave few, so the visits are limited too.
 enum { MAX_CLASH_RUNS = 16 * BYTEMAP_MAX_SPANS };
 
@@ -8,6 +11,7 @@ typedef struct {
   bytemap_rule *rule;
   uint64_t operand;
   uint64_t clash_runs;
+  bool is_plane; // so its result may hold no stack
   builder result;
 } combination;
 
@@ -48,7 +52,7 @@ static void add_with_period(combination *job, byte_range range, const pattern *a
 }
 
 static double runs_in(const pattern *repeating, double bytes) {
-  return bytes / (double)repeating->period * (double)repeating->count;
+  return bytes / (double)repeating->period * pattern_runs(repeating);
 }
 
 // Takes the pattern with fewer runs apart, and keeps the other's period within each of its runs.
@@ -71,7 +75,7 @@ static void add_clashing(combination *job, byte_range range, const pattern *a, c
   double length = (double)range_length(range);
   const pattern *coarser = runs_in(a, 1) < runs_in(b, 1) ? a : b, *finer = coarser == a ? b : a;
   double all_runs = runs_in(a, length) + runs_in(b, length);
-  double cost = (runs_in(coarser, length) + 1) * (double)finer->count;
+  double cost = (runs_in(coarser, length) + 1) * pattern_runs(finer);
   if (cost > all_runs) cost = all_runs;
 
   uint64_t common;
@@ -114,11 +118,69 @@ static pattern pattern_in_sweep(const sweep *side, const band *item) {
   return item == &ABSENT ? (pattern){0} : pattern_of_band(item, (const span *)side->end);
 }
 
+static void add_maps(combination *job, const bytemap *a, const bytemap *b, byte_range within);
+
+static void add_unstacked(combination *job, byte_range range, const pattern *a, const pattern *b) {
+  bytemap flat[2] = {{0}, {0}};
+  for (int side = 0; side < 2; side++) {
+    builder map;
+    builder_start(&map, SIZE_MAX);
+    builder_add_unstacked(&map, range, side ? b : a);
+    job->result.failed |= !builder_finish(&map, &flat[side]);
+  }
+  add_maps(job, &flat[0], &flat[1], range);
+  bytemap_free(&flat[0]);
+  bytemap_free(&flat[1]);
+}
+
+// One plane stands for all the whole ones.
+static void add_by_planes(combination *job, byte_range range, const pattern *a, const pattern *b) {
+  uint64_t period = greater(a->period, b->period);
+  byte_range planes = whole_periods(range, period);
+  add_unstacked(job, (byte_range){range.begin, planes.begin}, a, b);
+  if (planes.begin < planes.end) {
+    combination one = {job->rule, job->operand, job->clash_runs, .is_plane = true};
+    bytemap plane = {0};
+    builder_start(&one.result, job->result.limit);
+    add_unstacked(&one, (byte_range){0, period}, a, b);
+    job->result.failed |= !builder_finish(&one.result, &plane);
+    job->clash_runs = one.clash_runs;
+    builder_add_planes(&job->result, planes, period, &plane);
+    bytemap_free(&plane);
+  }
+  add_unstacked(job, (byte_range){planes.end, range.end}, a, b);
+}
+
+static bool go_by_planes(const combination *job, byte_range range, const pattern *longer,
+                         const pattern *shorter) {
+  if (is_stack(shorter)) return shorter->period == longer->period;
+  if (shorter->period && longer->period % shorter->period) return false;
+  return is_stack(longer) || (!job->is_plane && shorter->period &&
+                              longer->period / shorter->period >= ROWS_OF_A_PLANE &&
+                              range_length(range) / 3 >= longer->period);
+}
+
 static void add_repeating(combination *job, byte_range range, pattern a, pattern b) {
-  if (a.period && b.period && a.period != b.period)
+  if (a.period > b.period ? go_by_planes(job, range, &a, &b) : go_by_planes(job, range, &b, &a))
+    add_by_planes(job, range, &a, &b);
+  else if (a.period && b.period && a.period != b.period)
     add_clashing(job, range, &a, &b);
   else
     add_with_period(job, range, &a, &b, greater(a.period, b.period));
+}
+
+static void add_maps(combination *job, const bytemap *a, const bytemap *b, byte_range within) {
+  sweep in_a = sweep_from(a, within.begin), in_b = sweep_from(b, within.begin);
+  for (uint64_t begin = within.begin, end; begin < within.end && !job->result.failed; begin = end) {
+    end = within.end;
+    const band *from_a = sweep_to(&in_a, begin, &end), *from_b = sweep_to(&in_b, begin, &end);
+    if (from_a->period || from_b->period)
+      add_repeating(job, (byte_range){begin, end}, pattern_in_sweep(&in_a, from_a),
+                    pattern_in_sweep(&in_b, from_b));
+    else
+      builder_add_run(&job->result, (byte_range){begin, end},
+                      job->rule(from_a->value, from_b->value, job->operand));
+  }
 }
 
 static bool combine_within(bytemap *out, const bytemap *a, const bytemap *b, byte_range within,
@@ -127,19 +189,12 @@ static bool combine_within(bytemap *out, const bytemap *a, const bytemap *b, byt
   job.rule = rule;
   job.operand = operand;
   job.clash_runs = 0;
+  job.is_plane = false;
   builder_start(&job.result, limit);
-  sweep in_a = sweep_from(a, within.begin), in_b = sweep_from(b, within.begin);
-  for (uint64_t begin = within.begin, end; begin < within.end && !job.result.failed; begin = end) {
-    end = within.end;
-    const band *from_a = sweep_to(&in_a, begin, &end), *from_b = sweep_to(&in_b, begin, &end);
-    if (from_a->period || from_b->period)
-      add_repeating(&job, (byte_range){begin, end}, pattern_in_sweep(&in_a, from_a),
-                    pattern_in_sweep(&in_b, from_b));
-    else
-      builder_add_run(&job.result, (byte_range){begin, end},
-                      rule(from_a->value, from_b->value, operand));
-  }
-  return builder_finish(&job.result, out);
+  add_maps(&job, a, b, within);
+  if (!builder_finish(&job.result, out)) return false;
+  stacks_form(out);
+  return true;
 }
 
 // Plain maps of any size combine: only growth beyond the operands counts against the limit.

@@ -101,7 +101,9 @@ static bool sweep(bytemap *out, overlay *job, uint64_t period) {
       at = next.range.end;
     }
   }
-  return builder_finish(&job->result, out);
+  if (!builder_finish(&job->result, out)) return false;
+  stacks_form(out);
+  return true;
 }
 
 static uint64_t with_label(uint64_t labels, uint64_t present, uint64_t label) {

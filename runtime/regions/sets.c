@@ -46,12 +46,12 @@ bool sets_override(bytemap *out, const bytemap *sets, const bytemap *newer) {
 
 uint64_t sets_union(const bytemap *sets) {
   uint64_t all = 0;
-  for (bytemap_cursor at = {.map = sets}; bytemap_next(&at);) all |= at.value;
+  for (bytemap_cursor at = {.map = sets}; bytemap_next_amount(&at);) all |= at.value;
   return all;
 }
 
 void sets_add_bytes(const bytemap *sets, uint64_t bytes[MAX_DEVICES]) {
-  for (bytemap_cursor at = {.map = sets}; bytemap_next(&at);)
+  for (bytemap_cursor at = {.map = sets}; bytemap_next_amount(&at);)
     EACH_DEVICE (device, at.value) bytes[device] += rect_bytes(at.rect);
 }
 

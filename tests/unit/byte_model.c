@@ -27,10 +27,20 @@ static void check_runs(const bytemap *map, const byte_model *model) {
   }
 }
 
+static void check_covers(const bytemap *map, const byte_model *model) {
+  bool covered[MODEL_BYTES] = {0};
+  for (bytemap_cursor at = {.map = map}; bytemap_next_cover(&at);)
+    for (uint64_t row = 0; row < at.rect.rows; row++)
+      for (uint64_t i = rect_row(at.rect, row).begin; i < rect_row(at.rect, row).end; i++)
+        covered[i] |= model->values[i] == at.value;
+  for (size_t i = 0; i < MODEL_BYTES; i++) CHECK(covered[i] || !model->values[i]);
+}
+
 void model_of_map(byte_model *out, const bytemap *map) {
   memset(out, 0, sizeof *out);
   for (bytemap_cursor at = {.map = map}; bytemap_next(&at);) paint(out, at.rect, at.value);
   check_runs(map, out);
+  check_covers(map, out);
   uint64_t bytes = 0;
   byte_range hull = {0, 0};
   for (uint64_t offset = 0; offset < MODEL_BYTES; offset++) {
@@ -39,6 +49,8 @@ void model_of_map(byte_model *out, const bytemap *map) {
     hull.end = offset + 1;
   }
   CHECK_EQUAL(bytemap_bytes(map), bytes);
+  for (bytemap_cursor at = {.map = map}; bytemap_next_amount(&at);) bytes -= rect_bytes(at.rect);
+  CHECK_EQUAL(bytes, 0);
   CHECK_EQUAL(bytemap_hull(map).begin, hull.begin);
   CHECK_EQUAL(bytemap_hull(map).end, hull.end);
 }

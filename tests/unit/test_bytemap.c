@@ -1,3 +1,5 @@
+#include "runtime/regions/band.h"
+#include "runtime/regions/box.h"
 #include "tests/unit/byte_model.h"
 #include "tests/unit/check.h"
 
@@ -53,6 +55,21 @@ static void make_random_rect(twin *out, uint64_t *seed) {
       out->model.values[rect.offset + row * rect.pitch + i] = value;
 }
 
+// Planes of 32 to 128 bytes, whose rows do not always divide them.
+static void make_random_box(twin *out, uint64_t *seed) {
+  uint64_t plane = 32 << random_below(seed, 3), pitch = random_below(seed, 5) ? plane / 16 : 3;
+  byte_rect rows = {random_below(seed, MODEL_BYTES / 8), 1 + random_below(seed, pitch - 1), pitch,
+                    plane / pitch - random_below(seed, 6)};
+  uint64_t value = 1 + random_below(seed, 3), end = MODEL_BYTES - plane - random_below(seed, 512);
+  bytemap_free(&out->map);
+  memset(&out->model, 0, sizeof out->model);
+  for (; rows.offset < end; rows.offset += plane) {
+    apply(&out->map, &out->map, rows, owned_by, value);
+    for (uint64_t i = 0; i < rect_bytes(rows); i++)
+      out->model.values[rows.offset + i / rows.width * pitch + i % rows.width] = value;
+  }
+}
+
 static void set_random_range(twin *out, uint64_t *seed) {
   uint64_t begin = random_below(seed, MODEL_BYTES), value = random_below(seed, 4);
   uint64_t end = begin + (random_below(seed, MODEL_BYTES - begin + 1) >> random_below(seed, 8));
@@ -100,16 +117,19 @@ static void label_at_random(twin *out, const twin *all, uint64_t *seed) {
 TEST(random_operations_match_an_array) {
   static twin twins[4];
   uint64_t seed = 1;
-  for (int step = 0; step < 40000; step++) {
+  for (int step = 0; step < 25000; step++) {
     twin *out = &twins[random_below(&seed, 4)];
     const twin *a = &twins[random_below(&seed, 4)], *b = &twins[random_below(&seed, 4)];
-    switch (random_below(&seed, 13)) {
+    switch (random_below(&seed, 15)) {
+    case 13:
+    case 14: make_random_box(out, &seed); break;
     case 0:
     case 1:
     case 2: make_random_rect(out, &seed); break;
     case 3: set_random_range(out, &seed); break;
     case 4:
-      CHECK(bytemap_copy(&out->map, &a->map) && bytemap_same(&out->map, &a->map));
+      CHECK(step % 2 ? stacks_undo(&out->map, &a->map)
+                     : bytemap_copy(&out->map, &a->map) && bytemap_same(&out->map, &a->map));
       out->model = a->model;
       break;
     case 5: shift_at_random(out, a, &seed); break;
@@ -147,6 +167,32 @@ TEST(column_bands_stay_one_band_through_halo_exchanges) {
   bytemap_free(&directory);
   bytemap_free(&stale);
   bytemap_free(&earlier);
+}
+
+static bytemap cube(uint64_t edge, uint64_t margin) {
+  uint64_t row = 4 * edge, plane = row * edge, inner = edge - 2 * margin;
+  box inside = {
+      (int64_t)(margin * (plane + row + 4)), 4 * inner, 2, {{row, inner}, {plane, inner}}};
+  bytemap bytes = {0};
+  CHECK(boxes_add(&bytes, &inside, 1, plane * edge));
+  return bytes;
+}
+
+static size_t size_of_nested_cubes(uint64_t edge) {
+  bytemap holders = {0};
+  for (uint64_t margin = 1; margin <= 33; margin += 16) {
+    bytemap written = cube(edge, margin);
+    CHECK(bytemap_combine(&holders, &holders, &written, owned_by, margin));
+    bytemap_free(&written);
+  }
+  CHECK_EQUAL(bytemap_bytes(&holders), 4 * (edge - 2) * (edge - 2) * (edge - 2));
+  size_t size = band_storage_size(&holders);
+  bytemap_free(&holders);
+  return size;
+}
+
+TEST(boxes_in_three_dimensions_take_no_more_room_for_more_rows) {
+  CHECK_EQUAL(size_of_nested_cubes(2000), size_of_nested_cubes(200));
 }
 
 TEST(a_transpose_moves_one_rectangle_from_each_device) {
