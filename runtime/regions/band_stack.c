@@ -6,8 +6,9 @@
 // A plane with no more runs than this is cheap enough as a list of spans.
 enum { FEW_RUNS = 16 };
 
-// This many bands become a stack, if they repeat a plane of at most MOST_IN_A_PLANE.
-enum { BANDS_TO_STACK = 24, MOST_IN_A_PLANE = 8 };
+// This many bands become a stack, if they repeat a plane of at most MOST_IN_A_PLANE. So does a band
+// with this many spans, which are likely to be rows.
+enum { BANDS_TO_STACK = 24, MOST_IN_A_PLANE = 8, SPANS_TO_STACK = 80 };
 
 static void add_as_spans(builder *map, byte_range range, const pattern *stack) {
   span_list list;
@@ -72,6 +73,8 @@ typedef struct {
 } series;
 
 static series series_from(const bytemap *map, size_t first) {
+  if (!map->bands[first].value && map->bands[first].span_count >= SPANS_TO_STACK)
+    return (series){first + 1, map->bands[first].period};
   if (!map->bands[first].period || first + BANDS_TO_STACK > map->count) return (series){0};
   for (size_t group = 1; group <= MOST_IN_A_PLANE; group++) {
     series found = {first + group,
@@ -95,7 +98,7 @@ static void add_series(builder *out, const bytemap *map, byte_range planes, uint
 }
 
 void stacks_form(bytemap *map) {
-  if (map->count < BANDS_TO_STACK) return;
+  if (map->count < BANDS_TO_STACK && band_span_total(map) < SPANS_TO_STACK) return;
   builder stacked;
   uint64_t done = 0;
   builder_start(&stacked, SIZE_MAX);
