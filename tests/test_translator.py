@@ -26,7 +26,7 @@ def translate(folder, source, *flags):
 def check_marked(folder, marked, *flags):
     """Translates `marked` without its marks, and expects each to have become its edit."""
     edits = {"@D": ", mgpu_part mgpu_ = {}", "@P": ", mgpu_part mgpu_", "@B": " MGPU_OFFSET_BLOCKS(mgpu_);",
-             "@(": "MGPU_FOR_EACH_DEVICE(", "@)": ")", "@cuda": "mgpu"}
+             "@A": "MGPU_ALLOCATES; ", "@(": "MGPU_FOR_EACH_DEVICE(", "@)": ")", "@cuda": "mgpu"}
     marks = re.compile("|".join(map(re.escape, edits)))
     source = marks.sub(lambda mark: "cuda" if mark[0] == "@cuda" else "", marked)
     got, wanted = translate(folder, source, *flags), marks.sub(lambda mark: edits[mark[0]], marked)
@@ -130,7 +130,10 @@ def test_leaves_kernel_alone(folder, source):
     "assert((k<<<1, 2>>>(), 1));",
     "\n#define SAY(x) puts(#x)\n#define SHOW(x) SAY(x)\n#define L k<<<1, 2>>>()\nSHOW(L);",
     'puts("k<<<1, 2>>>(x)"); operator<<<T>(a, v<w<x<y>>>(1));',
-    "@cudaMalloc(&p, 4); if (::@cudaFree(p)) puts(cudaGetErrorString(e)); cudaMallocSomething(1);",
+    "if (x) { @Aint e = @cudaMalloc(&p, 4) + @cudaMalloc(&q, 4); } else @cudaMalloc(&p, 8);",
+    "\n#define CHECK(e) report(e, #e)\nint n; @ACHECK(cudaMalloc(&p, 4));",
+    "\n#define OTHERWISE else\nif (x) g(); OTHERWISE @cudaMalloc(&p, 4); do g(); while (@cudaMalloc(&p, 4));",
+    "@A@cudaMalloc(&p, 4); if (::@cudaFree(p)) puts(cudaGetErrorString(e)); cudaMallocSomething(1);",
     "\n#define CHECK(e) do { if ((e) != 0) printf(\"%d\", __LINE__); } while (0)\nCHECK(@cudaFree(p));",
     "\n#define CHECK(e) report(e, #e)\n#define OUTER(e) CHECK(e)\nCHECK(cudaFree(p)); OUTER(cudaFree(p));",
     "\n#define CHECK(e) assert(!(e))\nCHECK(cudaFree(p)); UNSEEN(cudaFree(p));",
@@ -147,7 +150,7 @@ def test_the_sources_above_seed_the_fuzzer(folder):
     corpus = Path(os.environ.get("TEST_CORPUS", folder))
     tests = (test_rewrites_kernel, test_leaves_kernel_alone, test_host_code)
     sources = [row if isinstance(row, str) else row[0] for test in tests for row in test.pytestmark[0].args[1]]
-    write(corpus, {f"seed{n}": re.sub(r"@[DPB()]?", "", source) for n, source in enumerate(sources)})
+    write(corpus, {f"seed{n}": re.sub(r"@[ADPB()]?", "", source) for n, source in enumerate(sources)})
     assert "__global__" in (corpus / "seed0").read_text()
 
 

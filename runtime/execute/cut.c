@@ -28,6 +28,8 @@ static cudaError_t try_layout(const launch_op *l, const layout *cut, split *out)
   return cudaSuccess;
 }
 
+// Work that its data makes uneven is dealt in turn from the first launch, which may be the only
+// one, if moving that data would be little beside it.
 static cudaError_t deal_if_uneven(const launch_op *l, split *found) {
   const uint32_t *grid = l->request->grid;
   const plan *p = &found->planned->plan;
@@ -222,7 +224,7 @@ static cudaError_t try_last_cut(launch_op *l, int width, split *out, bool *stand
   if (cut->upheavals != program_policy.upheavals && homes_bytes_away(&program_policy, p) > 0)
     return cudaSuccess;
   cut->upheavals = program_policy.upheavals;
-  cut->moving = moves_much(p) ? cut->moving + 1 : 0;
+  cut->moving = !moves_much(p) ? 0 : cut->has_claimed ? cut->moving + 1 : 1;
   *stands = !cut->moving || has_several(cut->moving);
   return cudaSuccess;
 }

@@ -14,9 +14,6 @@
 #include "runtime/memory/window.h"
 #include "runtime/order/span.h"
 
-// Enters a run in its row, and says how to time its parts. Any launch takes `least_work`, which is
-// all that is known of one without a plan.
-
 static void explain_no_room(const operation *o, int device, uint64_t needed) {
   notice("%s does not fit: it needs %.1f MiB on device %d, which has %.1f MiB, and the program has "
          "allocated %.1f MiB of %.1f MiB in all",

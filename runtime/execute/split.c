@@ -18,17 +18,6 @@ static double seconds_to_compile(const kernel *k, const launch_plan *s) {
   return form == AS_COMPILED || (k->code[form] && k->code[form]->tried) ? 0 : for_the_driver;
 }
 
-// Work that its data makes uneven is dealt in turn from the first launch, which may be the only
-// one, if moving that data would be little beside it.
-
-// Where some blocks have more data than others, equal shares of the blocks miss the equal shares of
-// the data that other kernels leave, and the difference moves at every launch.
-
-// The slowest-varying axis comes first and wins ties, since it usually gives contiguous parts.
-
-// Data that has settled keeps its layout the best, so the others are looked at ever more seldom.
-// Data that has not, as in a loop of transposes, may want another axis at each launch.
-
 static cudaError_t find_with_room(launch_op *l, int width, split *out) {
   bool has_room_whole;
   TRY(cut_find_best(l, width, out));
