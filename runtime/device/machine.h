@@ -22,7 +22,7 @@ typedef struct {
   int count;
   int first_ordinal;              // CUDA's number for the GPU of device 0
   int gpu_count;                  // visible GPUs, in use or not; 0 with CPU devices
-  bool share_variables;           // lanes: a module variable has one address on all of them
+  bool are_lanes;                 // they share one GPU's memory bus, and its module variables
   int multiprocessors;            // of device 0
   uint64_t first_memory;          // all that device 0 has, in use or not
   uint64_t capacity[MAX_DEVICES]; // the bytes that each may map

@@ -142,10 +142,10 @@ static cudaError_t try_axis(search *s, int axis) {
   split tried;
   if (even.width < 2) return cudaSuccess;
   TRY(try_layout(l, tuned->axis == axis && tuned->width == even.width ? tuned : &even, &tried));
-  if (tried.planned && !plan_fits(&tried.planned->plan)) TRY(try_layout(l, &even, &tried));
   if (tried.planned && s->best.planned &&
       plan_pieces(&tried.planned->plan) > greater(PIECES_TOLERATED, 8 * s->pieces))
     return cudaSuccess;
+  if (tried.planned && !plan_fits(&tried.planned->plan)) TRY(try_layout(l, &even, &tried));
   return try_from(s, tried, l->request->grid[axis], layout_is_even(&tried.layout));
 }
 

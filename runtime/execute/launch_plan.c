@@ -114,7 +114,7 @@ static bool add_part(launch_plan *s, part p, footprint *print) {
 static bool add_footprints(launch_plan *s, const part *parts, launch_footprints *prints,
                            const uint8_t *arguments) {
   if ((s->why_opaque = prints->why_opaque)) return true;
-  if (prints->leaks_variable && !devices.share_variables) s->why_first = WHY(LEAKED_VARIABLE);
+  if (prints->leaks_variable && !devices.are_lanes) s->why_first = WHY(LEAKED_VARIABLE);
   s->needs_rebase |= prints->unmovable;
   s->uneven = prints->uneven;
   for (size_t i = 0; i < prints->word_count; i++)

@@ -124,8 +124,7 @@ static cudaError_t track(variable *v, allocation **out) {
   if (!v->allocation) {
     uint64_t address;
     TRY(address_on(v, 0, &address));
-    TRY(allocation_adopt(devices.share_variables ? SHARED : VARIABLE, address, v->size,
-                         &v->allocation));
+    TRY(allocation_adopt(devices.are_lanes ? SHARED : VARIABLE, address, v->size, &v->allocation));
     v->allocation->owner = v;
     v->allocation->locate = locate;
   }

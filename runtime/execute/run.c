@@ -166,8 +166,7 @@ static cudaError_t mirror_all(stream_op *op, plan *p, report_row *row) {
   return status;
 }
 
-// The devices start together, or a wait for a slow one's results would count as mirroring.
-static cudaError_t start_timing_moves(stream_op *op, const plan *p, stopwatch *watch) {
+static cudaError_t start_together(stream_op *op, const plan *p, stopwatch *watch) {
   queue *queues[MAX_DEVICES];
   EACH_DEVICE (device, p->devices) TRY(stream_op_queue(op, device, &queues[device]));
   EACH_DEVICE (device, p->devices) {
@@ -190,8 +189,11 @@ static cudaError_t carry_out(stream_op *op, operation *o, plan *p, bool may_decl
     explain_no_room(o, device, memory_with_scratch(p, scratch, device));
   }
   TRY(status);
-  if (o->timers.mirroring) TRY(start_timing_moves(op, p, o->timers.mirroring));
+  // Else a wait for a slow device's results would count as mirroring.
+  if (o->timers.mirroring) TRY(start_together(op, p, o->timers.mirroring));
   TRY(mirror_all(op, p, row));
+  // A race that blocks always win on an idle GPU may be lost beside another lane's earlier work.
+  if (p->crosses && devices.are_lanes) TRY(start_together(op, p, NULL));
   if (p->merges.count) TRY(merges_prepare(op, p, scratch));
   TRY(o->kind->run_copies ? o->kind->run_copies(o, op) : run_parts(op, o, p, row));
   access_bounds_note_results(p);

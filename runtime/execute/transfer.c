@@ -80,7 +80,7 @@ static cudaError_t issue_copies(const copy_op *c, stream_op *op) {
 static cudaError_t run_copies(operation *o, stream_op *op) {
   const copy_op *c = (const copy_op *)o;
   bool by_threads = (c->from.pageable || c->to.pageable) && has_several(c->plan.devices) &&
-                    !devices.share_variables && rect_bytes(c->to.bytes) >= 8 * MIB;
+                    !devices.are_lanes && rect_bytes(c->to.bytes) >= 8 * MIB;
   if (by_threads) device_submit(BY_THREADS);
   cudaError_t status = issue_copies(c, op);
   if (by_threads) device_submit(BY_THE_CALLER);

@@ -40,7 +40,7 @@ static struct { library_function *create, *destroy, *make, *set_stream; } real;
 
 // The program's own plan will do where it was made in the device's context.
 static bool can_borrow(const user_plan *u, int device, const fft_shape *shape) {
-  return device == 0 && !devices.share_variables && !u->lends_no_area &&
+  return device == 0 && !devices.are_lanes && !u->lends_no_area &&
          memcmp(shape, &u->shape, sizeof *shape) == 0;
 }
 

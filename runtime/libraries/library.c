@@ -60,7 +60,7 @@ cudaError_t library_enter(queue *q, int64_t *native_stream) {
 }
 
 cudaError_t library_settle(int device) {
-  if (devices.share_variables) {
+  if (devices.are_lanes) {
     TRY(queues_finish(BLOCK_LOCKED));
     TRY(CUDA(cudaDeviceSynchronize, ));
   }

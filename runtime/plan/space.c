@@ -1,18 +1,31 @@
 // How much memory a plan needs.
 #include "runtime/plan/plan.h"
 
+#include "runtime/base/sort.h"
+
 enum { ALIGNMENT = 256 };
 
+static int compare_ranges(const void *left, const void *right) {
+  uint64_t a = ((const byte_range *)left)->begin, b = ((const byte_range *)right)->begin;
+  return (a > b) - (a < b);
+}
+
 uint64_t memory_for(const allocation *a, const bytemap *users, int device) {
-  bytemap spans = {0};
+  LIST(byte_range) ranges = {0};
+  uint64_t bytes = 0, end = 0;
+  bool listed = true;
   for (bytemap_cursor at = {.map = users}; a->kind == IN_WINDOW && bytemap_next_cover(&at);) {
     byte_rect stretches = stretches_of(a, at.rect);
     for (uint64_t row = 0; at.value & set_of(device) && row < stretches.rows; row++)
-      bytemap_set(&spans, rect_row(stretches, row), 1);
+      listed &= LIST_ADD(ranges, rect_row(stretches, row));
   }
-  uint64_t bytes = bytemap_bytes(&spans);
-  bytemap_free(&spans);
-  return bytes;
+  if (ranges.count) sort(ranges.items, ranges.count, sizeof(byte_range), compare_ranges);
+  LIST_EACH (next, ranges) {
+    bytes += greater(next->end, end) - greater(next->begin, end);
+    end = greater(next->end, end);
+  }
+  LIST_FREE(ranges);
+  return listed ? bytes : a->size;
 }
 
 uint64_t plan_memory(const plan *p, int device) {

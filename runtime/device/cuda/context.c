@@ -188,7 +188,7 @@ static cudaError_t divide_into_lanes(void) {
       contexts[devices.count].kind = LANE;
       contexts[devices.count].gpu = gpu;
     }
-    devices.share_variables = true;
+    devices.are_lanes = true;
     devices.multiprocessors = (int)lane_resources[0].sm.smCount;
     return cudaSuccess;
   }
@@ -239,7 +239,7 @@ static device_speeds estimate_speeds(void) {
       .seconds_per_call = 4.5e-6,
       .shared_links = shared_links(one_gpu),
       .calls_per_copy = settings.peer ? 1.2 : 2.5,
-      .seconds_to_start = devices.share_variables ? 0.002 : 0.15,
+      .seconds_to_start = devices.are_lanes ? 0.002 : 0.15,
   };
 }
 

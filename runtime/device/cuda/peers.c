@@ -99,7 +99,7 @@ static bool test_pair(int device, int other) {
 }
 
 static bool are_peers(int to, int from, bool may_test) {
-  if (!settings.peer || devices.share_variables) return settings.peer;
+  if (!settings.peer || devices.are_lanes) return settings.peer;
   if (!(tested[to] & set_of(from)) && !may_test) return false;
   if (!(tested[to] & set_of(from)) && cuda_has_peer_access(cuda_gpu(to), cuda_gpu(from)) &&
       test_pair(to, from))

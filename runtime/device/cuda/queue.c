@@ -23,7 +23,7 @@ static void queue_free(device_queue *queue) {
 // Lanes belong to one primary context, so theirs are ordinary copies.
 static bool crosses_contexts(const device_copy *c) {
   return c->to.device != HOST && c->from.device != HOST && c->to.device != c->from.device &&
-         !devices.share_variables;
+         !devices.are_lanes;
 }
 
 static CUresult copy_row(CUstream stream, const device_copy *c, uint64_t row) {
