@@ -133,13 +133,29 @@ static cudaError_t try_following(library_op *j, proposal *best, double least) {
   return cudaSuccess;
 }
 
+// The other ways of a call that recurs are looked at ever more seldom.
+static cudaError_t try_last_plan(library_op *j, proposal *out) {
+  const stage *last = j->methods[j->history->method % j->method_count].stages;
+  plan *p;
+  if (last[1].arrays || array_call_width(&devices, last->arrays, last->axis) < 2)
+    return cudaSuccess;
+  TRY(call_plan(last->arrays, last->axis, &p));
+  if (!has_several(p->runs) || (p->merges.count && builtins_why_not(p->devices)))
+    return cudaSuccess;
+  j->method = j->history->method % j->method_count;
+  *out = (proposal){.plan = p, .price.width = size_of(p->devices)};
+  return cudaSuccess;
+}
+
 // A call is split over all the devices or none. The method of the last call comes first, and stays
 // if its data is in place or nothing is better.
 static cudaError_t propose_split(operation *o, int width, purpose why, proposal *best) {
   library_op *j = (library_op *)o;
   const profile *learnt = &o->timed->profile;
   double least = INFINITY;
-  (void)width, (void)why;
+  (void)width;
+  if (why == TO_RUN && j->method_count) TRY(try_last_plan(j, best));
+  if (best->plan) return cudaSuccess;
   best->why_not = j->why_indivisible ? j->why_indivisible : WHY(TOO_SMALL);
   for (int tried = 0; tried < j->method_count; tried++) {
     int index = (j->history->method + tried) % j->method_count;
@@ -222,7 +238,8 @@ static cudaError_t run_stages(operation *o, proposal *chosen) {
     if (!chosen->why_not && stages[i].axis != NO_AXIS) {
       TRY(call_plan(stages[i].arrays, stages[i].axis, &p));
       bool may_replace = !stages[1].arrays && !has_several(o->timed->profile.launches);
-      homes_confirm(&program_policy, homes_claim(&program_policy, p, may_replace));
+      if (!has_several(p->runs++)) p->division = homes_claim(&program_policy, p, may_replace);
+      homes_confirm(&program_policy, p->division);
       status = run_stage(j, stages[i], -1, p, i == 0);
       if (status == DECLINED) chosen->why_not = WHY(NO_ROOM);
     }

@@ -38,7 +38,7 @@ static void ptx_yyerror(ptx_span *span, void *scanner, ptx_reader *reader, const
 }
 
 %token START_MODULE START_BODY
-%token WORD "name" DOTTED "directive" STRING "string" BODY "body"
+%token WORD "name" DOTTED "directive" STRING "string" BODY "body" BYTES "numbers"
 %token ADDRESS_SIZE ".address_size" ALIAS ".alias" ALIGN ".align" ATTRIBUTE ".attribute"
 %token BRANCHTARGETS ".branchtargets" CALLPROTOTYPE ".callprototype" CALLTARGETS ".calltargets"
 %token ENTRY ".entry" FILE ".file" FUNC ".func" LOC ".loc" PRAGMA ".pragma" SECTION ".section"
@@ -102,6 +102,7 @@ initials: initial | initials ',' initial;
 /* NAME(x) is generic(x), and NUMBER(x) takes one byte of an address. */
 initial:
   constant { variable_initial_value(reader, $1); }
+| BYTES { variable_initial_bytes(reader, @1); } initial
 | WORD offset { variable_initial_address(reader, @1, $2, 0); }
 | generic WORD ')' offset { variable_initial_address(reader, @2, $4, 0); }
 | INTEGER '(' WORD offset ')' { variable_initial_address(reader, @3, $4, $1); }

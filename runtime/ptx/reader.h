@@ -175,6 +175,7 @@ void function_end(ptx_reader *reader, ptx_span heading, ptx_span body);
 // variable.c
 uint64_t variable_dimension(ptx_reader *reader, uint64_t elements, uint64_t length);
 void variable_initial_value(ptx_reader *reader, ptx_operand value);
+void variable_initial_bytes(ptx_reader *reader, ptx_span numbers);
 void variable_initial_address(ptx_reader *reader, ptx_span name, uint64_t addend, uint64_t mask);
 // `elements` is 0 for an array of unstated length. The initialiser read so far is used up.
 ptx_variable variable_make(ptx_reader *reader, ptx_span name, uint64_t elements, ptx_span text);

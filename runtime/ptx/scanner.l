@@ -1,5 +1,6 @@
 /* PTX's tokens, each with its span in the module's text. While a module is skimmed, a function's
-   body or a debug section is one BODY token.
+   body or a debug section is one BODY token. A long series of small numbers, each with its comma, is
+   one BYTES token: cuRAND's headers alone bring a million of them.
 
    States: INITIAL; SKIMMING inside such a body. */
 %top{
@@ -24,6 +25,7 @@ DOTTED    \.{FOLLOWER}+("::"{FOLLOWER}+)*
 HEX       [0-9A-Fa-f]
 EXPONENT  [eE][+-]?[0-9]+
 STRING    \"([^"\\\n]|\\.)*\"
+BYTE      0|[1-9][0-9]{0,2}
 COMMENT   "//".*|"/*"([^*]|\*+[^*/])*\*+"/"
 
 %%
@@ -62,6 +64,8 @@ COMMENT   "//".*|"/*"([^*]|\*+[^*/])*\*+"/"
 0[dD]{HEX}{16}    { yylval->number = strtoull(yytext + 2, NULL, 16); return TOKEN_DOUBLE; }
 [0-9]+(\.[0-9]*{EXPONENT}?|{EXPONENT})  { yylval->number = reader_decimal(reader, yytext); return TOKEN_DOUBLE; }
 (0[xX]{HEX}+|0[bB][01]+|[0-9]+)U?       { yylval->number = reader_integer(reader, yytext); return TOKEN_INTEGER; }
+
+({BYTE}", "){16,}  return TOKEN_BYTES;
 
 "="               { reader->in_initialiser = true; return '='; }
 ";"               { reader->in_initialiser = false; return ';'; }

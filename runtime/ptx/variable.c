@@ -27,6 +27,14 @@ void variable_initial_value(ptx_reader *reader, ptx_operand value) {
   append_bytes(reader, bits);
 }
 
+void variable_initial_bytes(ptx_reader *reader, ptx_span numbers) {
+  for (const char *at = numbers.begin; at < numbers.end; at += sizeof ", " - 1) {
+    ptx_operand number = {.kind = PTX_INTEGER};
+    while (*at != ',') number.value = 10 * number.value + (*at++ - '0');
+    variable_initial_value(reader, number);
+  }
+}
+
 void variable_initial_address(ptx_reader *reader, ptx_span name, uint64_t addend, uint64_t mask) {
   ptx_relocation relocation = {.offset = reader->initial.count,
                                .bytes = (uint8_t)scalar_bytes(reader),
