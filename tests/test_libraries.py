@@ -198,6 +198,8 @@ def test_large_reduction_splits(folder):
     output, report = support.run_on("cpu:4", support.build(SAMPLES / "thrust_sum.cu", folder), values, 1)
     assert output.endswith("\ncorrect\n")
     assert_thrust_splits(report)
+    assert [row["axis"] for row in report["kernels"] if "DeviceReduceKernel" in row["name"]] == ["trips"]
+    assert report["bytes"]["between_devices"] < values / 10
 
 
 @pytest.mark.parametrize("scene", ["cuRAND", "launch", "update"])

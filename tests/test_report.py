@@ -16,7 +16,8 @@ def rows_of(report):
     return {row["name"].split("(")[0]: row for row in report["kernels"]}
 
 
-@pytest.mark.parametrize("name, value", [("MGPU_DEVICES", "cpu:many"), ("MGPU_SPLIT", "yes"), ("MGPU_MEMORY", "lots"), ("MGPU_REPORT", "out.txt")])
+@pytest.mark.parametrize("name, value", [*(("MGPU_DEVICES", bad) for bad in ["cpu:many", "cpu:2@3G", "lanes:8@3", "lanes:8@0G", "lanes:8@3GB"]),
+                                         ("MGPU_SPLIT", "yes"), ("MGPU_MEMORY", "lots"), ("MGPU_REPORT", "out.txt")])
 def test_a_malformed_variable_gets_one_message(folder, name, value):
     done = run([program_in(folder)], cwd=folder, env={"MGPU_DEVICES": "cpu:2", name: value}, status=1)
     assert done.stdout == "" and len(done.stderr.splitlines()) == 1
@@ -37,6 +38,25 @@ def test_the_report_describes_each_kernel(folder):
     assert abs(sum(row["share"] for row in rows.values()) - 1) < 1e-6
     assert sum(row["bytes_between_devices"] for row in rows.values()) == report["bytes"]["between_devices"]
     assert report["advice"]
+
+
+def test_the_report_names_an_array_and_the_kernels_that_disagree_about_it(folder):
+    source = ROOT / "tests/programs/disputed.cu"
+    program = build(source, folder)
+    output, report = run_on("cpu:4", program)
+    by_rows, by_columns, count = report["kernels"]
+    [array] = by_columns["arrays"]
+    assert output == "12\n" and array["file"].endswith("disputed.cu")
+    assert "cudaMalloc(&cells" in source.read_text().splitlines()[array["line"] - 1]
+    assert (array["size"], array["bytes_between_devices"]) == (256 * 256 * 4, 6 * 256 * 256 * 3)
+    assert (array["disagrees_with"], by_rows["arrays"][0]["disagrees_with"]) == (by_rows["name"], by_columns["name"])
+    assert all(array["disagrees_with"] is None for array in count["arrays"])
+    assert (count["split"], count["launches"], count["why_not"]) == (5, 6, None)
+    assert report["seconds"]["transfers"] > 0 and report["seconds"]["host"] > 0
+
+    table = run([program], env={"MGPU_DEVICES": "cpu:4", "MGPU_SPLIT": "always", "MGPU_REPORT": "1"}).stderr
+    assert f"disputed.cu:{array['line']}, which {by_rows['name']} cuts another way" in table
+    assert "transfers between devices: " in table and "on the host, to plan and queue: " in table
 
 
 def test_the_table_goes_to_stderr(folder):

@@ -88,6 +88,15 @@ TEST(what_is_not_understood_is_marked) {
   ptx_free(program);
 }
 
+TEST(a_long_table_has_its_initial_bytes) {
+  ptx_program *program = read_module(
+      ".global .u16 t[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 999, 017, 1000};");
+  const uint16_t wanted[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 999, 15, 1000};
+  CHECK_EQUAL(ptx_variable_at(program, 0).size, sizeof wanted);
+  CHECK(memcmp(ptx_module_variable(program, 0)->initial, wanted, sizeof wanted) == 0);
+  ptx_free(program);
+}
+
 TEST(variables_have_their_initial_bytes) {
   ptx_program *program = read_module(
       ".shared .b8 not_listed[4]; .const .align 8 .s16 c[] = {-2, 0x103};\n"
