@@ -25,7 +25,7 @@ def build_program(folder, seed, only=None):
 
 
 def check_run(devices, program, seed, env=None):
-    output, report = support.run_on(devices, program, seed, env=env)
+    output, report = support.run_on(devices, program, seed, env={"SABOTAGE_SPREAD": "1", **(env or {})})
     launches = sum(row["launches"] for row in report["kernels"])
     assert output == f"{launches} launches agree with the host\n"
     assert len(report["kernels"]) >= 0.85 * KERNELS, "too many kernels have no valid launch"

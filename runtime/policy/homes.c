@@ -29,6 +29,7 @@ void homes_confirm(policy *all, uint64_t id) {
 typedef struct {
   double own[MAX_DEVICES], housed[MAX_DEVICES]; // by that device: all, and those with a home
   double all_housed, away, away_from_use;
+  double well_used;  // in homes that more than one launch has used
   uint64_t division; // of the largest piece
 } tally;
 
@@ -83,6 +84,7 @@ static bool take_tally(const policy *all, const plan *p, const plan_use *use, vi
     if (!home) continue;
     out->housed[user] += bytes;
     out->all_housed += bytes;
+    if (uses_of(all, home >> DEVICE_BITS) > 1) out->well_used += bytes;
     if (by_home) by_home[user][home % MAX_DEVICES] += bytes;
     if (bytes > largest) out->division = home >> DEVICE_BITS;
     largest = fmax(largest, bytes);
@@ -213,11 +215,10 @@ bool homes_follow(const policy *all, const plan *p, uint64_t layers, int width, 
   size_t count = layout_bands(&made, layers, bands);
   uint64_t widest = 0;
   for (size_t i = 0; i < count; i++) widest = greater(widest, bands[i].end - bands[i].begin);
-  // Homes that only one launch has used, such as the one that first filled them, are not worth
-  // that.
+  // Unequal shares are not worth it for homes that only the launch which filled them has used.
   bool is_uneven = (double)widest > tolerated_imbalance * ceil((double)layers / width);
   if (same_bands(&s, bands, count) || layers_at_home(&s, bands, count) < 0.75 * (double)layers ||
-      (is_uneven && uses_of(all, t.division) < 2))
+      (is_uneven && t.well_used < 0.75 * t.all_housed))
     return false;
   *l = made;
   return true;

@@ -4,6 +4,7 @@
 //   SABOTAGE_CALLS=FIRST-LAST   these calls to devices fail, counted from 1
 //   SABOTAGE_KERNEL=NAME        launches of this kernel succeed without running
 //   SABOTAGE_LAYOUT=SEED        grids are cut in the ways that otherwise only timings bring about
+//   SABOTAGE_SPREAD=1           no launch follows its data to a single device
 //   SABOTAGE_TRUST=1            no split is checked
 //   SABOTAGE_WAYS=1             `auto` splits every second launch or call, and no others
 //
@@ -11,6 +12,7 @@
 // held when the devices close.
 #include "runtime/execute/timing.h"
 #include "runtime/policy/evidence.h"
+#include "runtime/policy/homes.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -18,6 +20,7 @@
 cudaError_t __real_devices_open(void);
 const reason *__real_evidence_judge(const evidence *e, doubts d, uint64_t launch, bool *must_check);
 bool __real_profile_begin(profile *p);
+bool __real_homes_follow(const policy *all, const plan *p, uint64_t layers, int width, layout *l);
 size_t __real_layout_parts(const layout *l, const uint32_t grid[3], part parts[MAX_PARTS]);
 size_t __real_layout_bands(const layout *l, uint64_t layers, layout_band bands[MAX_PARTS]);
 
@@ -159,6 +162,16 @@ size_t __wrap_layout_parts(const layout *l, const uint32_t grid[3], part parts[M
 size_t __wrap_layout_bands(const layout *l, uint64_t layers, layout_band bands[MAX_PARTS]) {
   layout changed = l->axis == BY_TRIPS ? changed_at_random(l) : *l;
   return __real_layout_bands(&changed, layers, bands);
+}
+
+bool __wrap_homes_follow(const policy *all, const plan *p, uint64_t layers, int width, layout *l) {
+  layout followed = *l;
+  layout_band bands[MAX_PARTS];
+  if (!__real_homes_follow(all, p, layers, width, &followed) ||
+      (getenv("SABOTAGE_SPREAD") && __real_layout_bands(&followed, layers, bands) < 2))
+    return false;
+  *l = followed;
+  return true;
 }
 
 const reason *__wrap_evidence_judge(const evidence *e, doubts d, uint64_t launch,
