@@ -1,5 +1,7 @@
 #include "runtime/execute/bounds.h"
 
+#include <math.h>
+
 #include "runtime/base/settings.h"
 #include "runtime/execute/mirror.h"
 #include "runtime/memory/builtin_kernels.h"
@@ -72,7 +74,8 @@ static bool writers_end_within(allocation *a, double seconds) {
   for (int device = 0; device < devices.count; device++)
     LIST_EACH (h, a->hazards[device])
       listed = listed && (!h->writes || tickets_add(&writers, h->ticket));
-  bool ended = listed && tickets_end_within(&writers, seconds);
+  bool ended = listed && (isinf(seconds) ? tickets_finish(&writers, BLOCK_LOCKED) == cudaSuccess
+                                         : tickets_end_within(&writers, seconds));
   LIST_FREE(writers);
   return ended;
 }
@@ -85,6 +88,10 @@ static bool is_patient(void) {
 
 bool bounds_are_out_of_reach(allocation *a) {
   return !holds_have_ended() || !(is_patient() || writers_end_within(a, 0));
+}
+
+bool bounds_await(allocation *a) {
+  return holds_end_soon() && writers_end_within(a, INFINITY);
 }
 
 bool bounds_are_at_hand(allocation *a, const bytemap *bytes, integer_kind kind) {
@@ -113,7 +120,6 @@ bool bounds_of(allocation *a, const bytemap *bytes, integer_kind kind, int64_t *
 
 void bounds_close(void) {
   if (asking) stream_free(asking);
-
   asking = NULL;
   results = NULL; // it goes with all other allocations
 }

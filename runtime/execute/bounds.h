@@ -6,6 +6,7 @@
 // long.
 bool bounds_are_at_hand(allocation *a, const bytemap *bytes, integer_kind kind);
 bool bounds_are_out_of_reach(allocation *a); // still, so that it is no use to try again
+bool bounds_await(allocation *a); // brings them within reach, unless a hold is in the way
 
 // Waits for the work that writes them, unless they are known. False if they are not to be had, or
 // there are none. The answer holds until `a->bounds_version` changes.

@@ -31,7 +31,9 @@ static bool add_if_ragged(bytemap *targets, const allocation *a, byte_range rang
 }
 
 cudaError_t tidy_directory(stream *s, allocation *a) {
-  if (a->patches < PATCHES_TOLERATED || directory_pieces(a) < PIECES_TOLERATED || holds_confine())
+  // An arena that holds many arrays has many pieces with good reason.
+  size_t tolerated = PIECES_TOLERATED + PIECES_OF_A_SLAB * a->homes.count;
+  if (a->patches < PATCHES_TOLERATED || directory_pieces(a) < tolerated || holds_confine())
     return cudaSuccess;
   stream_op op;
   TRY(stream_op_begin(&op, s, false));

@@ -1,6 +1,8 @@
 // Launches on one device, which is the one that holds most of their data.
 #include "runtime/execute/launch_op.h"
 
+#include "runtime/execute/bounds.h"
+
 static bool is_everything_on_device_0(void) {
   for (const allocation *a = allocation_from(0); a; a = allocation_after(a))
     if (sets_union(&a->holders) & ~set_of(0)) return false;
@@ -37,8 +39,13 @@ static cudaError_t place_whole(const launch_op *l, launch_plan *s) {
 static cudaError_t whole_plan(const launch_op *l, bool may_split, launch_plan **out) {
   TRY(shape_whole(l->shape, l->request, false, out));
   TRY(place_whole(l, *out));
-  if (!(*out)->wanted_bounds || !is_worth_asking(*out, may_split)) return cudaSuccess;
-  TRY(shape_whole(l->shape, l->request, true, out));
+  if (!(*out)->wanted_bounds && !(*out)->awaited) return cudaSuccess;
+  if ((*out)->wanted_bounds && is_worth_asking(*out, may_split))
+    TRY(shape_whole(l->shape, l->request, true, out));
+  // Gathering all the data would wait for the same work, and more.
+  if ((*out)->why_opaque && (*out)->awaited && !is_everything_on_device_0() &&
+      bounds_await((*out)->awaited))
+    TRY(shape_whole(l->shape, l->request, true, out));
   return place_whole(l, *out);
 }
 

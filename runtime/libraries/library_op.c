@@ -237,8 +237,7 @@ static cudaError_t run_stages(operation *o, proposal *chosen) {
     call_plans_tidy();
     if (!chosen->why_not && stages[i].axis != NO_AXIS) {
       TRY(call_plan(stages[i].arrays, stages[i].axis, &p));
-      bool may_replace = !stages[1].arrays && !has_several(o->timed->profile.launches);
-      if (!has_several(p->runs++)) p->division = homes_claim(&program_policy, p, may_replace);
+      if (!has_several(p->runs++)) p->division = homes_claim(&program_policy, p, !stages[1].arrays);
       homes_confirm(&program_policy, p->division);
       status = run_stage(j, stages[i], -1, p, i == 0);
       if (status == DECLINED) chosen->why_not = WHY(NO_ROOM);
