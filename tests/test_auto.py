@@ -42,7 +42,7 @@ def test_never_settles_on_a_slower_way(scene):
     *[(f"{scene}, {machine}", 6) for scene in ("stencil", "boundaries", "transposes")
     for machine in MACHINES],
     ("shuffles, fast links", 5), ("mixed, fast links", 5), ("mixed, slow links", 1.8),
-    ("butterflies, fast links", 5)
+    ("butterflies, fast links", 5), ("lookups, one switch", 6)
 ])
 def test_splits_what_gains(which, least):
     scene, machine = which.split(", ")

@@ -29,8 +29,9 @@ typedef struct {
   bool may_exceed_capacity;       // it is an estimate, and mapping more is worth a try
   int node[MAX_DEVICES];          // 0 for those in this process, which device 0 is
   device_speeds speeds;
-  uint64_t started; // the set that have a queue
-  uint64_t in_use;  // the bytes that the program has allocated
+  device_speeds guessed_speeds; // as they were before they were measured
+  uint64_t started;             // the set that have a queue
+  uint64_t in_use;              // the bytes that the program has allocated
 } machine;
 
 // Of all the devices together.

@@ -69,6 +69,7 @@ typedef struct {
   layout start; // of the best
   double score;
   uint64_t pieces; // of the best
+  bool is_hasty;   // a cut that moves nothing will do
 } search;
 
 // What a cut by blocks loses, in a kernel with loops, beside one by trips.
@@ -119,6 +120,10 @@ static cudaError_t try_from(search *s, split tried, uint64_t layers, bool may_fo
   const layout start = tried.layout;
   if (s->score == INFINITY && (tried.planned || tried.layout.axis != BY_TRIPS))
     s->best = tried; // for its reason
+  if (s->is_hasty && tried.planned && cost_of_mirroring(&tried.planned->plan).bytes == 0) {
+    s->start = start;
+    return cudaSuccess;
+  }
   for (int guess = 0; tried.planned; guess++) {
     if (choice_is_better(score_of(s, &tried, &start, no_handicap), &s->score)) {
       s->best = tried;
@@ -194,10 +199,12 @@ static cudaError_t look(search *s) {
   if (l->operation.is_new && !l->is_grouped && learnt->layout.width &&
       learnt->layout.axis != BY_TRIPS && learnt->launches >= LAUNCHES_TO_LEARN_AN_AXIS &&
       has_several(learnt->launches)) {
+    s->is_hasty = true;
     TRY(try_axis(s, learnt->layout.axis));
     TRY(renew_best(s));
     if (will_do(&s->best)) return cudaSuccess;
     s->score = INFINITY;
+    s->is_hasty = false;
   }
   for (int axis = 2; axis >= 0 && !l->is_grouped; axis--) TRY(try_axis(s, axis));
   TRY(try_trips(s));

@@ -42,6 +42,7 @@ static cudaError_t time_copies(stream_op *op, allocation *a, double *fastest) {
 
 bool devices_measure_links(void) {
   if (devices.speeds.measured || devices.node[1] || !holds_end_soon()) return false;
+  devices.guessed_speeds = devices.speeds;
   devices.speeds.measured = true;
   traffic before = bytes_moved;
   uint64_t size = lesser(16 * MIB, devices.capacity[1] / 16);

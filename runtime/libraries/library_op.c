@@ -175,18 +175,16 @@ static cudaError_t propose_split(operation *o, int width, purpose why, proposal 
   return cudaSuccess;
 }
 
-// Leaves it one method, or none if it is too small ever to gain by one.
+// Leaves it one method, or none if it is unlikely ever to gain by one.
 static cudaError_t fix_grouping(library_op *j) {
   plan *whole;
   double least = INFINITY;
   TRY(call_plan(j->whole, NO_AXIS, &whole));
   if (whole->uses_host_memory) return cudaSuccess;
-  if (!choice_is_to_group(whole, SHORTEST_PART_OF_A_CALL)) {
-    j->why_indivisible = j->why_indivisible ? j->why_indivisible : WHY(NO_GAIN);
-    j->method_count = 0;
-  }
-  for (int index = 0; index < j->method_count; index++) {
+  bool is_large = choice_is_to_group(whole, SHORTEST_PART_OF_A_CALL);
+  for (int index = 0; is_large && index < j->method_count; index++) {
     proposal next;
+    if (!choice_is_to_exchange(whole, j->methods[index].exchanged_bytes)) continue;
     TRY(appraise(&j->methods[index], &next));
     const stage *first = j->methods[index].stages;
     if (!first[1].arrays)
@@ -197,7 +195,8 @@ static cudaError_t fix_grouping(library_op *j) {
     j->methods[0] = j->methods[index];
     j->is_grouped = true;
   }
-  if (j->is_grouped) j->method_count = 1;
+  j->method_count = j->is_grouped;
+  if (!j->is_grouped && !j->why_indivisible) j->why_indivisible = WHY(NO_GAIN);
   return cudaSuccess;
 }
 

@@ -72,6 +72,14 @@ bool choice_is_to_group(const plan *whole, double shortest_part) {
          plan_data_bytes(whole) > (double)whole->machine->first_memory / 2;
 }
 
+bool choice_is_to_exchange(const plan *whole, double bytes) {
+  if (bytes == 0 || plan_data_bytes(whole) > (double)whole->machine->first_memory / 2) return true;
+  machine guessed = *whole->machine;
+  if (guessed.speeds.measured) guessed.speeds = guessed.guessed_speeds;
+  return least_gain * cost_of_exchange(&guessed, bytes, machine_local_count(&guessed)).seconds <
+         cost_of_work(whole);
+}
+
 // The bytes that it would move wherever its data lay, if the data that all parts read were new.
 double choice_score_by_shape(const machine *on, const option *o) {
   return score_of_bytes(on, o, o->merging.bytes + o->replicated_bytes + o->exchange.bytes);

@@ -21,6 +21,9 @@ bool choice_is_better(double score, double *least);
 #define SHORTEST_PART_OF_A_CALL 10e-6
 #define SHORTEST_GROUP_OF_TRIPS 20e-6
 bool choice_is_to_group(const plan *whole, double shortest_part);
+// Stages that exchange data are slower on one device than the whole call, so they must be likely to
+// run on several.
+bool choice_is_to_exchange(const plan *whole, double bytes);
 double choice_score_by_shape(const machine *on, const option *o);
 
 // Over how many devices an upload spreads the bytes of an allocation that no one holds.

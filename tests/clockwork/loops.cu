@@ -39,6 +39,15 @@ __global__ void scale(float *cells, int n) {
   cells[ROW * n + COLUMN] *= 0.5f;
 }
 
+// Until its indices are bounded, it may touch anything.
+__global__ void look_up(const float *table, const int *indices, float *found) {
+  found[threadIdx.x] = table[indices[threadIdx.x]];
+}
+
+__global__ void make_indices(int *indices) {
+  indices[threadIdx.x] = 0;
+}
+
 __global__ void mix_rows(float *cells, int n, int bit) {
   int first = ((ROW >> bit) << (bit + 1)) + (ROW & ((1 << bit) - 1)), second = first + (1 << bit);
   float a = cells[first * n + COLUMN], b = cells[second * n + COLUMN];
@@ -74,7 +83,7 @@ int main(int, char **argv) {
   int *count;
   cudaMalloc(&a, sizeof(float) * n * n);
   cudaMalloc(&b, sizeof(float) * n * n);
-  cudaMalloc(&count, sizeof(int));
+  cudaMalloc(&count, THREADS * sizeof(int));
   for (float *cells : {a, b}) scale<<<grid, THREADS>>>(cells, n);
 
   const auto stencil = [&] {
@@ -106,10 +115,15 @@ int main(int, char **argv) {
     scale<<<grid, THREADS>>>(a, n);
     compact<<<grid, THREADS>>>(a, b, count, n);
   };
+  const auto lookups = [&] {
+    for (int i = 0; i < 32; i++) stencil();
+    make_indices<<<1, THREADS>>>(count);
+    look_up<<<1, THREADS>>>(a + 1, count, b);
+  };
   const std::map<std::string, std::function<void()>> scenes = {
-      {"stencil", stencil},  {"transposes", transposes},   {"boundaries", boundaries},
-      {"mixed", mixed},      {"butterflies", butterflies}, {"gathers", gathers},
-      {"shuffles", shuffles}};
+      {"stencil", stencil},   {"transposes", transposes},   {"boundaries", boundaries},
+      {"mixed", mixed},       {"butterflies", butterflies}, {"gathers", gathers},
+      {"shuffles", shuffles}, {"lookups", lookups}};
   printf("%f\n", milliseconds_a_step(scenes.at(argv[1]), atoi(argv[3])));
   return cudaGetLastError();
 }

@@ -39,6 +39,23 @@ SCENE(a_slice_leaves_the_home_that_only_its_filling_used) {
   data.verify();
 }
 
+__global__ void add_three(int *data) {
+  data[threadIdx.x] += 3;
+}
+
+// split: add_place
+// moved: 30000
+SCENE(an_arena_of_many_arrays_stays_in_pieces) {
+  const int arrays = 60, each = 16 * THREADS;
+  Array<int> arena(arrays * each);
+  for (int step = 0; step < 3; step++) {
+    for (int array = 0; array < arrays; array++) add_places(arena, array * each, each);
+    add_three<<<1, THREADS>>>(arena + each - THREADS / 2); // on two devices
+    for (int i = 0; i < THREADS; i++) arena[each - THREADS / 2 + i] += 3;
+  }
+  arena.verify();
+}
+
 __global__ void scale_fields(int *fields, int count, int points) {
 #pragma unroll 1
   for (int field = 0; field < count; field++) fields[field * points + INDEX] += field;

@@ -1,4 +1,5 @@
 // Planning, with no device: layouts, the rules for overlapping writes, and what `auto` learns.
+#include "runtime/policy/choice.h"
 #include "runtime/policy/profile.h"
 #include "runtime/report/report.h"
 #include "tests/unit/check.h"
@@ -219,6 +220,17 @@ TEST(copies_that_share_a_link_take_turns) {
   CHECK_EQUAL(cost_of_mirroring(&p).seconds, 2);
   bytemap_free(&array.holders);
   plan_free(&p);
+}
+
+TEST(a_transform_has_stages_only_if_the_guessed_links_repay_its_exchange) {
+  pretend_devices(8);
+  plan whole = {&pretended,
+                .busiest_instructions = 1e-3 * pretended.speeds.instructions_per_second};
+  CHECK(choice_is_to_exchange(&whole, 1e7) && !choice_is_to_exchange(&whole, 1e8));
+  pretended.guessed_speeds = pretended.speeds;
+  pretended.speeds.measured = true;
+  pretended.speeds.link_bytes_per_second *= 100;
+  CHECK(!choice_is_to_exchange(&whole, 1e8));
 }
 
 TEST(a_route_is_for_one_directory) {
