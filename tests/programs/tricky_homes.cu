@@ -49,7 +49,8 @@ SCENE(an_arena_of_many_arrays_stays_in_pieces) {
   const int arrays = 60, each = 16 * THREADS;
   Array<int> arena(arrays * each);
   for (int step = 0; step < 3; step++) {
-    for (int array = 0; array < arrays; array++) add_places(arena, array * each, each);
+    for (int array = 0; array < arrays; array++)
+      add_places(arena, array * each, each - array * array % 7 * 3 - array);
     add_three<<<1, THREADS>>>(arena + each - THREADS / 2); // on two devices
     for (int i = 0; i < THREADS; i++) arena[each - THREADS / 2 + i] += 3;
   }

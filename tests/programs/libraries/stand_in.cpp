@@ -129,8 +129,14 @@ cublasStatus_t cublasDestroy(cublasHandle_t h) {
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t h, cublasOperation_t op_a, cublasOperation_t op_b, int m, int n, int k, const float *alpha, const float *a, int lda, long long a_stride, const float *b, int ldb, long long b_stride, const float *beta, float *c, int ldc, long long c_stride, int batches) {
-  return gemm(h, op_a, op_b, m, n, k, alpha, {a, CUDA_R_32F, lda, a_stride}, {b, CUDA_R_32F, ldb, b_stride}, beta, {c, CUDA_R_32F, ldc, c_stride}, batches);
+cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t h, cublasOperation_t op_a,
+                                         cublasOperation_t op_b, int m, int n, int k,
+                                         const float *alpha, const float *a, int lda,
+                                         long long a_stride, const float *b, int ldb,
+                                         long long b_stride, const float *beta, float *c, int ldc,
+                                         long long c_stride, int batches) {
+  return gemm(h, op_a, op_b, m, n, k, alpha, {a, CUDA_R_32F, lda, a_stride},
+              {b, CUDA_R_32F, ldb, b_stride}, beta, {c, CUDA_R_32F, ldc, c_stride}, batches);
 }
 
 cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t h, cublasOperation_t op_a,
