@@ -59,10 +59,10 @@ static void push_span(span_list *list, span item) {
 }
 
 void span_list_add(span_list *list, uint64_t end, uint64_t value) {
-  span *last = list->count ? &list->items[list->count - 1] : NULL;
-  if (end <= (last ? last->end : 0)) return;
-  if (last && last->value == value)
-    last->end = end;
+  size_t count = list->count;
+  if (end <= (count ? list->items[count - 1].end : 0)) return;
+  if (count && list->items[count - 1].value == value)
+    list->items[count - 1].end = end;
   else
     push_span(list, (span){end, value});
 }

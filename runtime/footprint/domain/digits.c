@@ -23,9 +23,9 @@ static void add_quotients(const facts *known, const form *a, quotient_list *list
 
 // Returns the multiple of the digit that it took from the form, or 0.
 static int64_t eliminate(form *a, const digit *by) {
-  int64_t own = form_factor(a, by->pivot), unit = form_factor(&by->sum, by->pivot);
-  return own % unit == 0 && form_combine(a, a, 1, &by->sum, -own / unit, FORM_EXACT) ? own / unit
-                                                                                     : 0;
+  int64_t own = form_factor(a, by->pivot);
+  int64_t times = form_factor(&by->sum, by->pivot) > 0 ? own : -own; // that factor is 1 or -1
+  return form_combine(a, a, 1, &by->sum, -times, FORM_EXACT) ? times : 0;
 }
 
 // The term with the least factor counts the digit. The quotient's own is the next one's.
