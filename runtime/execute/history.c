@@ -109,38 +109,32 @@ check_history *history_checks(const launch_request *r) {
   return *e;
 }
 
-static cudaError_t renew(launch_plan **s, const launch_request *request, const part *parts,
-                         size_t count, bool may_ask) {
-  discard(s);
-  *s = malloc(sizeof **s);
-  TRY(allocated(*s));
-  cudaError_t status = launch_plan_make(request, parts, count, may_ask, *s);
-  if (status != cudaSuccess) discard(s);
-  return status;
-}
-
-static cudaError_t renew_groups(launch_plan **s, const launch_request *request,
-                                const key_range *keys, const layout *l) {
-  discard(s);
-  TRY(allocated((*s = malloc(sizeof **s))));
-  cudaError_t status = trip_plan_make(request, keys, l, *s);
-  if (status != cudaSuccess) discard(s);
+// Without a layout, the plan is for the whole grid on one device.
+static cudaError_t renew(launch_plan **out, const shape *s, const launch_request *request,
+                         const layout *l, bool may_ask) {
+  part parts[MAX_PARTS];
+  discard(out);
+  TRY(allocated((*out = malloc(sizeof **out))));
+  parts[0] = part_whole(request);
+  cudaError_t status =
+      l && l->axis == BY_TRIPS
+          ? trip_plan_make(request, &s->keys, l, *out)
+          : launch_plan_make(request, parts, l ? layout_parts(l, request->grid, parts) : 1, may_ask,
+                             *out);
+  if (status != cudaSuccess) discard(out);
   return status;
 }
 
 cudaError_t shape_whole(shape *s, const launch_request *request, bool must_ask, launch_plan **out) {
-  if (!s->whole || !launch_plan_holds(s->whole) || (must_ask && s->whole->wanted_bounds)) {
-    part whole = part_whole(request);
-    TRY(renew(&s->whole, request, &whole, 1, must_ask));
-  }
+  if (!s->whole || !launch_plan_holds(s->whole) || (must_ask && s->whole->wanted_bounds))
+    TRY(renew(&s->whole, s, request, NULL, must_ask));
   *out = s->whole;
   return cudaSuccess;
 }
 
 cudaError_t shape_unasked(shape *s, const launch_request *request, launch_plan **out) {
-  part whole = part_whole(request);
   if (!s->unasked || !launch_plan_holds(s->unasked))
-    TRY(renew(&s->unasked, request, &whole, 1, false));
+    TRY(renew(&s->unasked, s, request, NULL, false));
   *out = s->unasked;
   return cudaSuccess;
 }
@@ -160,12 +154,8 @@ cudaError_t shape_split(shape *s, const launch_request *request, const layout *l
                         launch_plan **out) {
   split_plan *split = slot_for(s, l);
   TRY(allocated(split));
-  if (!split->planned || !launch_plan_holds(split->planned)) {
-    part parts[MAX_PARTS];
-    TRY(l->axis == BY_TRIPS
-            ? renew_groups(&split->planned, request, &s->keys, l)
-            : renew(&split->planned, request, parts, layout_parts(l, request->grid, parts), true));
-  }
+  if (!split->planned || !launch_plan_holds(split->planned))
+    TRY(renew(&split->planned, s, request, l, true));
   *out = split->planned;
   return cudaSuccess;
 }

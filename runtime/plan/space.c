@@ -5,11 +5,6 @@
 
 enum { ALIGNMENT = 256 };
 
-static int compare_ranges(const void *left, const void *right) {
-  uint64_t a = ((const byte_range *)left)->begin, b = ((const byte_range *)right)->begin;
-  return (a > b) - (a < b);
-}
-
 uint64_t memory_for(const allocation *a, const bytemap *users, int device) {
   LIST(byte_range) ranges = {0};
   uint64_t bytes = 0, end = 0;

@@ -18,6 +18,12 @@ typedef struct {
   uint64_t begin, end;
 } byte_range;
 
+// For sorting ranges, or structures that begin with one, by their beginnings.
+static inline int compare_ranges(const void *left, const void *right) {
+  uint64_t a = ((const byte_range *)left)->begin, b = ((const byte_range *)right)->begin;
+  return (a > b) - (a < b);
+}
+
 // `rows` runs of `width` bytes, `pitch` apart: what one 2-D copy moves. With one row, pitch is
 // width.
 typedef struct {

@@ -10,18 +10,13 @@ static uint64_t length_of(const slab *s) {
   return s->range.end - s->range.begin;
 }
 
-static int compare_slabs(const void *left, const void *right) {
-  uint64_t a = ((const slab *)left)->range.begin, b = ((const slab *)right)->range.begin;
-  return (a > b) - (a < b);
-}
-
 static bool list_pieces(const bytemap *sets, slab_list *out) {
   for (bytemap_cursor at = {.map = sets}; bytemap_next(&at);) {
     byte_rect r = at.rect.rows > MOST_FOR_A_DEVICE ? rect_of(rect_hull(at.rect)) : at.rect;
     for (uint64_t row = 0; !has_several(at.value) && row < r.rows; row++)
       if (!LIST_ADD(*out, (slab){rect_row(r, row), lowest_of(at.value)})) return false;
   }
-  if (out->count) sort(out->items, out->count, sizeof(slab), compare_slabs);
+  if (out->count) sort(out->items, out->count, sizeof(slab), compare_ranges);
   return true;
 }
 

@@ -87,8 +87,7 @@ static void unpin(void *memory) {
 
 // A pair that cannot copy directly passes messages, on their own rank or ranks.
 static bool are_peers(int to, int from, bool may_test) {
-  (void)may_test; // each rank tested its own when it started
-  (void)to, (void)from;
+  (void)to, (void)from, (void)may_test; // each rank tested its own when it started
   return true;
 }
 
