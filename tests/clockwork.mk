@@ -4,5 +4,5 @@ test-programs: $(BUILD)/tests/clockwork.o
 
 $(BUILD)/tests/clockwork.o: $(RUNTIME_OBJECTS) $(BUILD)/obj/tests/clockwork/clockwork.c.o
 	@mkdir -p $(@D)
-	@$(LD) -r --wrap=devices_open --wrap=clock_gettime $^ -o $@
-	$(HIDE_NAMES) -L __wrap_clock_gettime $@
+	@$(LD) -r --wrap=devices_open --wrap=launch_kernel $^ -o $@
+	$(HIDE_NAMES) $@

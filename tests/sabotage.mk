@@ -2,8 +2,8 @@
 
 test-programs: $(BUILD)/tests/sabotaged.o
 
-$(BUILD)/tests/sabotaged.o: $(RUNTIME_OBJECTS) $(BUILD)/obj/tests/sabotage/sabotage.c.o
+$(BUILD)/tests/sabotaged.o: $(RUNTIME_OBJECTS) $(call objects_in,tests/sabotage)
 	@mkdir -p $(@D)
 	@$(LD) -r --wrap=devices_open --wrap=layout_parts --wrap=evidence_judge \
-	  --wrap=layout_bands --wrap=homes_follow --wrap=profile_begin $^ -o $@
+	  --wrap=layout_bands --wrap=homes_follow --wrap=weigh $^ -o $@
 	$(HIDE_NAMES) $@

@@ -1,5 +1,6 @@
 #include "runtime/api/wrap.h"
 
+#include "runtime/base/thread.h"
 #include "runtime/order/lock.h"
 #include "runtime/order/queue.h"
 
@@ -20,7 +21,7 @@ void call_unlock(void) {
 }
 
 bool call_is_in_progress(void) {
-  return thread.in_progress;
+  return thread.in_progress || thread_is_ours();
 }
 
 bool call_is_nested(void) {

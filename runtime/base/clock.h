@@ -1,9 +1,8 @@
 // Time, for measuring intervals.
 #pragma once
-#include <time.h>
 
-static inline double clock_seconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
+double clock_seconds(void);
+void clock_pause(double seconds);
+
+// From now on the time is this variable's, and a pause only adds to it.
+void clock_follow(double *seconds);

@@ -23,6 +23,10 @@ static inline uint64_t round_up(uint64_t n, uint64_t step) {
 // A set of devices is a word with a bit for each.
 enum { MAX_DEVICES = 64 };
 
+static inline uint64_t set_below(int count) {
+  return UINT64_MAX >> (MAX_DEVICES - count);
+}
+
 static inline uint64_t set_of(int device) {
   return UINT64_C(1) << device;
 }

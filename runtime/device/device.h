@@ -17,6 +17,7 @@ typedef struct device_event device_event;
 typedef struct device_module device_module;
 typedef struct device_function device_function;
 typedef struct device_array device_array;
+typedef struct device_graph device_graph;
 
 typedef struct {
   int device;
@@ -54,8 +55,29 @@ typedef struct {
   unsigned attribute_count;
   const access_bounds *bounds; // only for a back end with an `audit`
   size_t bounds_count;
-  bool trusted; // one of the runtime's own kernels, which needs no bounds
+  double seconds; // that it takes, for a back end that has `time_of`
+  bool trusted;   // one of the runtime's own kernels, which needs no bounds
 } device_launch;
+
+enum { MAX_NODE_WAITS = 2 * MAX_DEVICES };
+
+// One of a graph's launches, which has no attributes and is not cooperative.
+typedef struct {
+  int device;
+  device_launch launch;
+  const uint16_t *after; // the earlier nodes that it waits for
+  size_t after_count;
+} device_node;
+
+// Launches on any devices of this process, which one call puts in one queue as a single piece of
+// work. A graph's launches follow one another.
+typedef struct {
+  cudaError_t (*make)(const device_node *nodes, size_t count, device_graph **out);
+  // For its later launches. Only the node's arguments may differ.
+  cudaError_t (*update)(device_graph *graph, size_t index, const device_node *node);
+  cudaError_t (*launch)(device_queue *queue, device_graph *graph);
+  void (*free)(device_graph *graph); // its launches go on
+} device_graphs;
 
 // What a launch of a function is validated against.
 typedef struct {
@@ -145,9 +167,17 @@ typedef struct {
                                int value);
   cudaError_t (*set_limit)(enum cudaLimit limit, size_t value); // on all devices
 
+  // Optional. The first begins to start a device, or else to compile PTX for `load`, and returns at
+  // once. The second says whether all that has been done.
+  void (*prepare)(int device, const char *text);
+  bool (*is_prepared)(void);
+
+  device_graphs graphs; // optional
   const device_textures *textures;
   const device_audit *audit; // NULL unless the devices check the runtime's work
   bool interprets;
+  // Only in a back end that computes nothing: how long that share of the present launch takes.
+  double (*time_of)(double share);
   void (*submit)(submission how); // optional: see device_submit
 
   // For libraries, whose work passes this interface, on the devices of this process. The first

@@ -15,7 +15,8 @@ typedef struct {
   int shared_links;      // if not 0, all copies between devices share this many links
   double calls_per_copy; // between devices
   double seconds_to_start;
-  bool measured; // the link's speed, which is a guess at first
+  bool measured;  // the link's speed, which is a guess at first
+  bool has_peers; // that was without the host
 } device_speeds;
 
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
   int first_ordinal;              // CUDA's number for the GPU of device 0
   int gpu_count;                  // visible GPUs, in use or not; 0 with CPU devices
   bool are_lanes;                 // they share one GPU's memory bus, and its module variables
+  bool take_turns;                // they are contexts of one GPU, which runs one at a time
   int multiprocessors;            // of device 0
   uint64_t first_memory;          // all that device 0 has, in use or not
   uint64_t capacity[MAX_DEVICES]; // the bytes that each may map
@@ -30,7 +32,7 @@ typedef struct {
   int node[MAX_DEVICES];          // 0 for those in this process, which device 0 is
   device_speeds speeds;
   device_speeds guessed_speeds; // as they were before they were measured
-  uint64_t started;             // the set that have a queue
+  uint64_t started;             // the set that are ready for work
   uint64_t in_use;              // the bytes that the program has allocated
 } machine;
 

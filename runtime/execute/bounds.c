@@ -4,6 +4,7 @@
 
 #include "runtime/base/settings.h"
 #include "runtime/execute/mirror.h"
+#include "runtime/execute/rehearsal.h"
 #include "runtime/memory/builtin_kernels.h"
 #include "runtime/memory/residency.h"
 #include "runtime/order/hold.h"
@@ -30,10 +31,10 @@ static cudaError_t scan(stream_op *op, allocation *a, int device, byte_rect r, v
   TRY(hazards_await(allocation_hazards(a, device), q, rect_hull(r), false));
   TRY(hazards_await(allocation_hazards(results, device), q, (byte_range){0, results->size}, true));
   TRY(builtin_launch(q, FIND_BOUNDS, &arguments, sizeof arguments));
-  TRY(backend->copy(q->handle, &(device_copy){.to = {HOST, (uintptr_t)of_blocks, 0},
-                                              .from = {device, arguments.results, 0},
-                                              .width = blocks * sizeof *of_blocks,
-                                              .rows = 1}));
+  TRY(backend->copy(queue_handle(q), &(device_copy){.to = {HOST, (uintptr_t)of_blocks, 0},
+                                                    .from = {device, arguments.results, 0},
+                                                    .width = blocks * sizeof *of_blocks,
+                                                    .rows = 1}));
   ticket done = queue_issue(q);
   TRY(tickets_finish(&(ticket_set){&done, 1, 1}, BLOCK_LOCKED));
   for (uint32_t block = 0; block < blocks; block++) {
@@ -63,7 +64,9 @@ static cudaError_t measure(allocation *a, value_bounds *out) {
   stream_op op;
   bytemap sources = {0};
   TRY(stream_op_begin(&op, asking, false));
+  rehearsal_suspend();
   cudaError_t status = stream_op_end(&op, scan_holders(&op, a, &sources, out));
+  rehearsal_resume();
   bytemap_free(&sources);
   return status;
 }

@@ -15,9 +15,6 @@ enum { LAUNCHES_TO_LEARN_AN_AXIS = 32 };
 // A cut into far more pieces than another would cost the host more than it could save.
 enum { PIECES_TOLERATED = 512 };
 
-// A multiprocessor needs about this many threads to keep its share of the memory bus busy.
-enum { THREADS_TO_FILL = 1024 };
-
 static cudaError_t try_layout(const launch_op *l, const layout *cut, split *out) {
   bool by_trips = cut->axis == BY_TRIPS;
   *out = (split){.layout = *cut};
@@ -33,7 +30,7 @@ static cudaError_t try_layout(const launch_op *l, const layout *cut, split *out)
 static cudaError_t deal_if_uneven(const launch_op *l, split *found) {
   const uint32_t *grid = l->request->grid;
   const plan *p = &found->planned->plan;
-  double work = profile_of(l)->work.believed * cost_of_work(p);
+  double work = l->operation.demand.work / size_of(p->devices);
   if (settings.split != SPLIT_AUTO || !layout_is_even(&found->layout) ||
       found->layout.axis == BY_TRIPS || !found->planned->uneven || p->merges.count ||
       profile_of(l)->tuning.failed[DEAL_IN_TURN] ||
@@ -104,10 +101,9 @@ static double score_of(const search *s, const split *tried, const layout *start,
     price.away_bytes = homes_bytes_away(&program_policy, p);
   price.idle_instructions =
       (follows ? idle_instructions(p, s->width) : 0) + (h.slowness - 1) * p->busiest_instructions;
-  price.work *= h.slowness;
   price.away_bytes += h.striped_bytes;
-  if (follows && settings.split != SPLIT_AUTO) price.width = s->width;
-  return choice_score(profile_of(s->launch), price, 1);
+  if (follows) price.width = s->width;
+  return choice_score(&program_policy, price, 1);
 }
 
 // Under `always`, only work that recurs stays on the one device where its data lives.
@@ -196,7 +192,7 @@ static bool will_do(const split *found) {
 static cudaError_t look(search *s) {
   const launch_op *l = s->launch;
   const profile *learnt = profile_of(l);
-  if (l->operation.is_new && !l->is_grouped && learnt->layout.width &&
+  if (l->shape->launches == 1 && !l->is_grouped && learnt->layout.width &&
       learnt->layout.axis != BY_TRIPS && learnt->launches >= LAUNCHES_TO_LEARN_AN_AXIS &&
       has_several(learnt->launches)) {
     s->is_hasty = true;
@@ -222,12 +218,17 @@ static bool has_been_tuned(const launch_op *l, const layout *start) {
 static cudaError_t try_last_cut(launch_op *l, int width, split *out, bool *stands) {
   chosen_cut *cut = &l->shape->cut;
   *stands = false;
-  if (cut->width != width || !has_several(l->shape->launches) || has_been_tuned(l, &cut->start))
+  const habit *h = &l->shape->habit;
+  if (cut->era != h->era) *cut = (chosen_cut){.era = h->era};
+  bool is_fresh = cut->looked_at == h->launches;
+  if (cut->width != width || !(is_fresh || has_several(h->launches)) ||
+      has_been_tuned(l, &cut->start))
     return cudaSuccess;
   if (cut->layout.axis == BY_TRIPS) TRY(trips_prepare(l, INFINITY));
   TRY(try_layout(l, &cut->layout, out));
   const plan *p = out->planned ? &out->planned->plan : NULL;
-  if (!p || !plan_fits(p)) return cudaSuccess;
+  *stands = p && is_fresh;
+  if (!p || is_fresh || !plan_fits(p)) return cudaSuccess;
   if (cut->upheavals != program_policy.upheavals && homes_bytes_away(&program_policy, p) > 0)
     return cudaSuccess;
   cut->upheavals = program_policy.upheavals;
@@ -249,7 +250,13 @@ cudaError_t cut_find_best(launch_op *l, int width, split *out) {
   TRY(deal_if_uneven(l, out));
   if (out->layout.rounds > 1) s.start = out->layout;
   uint64_t moving = layout_same(&cut->layout, &out->layout) ? cut->moving : 0;
-  *cut = (chosen_cut){s.start, out->layout, width, program_policy.upheavals, moving, false, 0};
+  *cut = (chosen_cut){s.start,
+                      out->layout,
+                      width,
+                      program_policy.upheavals,
+                      moving,
+                      .era = cut->era,
+                      .looked_at = l->shape->habit.launches};
   return cudaSuccess;
 }
 
@@ -257,7 +264,7 @@ cudaError_t cut_find_best(launch_op *l, int width, split *out) {
 void cut_note_run(const launch_op *l, const plan *p) {
   chosen_cut *cut = &l->shape->cut;
   if (!cut->has_claimed) {
-    cut->division = homes_claim(&program_policy, p, !has_several(l->shape->launches));
+    cut->division = homes_claim(&program_policy, p, !has_several(l->shape->habit.launches));
     cut->upheavals = program_policy.upheavals;
   }
   cut->has_claimed = true;

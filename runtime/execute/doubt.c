@@ -53,10 +53,11 @@ static void collect(check_history *h, bool patient) {
   evidence_conclude(&h->evidence, has_results ? results : NULL);
 }
 
-cudaError_t doubt_split(launch_op *l, split *found) {
+cudaError_t doubt_split(launch_op *l, purpose why, split *found) {
   doubts d = {.axis = found->layout.axis, .races = found->planned->plan.crosses};
   bool fits, must_check;
   l->manner = AS_PLANNED;
+  l->doubts = (doubts){0};
   if (found->planned->by_trips) return cudaSuccess; // it would have been refused
   if (!d.races) {
     TRY(slower_layers_cross(l, d.axis, &d.races));
@@ -69,26 +70,14 @@ cudaError_t doubt_split(launch_op *l, split *found) {
   TRY(whole_fits(l, &fits));
   check_history *h = history_checks(l->request);
   TRY(allocated(h));
-  collect(h, settings.split == SPLIT_ALWAYS || !fits);
+  collect(h, why == TO_RUN);
   evidence_note_data(&h->evidence, renewal_of(p));
   d.sums = d.sums && fits && !h->evidence.sums_vary;
   l->doubts = d;
   const reason *why_not = evidence_judge(&h->evidence, d, profile_of(l)->launches + 1, &must_check);
+  if (why != TO_RUN && why_not == WHY(AWAITS_CHECK)) why_not = NULL;
   if (must_check) why_not = why_unchecked(p);
   l->manner = why_not ? IN_TURN : must_check ? CHECKED : AS_PLANNED;
   found->why_not = fits ? why_not : NULL;
   return cudaSuccess;
-}
-
-// Until its first check is read it runs whole, and its split begins only then.
-bool doubt_awaits_first_check(const launch_op *l) {
-  profile *p = profile_of(l);
-  bool must_check;
-  check_history *h = p->way == ON_SEVERAL ? history_checks(l->request) : NULL;
-  if (!h || !h->evidence.is_pending || devices.in_use > devices.capacity[0]) return false;
-  if (evidence_judge(&h->evidence, h->evidence.checked, 0, &must_check) != WHY(AWAITS_CHECK))
-    return false;
-  p->way_since = p->launches;
-  collect(h, false);
-  return h->evidence.is_pending;
 }

@@ -10,6 +10,7 @@ struct kernel_history {
   size_t next;
   timed_profile *profiles[SIZE_CLASSES]; // by the power of two of a launch's threads
   check_history *checks[SIZE_CLASSES];
+  habit habit;
   size_t key_words;
   uint64_t *mask, *key; // the grid and the block, then the arguments
   uint64_t words[];
@@ -26,7 +27,7 @@ static struct kernel_history *history_of(kernel *k) {
   h->mask = h->words;
   h->key = h->words + words;
   uint8_t *mask = memset(h->mask, 0xFF, GEOMETRY_BYTES);
-  for (size_t i = 0; i < k->signature.bytes; i++)
+  for (size_t i = 0; i < k->signature.bytes && !k->traits.why_opaque; i++)
     mask[GEOMETRY_BYTES + i] = k->traits.relevant[i] ? 0xFF : 0;
   return k->history = h;
 }
@@ -99,6 +100,10 @@ timed_profile *history_profile(const launch_request *r) {
   timed_profile **p = &h->profiles[size_class(r)];
   if (!*p) *p = timing_new();
   return *p;
+}
+
+habit *history_habit(kernel *k) {
+  return &k->history->habit;
 }
 
 check_history *history_checks(const launch_request *r) {

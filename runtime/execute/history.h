@@ -2,7 +2,7 @@
 // launches of each size have fared. It does not grow with their number.
 #pragma once
 #include "runtime/execute/digest.h"
-#include "runtime/execute/timing.h"
+#include "runtime/execute/operation.h"
 #include "runtime/execute/trip_plan.h"
 #include "runtime/policy/evidence.h"
 
@@ -18,7 +18,8 @@ typedef struct {
   uint64_t upheavals;   // the policy's, when it last suited its homes
   uint64_t moving;      // launches in a row that have moved much
   bool has_claimed;
-  uint64_t division; // that its runs confirm
+  uint64_t division;       // that its runs confirm
+  uint64_t era, looked_at; // the habit's era and launches at the last look
 } chosen_cut;
 
 // Launches with the same grid, block and relevant arguments.
@@ -27,6 +28,7 @@ typedef struct {
   launch_plan *unasked; // whole too, and whatever memory holds
   enum { UNKNOWN_LAYERS, INDEPENDENT_LAYERS, CROSSING_LAYERS } layers[3]; // along each axis
   LIST(split_plan) splits;
+  habit habit;
   chosen_cut cut;
   enum { UNKNOWN_GROUPING, UNGROUPED, GROUPED } grouping; // see trips_fix_grouping
   key_range keys;                                         // of a derived kernel's launches
@@ -47,6 +49,7 @@ typedef struct {
 shape *history_shape(const launch_request *request);
 timed_profile *history_profile(const launch_request *request);
 check_history *history_checks(const launch_request *request);
+habit *history_habit(kernel *k); // of its launches that have no shape, once it has a profile
 
 // These make the plan unless one that still holds is remembered. `must_ask` replaces one that
 // was made without asking about values in memory.

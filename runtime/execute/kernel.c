@@ -2,6 +2,7 @@
 
 #include "runtime/base/stack.h"
 #include "runtime/base/table.h"
+#include "runtime/order/replay.h"
 
 static LIST(kernel *) kernels;
 static table kernels_by_symbol;
@@ -83,6 +84,13 @@ cudaError_t kernel_limits(kernel *k, device_limits *out) {
   return cudaSuccess;
 }
 
+static bool has_attribute(const kernel *k, kernel_attribute set) {
+  LIST_EACH (a, k->attributes) {
+    if (a->attribute == set.attribute) return a->value == set.value;
+  }
+  return false;
+}
+
 static bool remember_attribute(kernel *k, kernel_attribute set) {
   LIST_EACH (a, k->attributes) {
     if (a->attribute == set.attribute) {
@@ -107,6 +115,7 @@ static cudaError_t set_where_loaded(kernel *k, enum cudaFuncAttribute attribute,
 cudaError_t kernel_set_attribute(kernel *k, enum cudaFuncAttribute attribute, int value) {
   device_function *function;
   TRY(kernel_function(k, AS_COMPILED, 0, &function));
+  if (!has_attribute(k, (kernel_attribute){attribute, value})) replay_forget();
   TRY(set_where_loaded(k, attribute, value));
   if (k->trips && k->trips->derived) TRY(set_where_loaded(k->trips->derived, attribute, value));
   return allocated(remember_attribute(k, (kernel_attribute){attribute, value}));
@@ -173,23 +182,32 @@ cudaError_t kernel_study(kernel *k) {
 }
 
 static void make_variant(kernel *k, kernel_form form, kernel_code *code) {
-  ptx_error error = {"it could not be compiled"};
-  device_function *function;
+  ptx_error error;
+  if (code->tried) return;
   code->tried = true;
-  if (ptx_make_variant(k->program, k->ptx, form == WITH_REBASE, &code->variant, &error)) {
-    if (kernel_function(k, form, 0, &function) == cudaSuccess) return;
-    ptx_variant_free(&code->variant);
-  }
+  if (ptx_make_variant(k->program, k->ptx, form == WITH_REBASE, &code->variant, &error)) return;
   code->variant = (ptx_variant){0};
   reason_with(&code->refusal, WHY(NO_VARIANT), error.text);
+}
+
+const char *kernel_text_to_load(kernel *k, kernel_form form) {
+  kernel_code *code = code_of(k, form);
+  if (!code || code->functions[0]) return NULL;
+  if (kernel_is_derived(k)) return k->trips->rewritten.text;
+  if (form != AS_COMPILED) make_variant(k, form, code);
+  return code->variant.text;
 }
 
 const reason *kernel_try_form(kernel *k, kernel_form form, uint32_t threads) {
   if (form == AS_COMPILED) return NULL;
   kernel_code *code = code_of(k, form);
   if (!code) return WHY(NO_HOST_MEMORY);
-  if (!code->tried) make_variant(k, form, code);
-  if (!code->variant.text) return &code->refusal.reason;
+  device_function *function;
+  make_variant(k, form, code);
+  if (code->variant.text && !code->refusal.reason.text &&
+      kernel_function(k, form, 0, &function) != cudaSuccess)
+    reason_with(&code->refusal, WHY(NO_VARIANT), "it could not be compiled");
+  if (code->refusal.reason.text) return &code->refusal.reason;
   return threads > code->limits.max_threads ? WHY(VARIANT_REGISTERS) : NULL;
 }
 

@@ -72,6 +72,9 @@ cudaError_t kernel_study(kernel *k);
 
 cudaError_t kernel_function(kernel *k, kernel_form form, int device, device_function **out);
 
+// The PTX that the driver has yet to compile for that form, or NULL.
+const char *kernel_text_to_load(kernel *k, kernel_form form);
+
 // NULL if launches of that form with that many threads in a block can run, or else the reason.
 const reason *kernel_try_form(kernel *k, kernel_form form, uint32_t threads);
 

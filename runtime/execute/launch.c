@@ -2,6 +2,9 @@
 
 #include "runtime/base/stack.h"
 #include "runtime/execute/launch_op.h"
+#include "runtime/execute/start.h"
+#include "runtime/execute/weigh.h"
+#include "runtime/order/replay.h"
 
 #include <cuda_runtime_api.h>
 #include <math.h>
@@ -46,7 +49,8 @@ static cudaError_t run_split(launch_op *l, launch_plan *planned) {
 static cudaError_t run(operation *o, proposal *chosen) {
   launch_op *l = (launch_op *)o;
   launch_plan *planned = (launch_plan *)chosen->plan;
-  operation_account(o, chosen->plan, chosen->why_not || l->manner == AS_PLANNED, true);
+  if (l->sliced) return slice_finish(l, chosen);
+  weigh_plan(o, chosen->plan, chosen->why_not || l->manner == AS_PLANNED);
   uint32_t groups = planned && planned->by_trips ? (uint32_t)planned->plan.parts.count : 0;
   TRY(chosen->why_not ? parts_run(l, planned, AS_COMPILED, 0) : run_split(l, planned));
   return groups ? trips_finish(l, groups) : cudaSuccess;
@@ -68,17 +72,22 @@ double launch_least_share(const launch_request *r, uint32_t threads_to_fill) {
                   blocks_to_fill);
 }
 
+// A kernel that may touch anything is timed too, but all its launches are alike.
 static cudaError_t recall_history(launch_op *l) {
   const launch_request *r = l->request;
   operation *o = &l->operation;
-  TRY(allocated((l->shape = history_shape(r)) && (o->timed = history_profile(r))));
-  o->is_new = !l->shape->launches++;
-  o->least_share = launch_least_share(r, 1);
-  if (settings.split == SPLIT_AUTO && devices.count > 1 && !o->why_whole) {
-    TRY(trips_fix_grouping(l));
-    if (o->least_share * devices.count > 1 && kernel_find_trips(r->kernel)) o->least_share = 0;
-  }
-  o->why_not_yet = doubt_awaits_first_check(l) ? WHY(AWAITS_CHECK) : NULL;
+  TRY(allocated((o->timed = history_profile(r))));
+  o->habit = history_habit(r->kernel);
+  o->demand.least_share = launch_least_share(r, 1);
+  if (r->kernel->traits.why_opaque) return cudaSuccess;
+  TRY(allocated((l->shape = history_shape(r))));
+  l->shape->launches++;
+  o->habit = &l->shape->habit;
+  if (settings.split != SPLIT_AUTO || devices.count == 1 || o->why_whole) return cudaSuccess;
+  TRY(trips_fix_grouping(l));
+  o->demand.needs_all = l->is_grouped;
+  if (o->demand.least_share * devices.count > 1 && kernel_find_trips(r->kernel))
+    o->demand.least_share = 0;
   return cudaSuccess;
 }
 
@@ -98,13 +107,14 @@ static cudaError_t launch(void *data) {
   o->prints = k->traits.prints;
   o->holds = k->traits.may_wait ? HOLD : k->traits.lingers ? DELAY : NO_HOLD;
   o->why_whole = why_whole(l->request);
-  if (!k->traits.why_opaque) TRY(recall_history(l));
+  TRY(recall_history(l));
   return operation_run(o);
 }
 
 cudaError_t launch_kernel(stream *s, const launch_request *request) {
-  static const operation_kind kind = {whole_propose, split_propose, run,
-                                      parts_load,    parts_prepare, .run_part = parts_launch};
+  static const operation_kind kind = {
+      whole_propose, split_propose,           run, slice_try, parts_load,
+      parts_prepare, .run_part = parts_launch};
   return stack_run(launch, &(launch_op){{&kind, s, .file = request->file, .line = request->line},
                                         .request = request});
 }
@@ -116,6 +126,8 @@ void launch_count_direct(kernel *k, const char *file, int line, const reason *wh
 void launch_unload(module *m) {
   if (!holds_end_soon()) return;
   queues_finish(BLOCK_LOCKED);
+  start_forget();
+  replay_forget();
   kernels_each(m, history_close);
   kernels_each(m, kernel_unload);
   module_unload(m);

@@ -27,6 +27,9 @@ static inline part part_whole(const launch_request *r) {
 cudaError_t launch_validate(const launch_request *request); // launch_kernel does this itself
 cudaError_t launch_kernel(stream *s, const launch_request *request);
 
+// A multiprocessor needs about this many threads to keep its share of the memory bus busy.
+enum { THREADS_TO_FILL = 1024 };
+
 // The least share of a launch's time that any range of its blocks takes. A multiprocessor with few
 // threads gains nothing from the others' having none.
 double launch_least_share(const launch_request *request, uint32_t threads_to_fill);

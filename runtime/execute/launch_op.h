@@ -7,7 +7,8 @@
 typedef struct {
   operation operation; // first
   const launch_request *request;
-  shape *shape; // NULL if its kernel may touch anything
+  shape *shape;    // NULL if its kernel may touch anything
+  uint32_t sliced; // so many layers of blocks along its slowest axis have run already
 
   // Of its derived kernel, once trips_prepare has found that it can be cut by trips.
   launch_request trips_request;
@@ -64,11 +65,14 @@ const reason *trips_why_not_ready(const launch_op *l);
 double trips_partial_bytes(const launch_op *l); // of one group
 cudaError_t trips_finish(const launch_op *l, uint32_t groups);
 
-// doubt.c lets a split go ahead only as far as the evidence allows. The first sets the manner, or a
-// `why_not`, and may renew the split's plan. The second is for a split whose first check is not
-// read.
-cudaError_t doubt_split(launch_op *l, split *found);
-bool doubt_awaits_first_check(const launch_op *l);
+// doubt.c lets a split go ahead only as far as the evidence allows. It sets the manner, or a
+// `why_not`, and may renew the split's plan.
+cudaError_t doubt_split(launch_op *l, purpose why, split *found);
+
+// slice.c times the first blocks of a launch, and then runs the others as they were chosen to run.
+cudaError_t slice_try(operation *o, const proposal *split_up, double patience);
+cudaError_t slice_finish(launch_op *l, proposal *chosen);
+part slice_rest(const launch_op *l); // all the blocks that have yet to run, on device 0
 
 // check.c. The first may decline. The second is for data that no one device holds: each part sees
 // all that those before it wrote.

@@ -7,13 +7,26 @@
 #include "runtime/order/stream.h"
 #include "runtime/report/report.h"
 
+#include "runtime/policy/width.h"
+
 typedef struct operation operation;
 
 typedef enum {
-  TO_WEIGH,   // its price is wanted, and any reason why it could not be split
-  TO_RUN,     // the proposal holds until the next
-  TO_CONFINE, // to run on device 0, whatever later work writes: see hold.h
+  TO_RUN,      // the proposal holds until the next
+  TO_CONFINE,  // to run on device 0, whatever later work writes: see hold.h
+  TO_DESCRIBE, // only a whole plan is wanted, as far as it can be had without a wait
+  TO_WEIGH,    // its price is wanted, and any reason why it could not be split
+  TO_REHEARSE, // so are those of a split, which claims homes as if it ran
 } purpose;
+
+// What is kept of operations with the same plans. It starts as zeros.
+typedef struct {
+  uint64_t era, launches; // in that era of the policy
+  uint64_t lessons;       // of its profile, when it was last weighed
+  bool splits;            // at the program's width, that is better than running whole
+  bool has_split;         // so its data is where a split finds it
+  double estimate, bytes; // of its whole plan
+} habit;
 
 // One way to run an operation. It starts as zeros.
 typedef struct {
@@ -27,6 +40,10 @@ typedef struct {
   cudaError_t (*split)(operation *o, int width, purpose why, proposal *out); // over at most so many
   // Hands run_plan each plan of the chosen way, which is whole if it has a `why_not`.
   cudaError_t (*run)(operation *o, proposal *chosen);
+
+  // Optional. Runs the first blocks of a split that has been weighed on one device, and teaches its
+  // profile what the whole would take, unless that means a longer wait than `patience`.
+  cudaError_t (*try_slice)(operation *o, const proposal *split, double patience);
 
   // run_plan calls these. The first two are optional, and are for each device before anything
   // moves, and again once it holds its data. A kind has one of the other two.
@@ -49,20 +66,15 @@ struct operation {
   hold_kind holds;
 
   const reason *why_whole; // that is plain without a plan
+  demand demand;           // its kind sets `least_share` and `needs_all`, or without `timed`, all
   timed_profile *timed;    // NULL for one that is not weighed, and goes to its data if it can split
-  const reason *why_not_yet; // under `auto`, it stays whole for now without being weighed
-  double least_share;        // of the whole's time that any part would take
-  bool is_new;               // no earlier launch shows that its split fits in memory
+  habit *habit;            // if it is timed
 
-  bool is_weighed; // its profile chose its way
-  timers timers;   // of the plan that is running
+  bool is_weighed;  // the policy follows it
+  stopwatch *watch; // for the plan that is running, or NULL
 };
 
 cudaError_t operation_run(operation *o);
-
-// For a kind, before each plan that computes: tells the policy what it will move, and sets the
-// timers. Of a call's stages, only the first `leads`.
-void operation_account(operation *o, const plan *p, bool is_timed, bool leads);
 
 enum {
   MAY_DECLINE = 1, // the caller has another way to run it

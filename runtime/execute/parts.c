@@ -1,6 +1,8 @@
 // Launches a kernel's parts, each with the offsets, pointers and handles of its device.
 #include "runtime/execute/launch_op.h"
 
+#include <math.h>
+
 #include "runtime/execute/access_bounds.h"
 #include "runtime/memory/texture.h"
 #include "runtime/memory/window.h"
@@ -77,12 +79,11 @@ static cudaError_t make_arguments(const launch_op *l, const part *p, queue *q, d
   out->arguments = l->running_request->arguments;
   out->argument_bytes = is_variant ? k->code[l->form]->variant.bytes : signature->bytes;
   bool is_whole = memcmp(p->count, l->running_request->grid, sizeof p->count) == 0;
-  if (!l->running || (is_whole && !is_variant && p->device == 0 && !p->group.count))
-    return cudaSuccess;
+  if (is_whole && !is_variant && p->device == 0 && !p->group.count) return cudaSuccess;
   if (out->argument_bytes > sizeof arguments) return cudaErrorInvalidValue;
   out->arguments = arguments;
   if (signature->bytes) memcpy(arguments, l->running_request->arguments, signature->bytes);
-  TRY(translate_words(l, q, arguments));
+  if (l->running) TRY(translate_words(l, q, arguments));
   if (is_variant) return complete_variant(l, p, arguments);
   if (p->group.count) launch_write_group(k, &p->group, arguments);
   if (!signature->has_part) return cudaSuccess;
@@ -92,11 +93,29 @@ static cudaError_t make_arguments(const launch_op *l, const part *p, queue *q, d
   return cudaSuccess;
 }
 
+static double blocks_of(const uint32_t count[3]) {
+  return (double)count[0] * count[1] * count[2];
+}
+
+static double share_of(const launch_op *l, const part *p) {
+  double instructions = 0, blocks = 0;
+  if (l->operation.is_sequel) return 0;
+  if (!l->running) return blocks_of(p->count) / blocks_of(l->request->grid);
+  LIST_EACH (each, l->running->plan.parts) {
+    instructions += each->instructions;
+    blocks += blocks_of(each->count);
+  }
+  double share = p->instructions / fmax(instructions, 1);
+  if (l->running->by_trips) return share;
+  return fmax(share * blocks / blocks_of(l->request->grid),
+              p->is_edge ? 0 : launch_least_share(l->request, THREADS_TO_FILL));
+}
+
 cudaError_t parts_launch(operation *o, const part *p, queue *q) {
   const launch_op *l = (const launch_op *)o;
   const launch_request *r = l->running_request;
-  part whole = part_whole(r);
-  if (!l->running) p = &whole;
+  part rest = slice_rest(l);
+  if (!l->running) p = &rest;
   device_launch launch = {.function = r->kernel->code[l->form]->functions[p->device],
                           .grid = {p->count[0], p->count[1], p->count[2]},
                           .block = {r->block[0], r->block[1], r->block[2]},
@@ -104,13 +123,14 @@ cudaError_t parts_launch(operation *o, const part *p, queue *q) {
                           .cooperative = r->cooperative,
                           .attributes = r->attributes,
                           .attribute_count = r->attribute_count};
+  if (backend->time_of) launch.seconds = backend->time_of(share_of(l, p));
   TRY(make_arguments(l, p, q, &launch));
   access_list bounds = {0};
   cudaError_t status =
       access_bounds_make(&bounds, r->kernel, l->running ? &l->running->plan : NULL, p->device);
   launch.bounds = bounds.items;
   launch.bounds_count = bounds.count;
-  if (status == cudaSuccess) status = backend->launch(q->handle, &launch);
+  if (status == cudaSuccess) status = queue_launch(q, &launch);
   access_bounds_free(&bounds);
   return status;
 }

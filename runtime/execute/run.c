@@ -1,6 +1,8 @@
 // Carries out a plan: mirror for each device, run each part, merge.
 #include "runtime/execute/operation.h"
 
+#include <math.h>
+
 #include "runtime/base/notice.h"
 #include "runtime/execute/access_bounds.h"
 #include "runtime/execute/account.h"
@@ -12,6 +14,7 @@
 #include "runtime/memory/residency.h"
 #include "runtime/memory/texture.h"
 #include "runtime/memory/window.h"
+#include "runtime/order/replay.h"
 #include "runtime/order/span.h"
 
 static void explain_no_room(const operation *o, int device, uint64_t needed) {
@@ -100,7 +103,7 @@ static cudaError_t note_hazards(stream_op *op, const plan *p) {
 static cudaError_t issue_part(operation *o, const part *p, queue *q, span_label label) {
   label.name = o->name;
   if (p->is_edge) label.seconds = NULL; // it runs beside the rest
-  stopwatch *watch = p->is_edge ? NULL : o->timers.work;
+  stopwatch *watch = p->is_edge ? NULL : o->watch;
   TRY(hold_begin(o->holds));
   span *timed = span_open(q, label);
   stopwatch_start(watch, q);
@@ -117,8 +120,6 @@ static cudaError_t issue_parts(stream_op *op, operation *o, const plan *p, repor
   LIST_EACH (each, p->parts) {
     queue *q;
     TRY(queue_for(op, each, &q));
-    if (each == p->parts.items) timing_pass_step(o->timers.steps, q, has_several(p->devices));
-    stopwatch_stop(o->timers.mirroring, q);
     TRY(issue_part(o, each, q, label));
   }
   return cudaSuccess;
@@ -166,13 +167,12 @@ static cudaError_t mirror_all(stream_op *op, plan *p, report_row *row) {
   return status;
 }
 
-static cudaError_t start_together(stream_op *op, const plan *p, stopwatch *watch) {
+static cudaError_t start_together(stream_op *op, const plan *p) {
   queue *queues[MAX_DEVICES];
   EACH_DEVICE (device, p->devices) TRY(stream_op_queue(op, device, &queues[device]));
   EACH_DEVICE (device, p->devices) {
     EACH_DEVICE (other, p->devices)
       TRY(queue_await(queues[device], (ticket){queues[other], queues[other]->issued}));
-    stopwatch_start(watch, queues[device]);
   }
   return cudaSuccess;
 }
@@ -189,11 +189,9 @@ static cudaError_t carry_out(stream_op *op, operation *o, plan *p, bool may_decl
     explain_no_room(o, device, memory_with_scratch(p, scratch, device));
   }
   TRY(status);
-  // Else a wait for a slow device's results would count as mirroring.
-  if (o->timers.mirroring) TRY(start_together(op, p, o->timers.mirroring));
   TRY(mirror_all(op, p, row));
   // A race that blocks always win on an idle GPU may be lost beside another lane's earlier work.
-  if (p->crosses && devices.are_lanes) TRY(start_together(op, p, NULL));
+  if (p->crosses && devices.are_lanes) TRY(start_together(op, p));
   if (p->merges.count) TRY(merges_prepare(op, p, scratch));
   TRY(o->kind->run_copies ? o->kind->run_copies(o, op) : run_parts(op, o, p, row));
   access_bounds_note_results(p);
@@ -209,12 +207,21 @@ static cudaError_t gather_and_run(stream_op *op, operation *o, report_row *row) 
   TRY(status);
   TRY(stream_op_queue(op, 0, &q));
   TRY(textures_prepare_all(q));
-  timing_pass_step(o->timers.steps, q, false);
   TRY(issue_part(o, &(part){.device = 0}, q, account_for_run(row, NULL)));
   ticket done = {q, q->issued};
   for (allocation *a = allocation_from(0); a; a = allocation_after(a))
     TRY(hazards_note(allocation_hazards(a, 0), done, (byte_range){0, a->size}, true));
   return cudaSuccess;
+}
+
+// Past this, a launch's own time hides the calls for the next. Libraries make their own calls, and
+// a graph has no urgent queue.
+static bool can_be_replayed(const stream_op *op, const operation *o, const plan *p) {
+  static double longest;
+  if (!longest) longest = getenv("LONGEST") ? atof(getenv("LONGEST")) : 60e-6; // DBG
+  return o->kind->load && !op->visible && !p->has_edges && o->holds == NO_HOLD && !o->watch &&
+         fmax(cost_of_work(p), o->demand.work / size_of(p->devices)) < longest &&
+         !settings.trace_path && !settings.profiled && holds_have_ended();
 }
 
 cudaError_t run_plan(operation *o, plan *p, unsigned flags) {
@@ -224,7 +231,10 @@ cudaError_t run_plan(operation *o, plan *p, unsigned flags) {
   bool is_split = o->row && p && has_several(p->devices);
   TRY(stream_op_begin(&op, o->stream, !p || o->visible || o->prints || p->uses_host_memory));
   program_policy.runs += o->row != NULL;
-  program_policy.splits += is_split;
+  if (can_be_replayed(&op, o, p))
+    replay_begin(o->stream, is_split);
+  else
+    replay_release();
   if (is_split) device_submit(BY_THREADS_IF_BUSY);
   uint64_t moved = bytes_moved.between_devices;
   cudaError_t status =
@@ -232,6 +242,7 @@ cudaError_t run_plan(operation *o, plan *p, unsigned flags) {
                            : gather_and_run(&op, o, row));
   if (row) row->bytes_between += bytes_moved.between_devices - moved;
   if (is_split) device_submit(BY_THE_CALLER);
+  replay_end();
   merge_scratch_free(&scratch);
   return status;
 }

@@ -1,6 +1,7 @@
 // Launches on several devices: whether the best cut can run now, and at what price.
 #include "runtime/execute/launch_op.h"
 
+#include "runtime/execute/start.h"
 #include "runtime/memory/builtin_kernels.h"
 #include "runtime/policy/choice.h"
 
@@ -11,11 +12,12 @@ static kernel_form form_for(const kernel *k, const launch_plan *s) {
   return k->signature.has_part && !k->traits.raw_block_index ? AS_COMPILED : WITH_OFFSETS;
 }
 
-static double seconds_to_compile(const kernel *k, const launch_plan *s) {
+// The driver is asked for the code ahead of time, if the program's width changes.
+static double seconds_to_compile(kernel *k, const launch_plan *s) {
   const double for_the_driver = 0.05;
-  kernel_form form = form_for(k, s);
-  if (kernel_is_derived(k)) return k->code[form] ? 0 : for_the_driver;
-  return form == AS_COMPILED || (k->code[form] && k->code[form]->tried) ? 0 : for_the_driver;
+  const char *text = kernel_text_to_load(k, form_for(k, s));
+  if (text) start_wants_code(text);
+  return text ? for_the_driver : 0;
 }
 
 static cudaError_t find_with_room(launch_op *l, int width, split *out) {
@@ -48,8 +50,7 @@ static const reason *why_not_ready(const launch_op *l, const launch_plan *s) {
 
 // It runs whole as well, and its data is gathered for that and spread again.
 static double seconds_to_check(const launch_op *l, const plan *p) {
-  return (l->doubts.sums ? 2 : 1) * profile_of(l)->work.believed * cost_of_work(p) *
-             size_of(p->devices) +
+  return (l->doubts.sums ? 2 : 1) * l->operation.demand.work +
          2 * plan_data_bytes(p) / devices.speeds.link_bytes_per_second;
 }
 
@@ -57,23 +58,24 @@ cudaError_t split_propose(operation *o, int width, purpose why, proposal *out) {
   launch_op *l = (launch_op *)o;
   split found;
   TRY(find_with_room(l, width, &found));
-  if (found.planned && why == TO_RUN)
-    found.why_not =
-        has_several(found.planned->plan.devices) ? why_not_ready(l, found.planned) : WHY(AT_HOME);
-  if (!found.why_not) TRY(doubt_split(l, &found));
+  if (found.planned && !has_several(found.planned->plan.devices))
+    found.why_not = WHY(AT_HOME);
+  else if (found.planned && why == TO_RUN)
+    found.why_not = why_not_ready(l, found.planned);
+  if (!found.why_not) TRY(doubt_split(l, why, &found));
   if ((out->why_not = found.why_not)) return cudaSuccess;
   out->plan = &found.planned->plan;
   out->price.width = width;
-  const kernel *k = request_for(l, found.planned)->kernel;
+  kernel *k = request_for(l, found.planned)->kernel;
   l->split_form = form_for(k, found.planned);
   const layout *start = &l->shape->cut.start;
   profile_use_layout(profile_of(l), start, !layout_same(start, &found.layout));
-  if (why == TO_RUN) cut_note_run(l, out->plan);
+  if (why != TO_WEIGH) cut_note_run(l, out->plan);
   if (why == TO_RUN) return whole_fits(l, &l->fits_whole);
   out->price = cut_price(l, found.planned);
-  o->least_share = found.planned->by_trips ? 0 : launch_least_share(l->request, 1);
-  if (l->manner == CHECKED && profile_of(l)->way == ON_ONE)
-    out->price.preparation += seconds_to_check(l, out->plan);
+  if (!found.planned->by_trips)
+    out->price.share = fmax(out->price.share, launch_least_share(l->request, 1));
+  if (l->manner == CHECKED) out->price.preparation += seconds_to_check(l, out->plan);
   out->price.preparation += seconds_to_compile(k, found.planned);
   return cudaSuccess;
 }

@@ -1,37 +1,34 @@
-// Measures what the policy wants to know, without ever making the host wait.
+// Measures what the policy wants to know.
 #pragma once
 
+#include "runtime/order/stream.h"
 #include "runtime/order/timer.h"
 #include "runtime/policy/profile.h"
 
 extern policy program_policy;
 
-// Times a plan on each of its devices, from the start of the first part there to the end of the
-// last.
+// Times work on each of its devices, from the start of the first part there to the end of the last.
 typedef struct {
   timer each[MAX_DEVICES];
   uint64_t running; // the set of devices whose time has not been read yet
 } stopwatch;
 
-typedef struct {
-  profile profile;
-  stopwatch work, mirroring;
-  timer step;
-} timed_profile;
-
-// What is timed of one plan. Any of them may be NULL, which the three functions below take.
-typedef struct {
-  stopwatch *work, *mirroring;
-  timed_profile *steps;
-} timers;
-
+// These take NULL.
 void stopwatch_start(stopwatch *w, queue *q);
 void stopwatch_stop(stopwatch *w, queue *q);
-void timing_pass_step(timed_profile *t, queue *q, bool split);
+
+typedef struct {
+  profile profile;
+  stopwatch work;
+} timed_profile;
 
 timed_profile *timing_new(void); // NULL for want of memory
 void timing_free(timed_profile *t);
 
-// These hand the profile the times that have ended.
-void timing_collect(timed_profile *t);
-void timing_collect_step(timed_profile *t);
+// Hands the profile its pending time, if that has ended within so many seconds.
+void timing_collect(timed_profile *t, double patience);
+
+// At the end of each of the policy's rounds. It hands the policy the times of some of them.
+void timing_pass_round(stream *s);
+
+void timing_close(void); // the policy starts afresh

@@ -4,6 +4,7 @@
 #include "runtime/execute/operation.h"
 #include "runtime/memory/directory.h"
 #include "runtime/memory/move.h"
+#include "runtime/memory/staging.h"
 #include "runtime/memory/texture.h"
 #include "runtime/memory/window.h"
 #include "runtime/plan/copy.h"
@@ -41,7 +42,6 @@ static cudaError_t find_side(byte_rect addresses, copy_side *out) {
   if (a->kind != ON_HOST) {
     out->allocation = a;
     out->bytes.offset = offset;
-    out->homes = choice_of_homes(&program_policy, a);
   }
   return cudaSuccess;
 }
@@ -56,7 +56,9 @@ static cudaError_t propose_whole(operation *o, purpose why, proposal *out) {
 static cudaError_t propose_split(operation *o, int width, purpose why, proposal *out) {
   copy_op *c = (copy_op *)o;
   (void)width, (void)why;
-  out->plan = &c->plan;
+  plan_free(out->plan = &c->plan);
+  if (c->to.allocation) c->to.homes = choice_of_homes(&program_policy, c->to.allocation);
+  if (c->from.allocation) c->from.homes = choice_of_homes(&program_policy, c->from.allocation);
   bool done =
       c->fills ? plan_fill(&c->plan, &c->to, c->value) : plan_copy(&c->plan, &c->to, &c->from);
   out->why_not = done ? NULL : WHY(INTRICATE_ACCESSES);
@@ -87,13 +89,32 @@ static cudaError_t run_copies(operation *o, stream_op *op) {
   return status;
 }
 
+// The host makes a copy of pageable memory itself, and a fill may wait until its bytes are needed.
+static demand demand_of(const copy_op *c) {
+  const double host_bytes_per_second = 25e9;
+  const allocation *to = c->to.allocation, *from = c->from.allocation;
+  uint64_t bytes = rect_bytes(c->to.bytes);
+  if (c->fills || (to && from))
+    return (demand){.work = (from ? 2.0 : 1.0) * (double)bytes /
+                            devices.speeds.memory_bytes_per_second};
+  double unheld = to && to->kind == IN_WINDOW && bytes >= MIB
+                      ? (double)lesser(bytes, to->size - bytemap_bytes(&to->holders))
+                      : 0;
+  return (demand){c->to.pageable || c->from.pageable ? 0 : (double)bytes / host_bytes_per_second, 1,
+                  .bytes = unheld, .new_bytes = unheld};
+}
+
 static cudaError_t submit(copy_op *c, stream *s, bool visible) {
   static const operation_kind kind = {
       .whole = propose_whole, .split = propose_split, .run = run, .run_copies = run_copies};
   allocation *to = c->to.allocation, *from = c->from.allocation;
   bool has_homes = c->fills ? to && is_mirrored(to) : to || from;
-  c->operation = (operation){&kind, s, c->fills ? "a fill" : "a copy", .visible = visible,
-                             .why_whole = has_homes ? NULL : WHY(HOST_OPERANDS)};
+  c->operation = (operation){&kind,
+                             s,
+                             c->fills ? "a fill" : "a copy",
+                             .visible = visible,
+                             .why_whole = has_homes ? NULL : WHY(HOST_OPERANDS),
+                             .demand = demand_of(c)};
   c->plan.machine = &devices;
   if (from) TRY(tidy_directory(s, from));
   if (to) TRY(tidy_directory(s, to));
@@ -101,6 +122,20 @@ static cudaError_t submit(copy_op *c, stream *s, bool visible) {
   cudaError_t status = operation_run(&c->operation);
   plan_free(&c->plan);
   return status;
+}
+
+// The driver would copy from each holder in turn, with a wait before and after each. Into pinned
+// memory, the copies follow the work that they need, and the host waits once.
+static cudaError_t download_at_once(copy_op *c, stream *s) {
+  byte_rect to = c->to.bytes;
+  char *buffer;
+  TRY(staging_lend(&buffer));
+  c->to = (copy_side){.bytes = {(uintptr_t)buffer, to.width, to.width, to.rows}};
+  cudaError_t status = submit(c, s, false), waited = stream_finish(s, BLOCK_UNLOCKED);
+  for (uint64_t row = 0; row < to.rows && !status && !waited; row++)
+    memcpy((char *)to.offset + row * to.pitch, buffer + row * to.width, to.width);
+  staging_give_back(buffer);
+  return status ? status : waited;
 }
 
 cudaError_t transfer_copy(stream *s, const transfer *t) {
@@ -111,6 +146,9 @@ cudaError_t transfer_copy(stream *s, const transfer *t) {
   copy_op c = {0};
   TRY(find_side((byte_rect){t->to, t->width, t->to_pitch, t->rows}, &c.to));
   TRY(find_side((byte_rect){t->from, t->width, t->from_pitch, t->rows}, &c.from));
+  if (c.to.pageable && c.from.allocation && rect_bytes(c.to.bytes) <= STAGING_LOAN_BYTES &&
+      has_several(devices.started) && holds_have_ended())
+    return download_at_once(&c, s);
   // The driver blocks in a copy to pageable memory, so wait first, without the lock.
   bool blocks = c.to.pageable || (c.from.pageable && !c.to.allocation);
   if (blocks) {

@@ -67,7 +67,7 @@ cudaError_t whole_propose(operation *o, purpose why, proposal *out) {
     TRY(why == TO_CONFINE ? shape_unasked(l->shape, l->request, &s)
                           : whole_plan(l, why == TO_WEIGH, &s));
   out->plan = s->why_opaque || s->plan.refusal ? NULL : &s->plan;
-  out->why_not = launch_plan_why_not(s);
+  out->why_not = why == TO_DESCRIBE && s->wanted_bounds ? NULL : launch_plan_why_not(s);
   if (why == TO_WEIGH && !out->why_not) out->price = option_of(&s->plan);
   return cudaSuccess;
 }

@@ -18,14 +18,6 @@ int parameter_named(const library_function *f, const char *name) {
   return ABSENT;
 }
 
-// Under the name that the program's source has for it.
-report_row *library_row(library_function *f) {
-  if (f->row || !(f->row = report_add(f->name))) return f->row;
-  char *version = strstr(((report_row *)f->row)->name, "_v2");
-  if (version) memmove(version, version + 3, strlen(version + 3) + 1);
-  return f->row;
-}
-
 library_function *library_sibling(const library_function *f, const char *name) {
   for (library_function *const *other = f->member->functions; *other; other++)
     if (strcmp((*other)->name, name) == 0) return *other;
@@ -52,11 +44,6 @@ cudaError_t library_forward(library_call *call) {
   call_prepare_real();
   call->status = invoke_with_room(call->function, call->words);
   return cudaSuccess;
-}
-
-cudaError_t library_enter(queue *q, int64_t *native_stream) {
-  TRY(backend->native_stream(q->handle, native_stream));
-  return backend->enter(q->device);
 }
 
 cudaError_t library_settle(int device) {

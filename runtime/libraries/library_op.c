@@ -2,6 +2,7 @@
 
 #include "runtime/base/notice.h"
 #include "runtime/base/settings.h"
+#include "runtime/execute/weigh.h"
 #include "runtime/memory/builtin_kernels.h"
 #include "runtime/policy/choice.h"
 #include "runtime/policy/homes.h"
@@ -10,6 +11,19 @@
 
 // The host's time for a library call, in launches.
 enum { LAUNCHES_IN_A_CALL = 2 };
+
+// Under the name that the program's source has for it.
+report_row *library_row(library_function *f) {
+  if (f->row || !(f->row = report_add(f->name))) return f->row;
+  char *version = strstr(((report_row *)f->row)->name, "_v2");
+  if (version) memmove(version, version + 3, strlen(version + 3) + 1);
+  return f->row;
+}
+
+cudaError_t library_enter(queue *q, int64_t *native_stream) {
+  TRY(backend->native_stream(queue_handle(q), native_stream));
+  return backend->enter(q->device);
+}
 
 static cudaError_t run_part(operation *base, const part *p, queue *q) {
   library_op *j = (library_op *)base;
@@ -38,12 +52,8 @@ static cudaError_t run_stage(library_op *j, stage which, int share, plan *p, boo
   j->stage = which;
   j->share = share;
   j->parts_run = share > 0 ? share : 0;
-  // The first call of a way includes the loading of the library's kernels.
-  bool is_timed = o->timed && o->timed->profile.launches > o->timed->profile.way_since;
-  if (share > 0)
-    o->timers = (timers){.work = o->timers.work};
-  else
-    operation_account(o, p, is_timed, leads);
+  // The first call in an era includes the loading of the library's kernels.
+  if (share <= 0) weigh_plan(o, p, leads && o->timed && o->habit->launches > 1);
   return run_plan(o, p, which.axis != NO_AXIS && share < 0 ? MAY_DECLINE : 0);
 }
 
@@ -60,10 +70,11 @@ static cudaError_t place_whole(const array_call *whole, plan **out) {
 // Its stages are planned again as they run.
 static cudaError_t propose_whole(operation *o, purpose why, proposal *out) {
   const library_op *j = (const library_op *)o;
-  if (why != TO_WEIGH) return cudaSuccess;
+  if (why != TO_WEIGH && why != TO_DESCRIBE) return cudaSuccess;
   call_plans_tidy();
   TRY(place_whole(j->whole, &out->plan));
   out->why_not = out->plan->uses_host_memory ? WHY(HOST_OPERANDS) : NULL;
+  if (why == TO_DESCRIBE) return cudaSuccess;
   out->price = option_of(out->plan);
   out->price.calls *= LAUNCHES_IN_A_CALL * (j->is_grouped ? machine_local_count(&devices) : 1);
   return cudaSuccess;
@@ -126,11 +137,18 @@ static cudaError_t try_following(library_op *j, proposal *best, double least) {
       followed.price.width ? followed.plan->busiest_instructions - best->plan->busiest_instructions
                            : 0;
   if (followed.price.width &&
-      choice_is_better(choice_score(&j->operation.timed->profile, followed.price, 0.25), &least))
+      choice_is_better(choice_score(&program_policy, followed.price, 0.25), &least))
     *best = followed;
   else
     memset(m->stages[0].arrays->granules, 0, sizeof m->stages[0].arrays->granules);
   return cudaSuccess;
+}
+
+static void claim_homes(plan *p, const stage *stages) {
+  if (p->era != program_policy.era) p->runs = 0;
+  p->era = program_policy.era;
+  if (!has_several(p->runs++)) p->division = homes_claim(&program_policy, p, !stages[1].arrays);
+  homes_confirm(&program_policy, p->division);
 }
 
 // The other ways of a call that recurs are looked at ever more seldom.
@@ -140,7 +158,8 @@ static cudaError_t try_last_plan(library_op *j, proposal *out) {
   if (last[1].arrays || array_call_width(&devices, last->arrays, last->axis) < 2)
     return cudaSuccess;
   TRY(call_plan(last->arrays, last->axis, &p));
-  if (!has_several(p->runs) || (p->merges.count && builtins_why_not(p->devices)))
+  if (p->era != program_policy.era || !has_several(p->runs) ||
+      (p->merges.count && builtins_why_not(p->devices)))
     return cudaSuccess;
   j->method = j->history->method % j->method_count;
   *out = (proposal){.plan = p, .price.width = size_of(p->devices)};
@@ -151,7 +170,6 @@ static cudaError_t try_last_plan(library_op *j, proposal *out) {
 // if its data is in place or nothing is better.
 static cudaError_t propose_split(operation *o, int width, purpose why, proposal *best) {
   library_op *j = (library_op *)o;
-  const profile *learnt = &o->timed->profile;
   double least = INFINITY;
   (void)width;
   if (why == TO_RUN && j->method_count) TRY(try_last_plan(j, best));
@@ -162,16 +180,17 @@ static cudaError_t propose_split(operation *o, int width, purpose why, proposal 
     proposal next;
     TRY(appraise(&j->methods[index], &next));
     // Merges recur at every call. Mirroring may not, so it counts for a quarter.
-    if (next.price.width && choice_is_better(choice_score(learnt, next.price, 0.25), &least)) {
+    if (next.price.width &&
+        choice_is_better(choice_score(&program_policy, next.price, 0.25), &least)) {
       *best = next;
       j->method = index;
     }
     if (next.why_not && best->why_not) best->why_not = next.why_not;
-    if (!tried && !best->why_not && learnt->way == ON_SEVERAL && best->price.mirroring.bytes == 0)
-      break;
+    if (!tried && !best->why_not && o->habit->has_split && best->price.mirroring.bytes == 0) break;
   }
   TRY(try_following(j, best, least));
   best->price.preparation += j->preparation;
+  if (why == TO_REHEARSE && !best->why_not) claim_homes(best->plan, j->methods[j->method].stages);
   return cudaSuccess;
 }
 
@@ -236,8 +255,7 @@ static cudaError_t run_stages(operation *o, proposal *chosen) {
     call_plans_tidy();
     if (!chosen->why_not && stages[i].axis != NO_AXIS) {
       TRY(call_plan(stages[i].arrays, stages[i].axis, &p));
-      if (!has_several(p->runs++)) p->division = homes_claim(&program_policy, p, !stages[1].arrays);
-      homes_confirm(&program_policy, p->division);
+      claim_homes(p, stages);
       status = run_stage(j, stages[i], -1, p, i == 0);
       if (status == DECLINED) chosen->why_not = WHY(NO_ROOM);
     }
@@ -250,7 +268,6 @@ static cudaError_t submit(library_op *j, const operation_kind *kind, stream *s) 
   j->operation.kind = kind;
   j->operation.stream = s;
   j->operation.name = j->call->function->name;
-  j->operation.is_new = true;
   TRY(allocated((j->operation.row = library_row(j->call->function))));
   return operation_run(&j->operation);
 }
@@ -260,6 +277,8 @@ cudaError_t library_op_run(library_op *j, stream *s) {
                                       .run_part = run_part};
   if (!j->history->timed) TRY(allocated((j->history->timed = timing_new())));
   j->operation.timed = j->history->timed;
+  j->operation.habit = &j->history->habit;
+  j->operation.demand.needs_all = true;
   call_plans_tidy();
   if (machine_local_count(&devices) == 1)
     j->operation.why_whole = WHY(ONE_DEVICE);
@@ -286,20 +305,26 @@ static bool add_allocations(const library_call *call, uint32_t arguments, array_
   return true;
 }
 
+static cudaError_t propose_gathered(operation *o, purpose why, proposal *out) {
+  const library_op *j = (const library_op *)o;
+  (void)why;
+  call_plans_tidy();
+  return j->stage.arrays ? call_plan(j->stage.arrays, NO_AXIS, &out->plan) : cudaSuccess;
+}
+
 static cudaError_t run_gathered(operation *o, proposal *chosen) {
   library_op *j = (library_op *)o;
-  call_plans_tidy();
-  if (j->stage.arrays) TRY(call_plan(j->stage.arrays, NO_AXIS, &chosen->plan));
   return run_stage(
       j, (stage){j->stage.arrays ? j->stage.arrays : &(array_call){.granule = 1}, NO_AXIS}, 0,
       chosen->plan, false);
 }
 
 cudaError_t library_op_gather(library_op *j, stream *s, uint32_t arguments, const reason *why_not) {
-  static const operation_kind kind = {propose_whole, .run = run_gathered, .run_part = run_part};
+  static const operation_kind kind = {propose_gathered, .run = run_gathered, .run_part = run_part};
   array_call all = {.granule = 1};
   if (add_allocations(j->call, arguments, &all, &j->operation.visible)) j->stage.arrays = &all;
   j->operation.why_whole = why_not;
+  j->operation.demand.least_share = 1;
   cudaError_t status = submit(j, &kind, s);
   j->stage.arrays = NULL;
   return status;

@@ -24,6 +24,7 @@ typedef struct {
 // What has been learnt of calls that are alike. A zeroed one is new.
 typedef struct {
   timed_profile *timed;
+  habit habit;
   int method;
 } call_history;
 

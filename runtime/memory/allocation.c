@@ -191,7 +191,6 @@ cudaError_t allocation_new(uint64_t size, allocation_use use, allocation **out) 
   a->live = true;
   a->use = use;
   a->owner = NULL;
-  a->blame = NULL;
   devices.in_use += cost_of(a);
   *out = a;
   return cudaSuccess;

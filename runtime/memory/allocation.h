@@ -47,7 +47,8 @@ struct allocation {
   uint64_t renewal;     // a number that no other has had, from when most of it was last replaced
   unsigned patches;     // roughly, how many operations the pieces of those maps are from
   bytemap current;      // for a device_audit
-  double *blame;        // where to add the cost of gathering it, if a split launch wrote it last
+  directory_state rehearsed; // `holders` and `fills` as a rehearsal has them, in...
+  uint64_t rehearsed_era;    // ...this era of the policy
   struct known_bounds *bounds;
   uint64_t bounds_version; // grows when a write outdates some of `bounds`
   hazards hazards[];       // for each device

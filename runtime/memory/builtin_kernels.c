@@ -14,7 +14,7 @@ static const struct {
                [MERGE_REDUCTIONS] = {"merge_reductions", "merge"},
                [FILL_IDENTITY] = {"fill_identity", "fill"},
                [FIND_BOUNDS] = {"find_bounds", "bounds"},
-               [COPY_FUSED] = {"copy_fused", "mirror"},
+               [COPY_FUSED] = {FUSED_COPY_KERNEL, "mirror"},
                [ADD_DIGEST] = {"add_digest", "check"},
                [AWAIT_LINKS] = {"await_links", "link"}};
 
@@ -41,6 +41,10 @@ static cudaError_t load(int device) {
   return cudaSuccess;
 }
 
+const char *builtins_text(void) {
+  return ptx;
+}
+
 const reason *builtins_why_not(uint64_t set) {
   if (!refused && set & ~ready && !holds_end_soon()) return WHY(HOLD);
   refused = refused || (!ready && load(0) != cudaSuccess);
@@ -60,11 +64,12 @@ static cudaError_t launch_grid(queue *q, builtin_kernel which, const void *argum
                           .argument_bytes = size,
                           .grid = {columns, rows, 1},
                           .block = {which == AWAIT_LINKS ? MAX_PACED_TRANSFERS : THREADS, 1, 1},
+                          .seconds = 3 * (double)bytes / devices.speeds.memory_bytes_per_second,
                           .trusted = true};
   span *timed = span_open(q, which == FIND_BOUNDS || which == ADD_DIGEST
                                  ? (span_label){.name = kernels[which].label, .bytes = bytes}
                                  : span_of_transfer(kernels[which].label, bytes));
-  cudaError_t status = backend->launch(q->handle, &launch);
+  cudaError_t status = queue_launch(q, &launch);
   span_close(timed);
   return status;
 }

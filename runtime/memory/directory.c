@@ -20,6 +20,8 @@ void directory_free(allocation *a) {
   bytemap_free(&a->fills);
   bytemap_free(&a->homes);
   bytemap_free(&a->current);
+  directory_state_free(&a->rehearsed);
+  a->rehearsed_era = 0;
 }
 
 static void note_new_values(allocation *a) {

@@ -1,7 +1,8 @@
 // The arguments of the runtime's own kernels, which C and CUDA C++ both include. Each works on
 // `rows` runs of `width` bytes, `pitch` apart, in units of `unit` bytes.
 #pragma once
-#include <stdint.h>
+
+#include "runtime/device/fused_copy.h"
 
 typedef struct {
   uint64_t address, width, pitch, rows;
@@ -17,18 +18,6 @@ typedef struct {
   uint64_t identity;  // merge_reductions and fill_identity: the bits that change nothing
   uint32_t op, type;  // a reduce_operator and a reduce_type
 } merge_arguments;
-
-enum { MAX_FUSED_COPIES = 16 };
-
-typedef struct {
-  uint64_t to, from, to_pitch, from_pitch, width, rows;
-} fused_copy;
-
-// Each row of the grid makes one of them.
-typedef struct {
-  uint64_t count;
-  fused_copy copies[MAX_FUSED_COPIES];
-} copy_arguments;
 
 enum { MAX_PACED_TRANSFERS = 32 };
 

@@ -43,7 +43,7 @@ static cudaError_t copy_directly(queue *q, const copy_end *to, const copy_end *f
   span *timed = span_open(q, is_between ? span_of_transfer(name, width * rows)
                                         : (span_label){.name = name, .bytes = width * rows});
   cudaError_t status =
-      backend->copy(q->handle, &(device_copy){to->at, from->at, width, rows, borrowed});
+      backend->copy(queue_handle(q), &(device_copy){to->at, from->at, width, rows, borrowed});
   span_close(timed);
   TRY(status);
   if (settings.link_rate) TRY(await_link(q, to->at.device, from->at.device, width * rows));
@@ -120,8 +120,8 @@ static cudaError_t fill_rows(stream_op *op, place to, uint64_t width, uint64_t r
   TRY(stream_op_queue(op, to.device == HOST ? 0 : to.device, &q));
   TRY(hazards_await(target.hazards, q, target.hull, true));
   span *timed = span_open(q, (span_label){.name = "fill", .bytes = width * rows});
-  cudaError_t status =
-      backend->fill(q->handle, (byte_rect){target.at.address, width, target.at.pitch, rows}, value);
+  cudaError_t status = backend->fill(
+      queue_handle(q), (byte_rect){target.at.address, width, target.at.pitch, rows}, value);
   span_close(timed);
   TRY(status);
   if (to.allocation) AUDIT(to.allocation, arrived, to.device, rect_at(to, width, rows));

@@ -12,6 +12,7 @@ typedef struct {
 } sender;
 
 static sender senders[MAX_DEVICES];
+static LIST(char *) unlent;
 
 static cudaError_t open_sender(sender *s, int device) {
   if (!s->memory) TRY(backend->pin((uint64_t)SLOTS * STAGING_SLOT_BYTES, (void **)&s->memory));
@@ -37,7 +38,7 @@ static device_place shifted(device_place p, uint64_t row, uint64_t column) {
 
 static cudaError_t copy_leg(queue *q, const char *name, const device_copy *copy) {
   span *timed = span_open(q, span_of_transfer(name, copy->width * copy->rows));
-  cudaError_t status = backend->copy(q->handle, copy);
+  cudaError_t status = backend->copy(queue_handle(q), copy);
   span_close(timed);
   return status;
 }
@@ -71,7 +72,19 @@ cudaError_t staging_copy(queue *q, const copy_end *to, const copy_end *from, uin
   return hazards_note(to->hazards, (ticket){q, q->issued}, to->hull, true);
 }
 
+cudaError_t staging_lend(char **out) {
+  if (!unlent.count) return backend->pin(STAGING_LOAN_BYTES, (void **)out);
+  *out = unlent.items[--unlent.count];
+  return cudaSuccess;
+}
+
+void staging_give_back(char *buffer) {
+  if (!LIST_ADD(unlent, buffer)) backend->unpin(buffer);
+}
+
 void staging_close(void) {
+  LIST_EACH (buffer, unlent) backend->unpin(*buffer);
+  LIST_FREE(unlent);
   for (sender *s = senders; s < senders + MAX_DEVICES; s++) {
     if (s->memory) backend->unpin(s->memory);
     for (int i = 0; i < SLOTS; i++) LIST_FREE(s->slots[i].emptied);

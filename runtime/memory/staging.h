@@ -25,4 +25,9 @@ cudaError_t staging_take(int source, staging_slot **out);
 // `q` is a queue of the destination. The copy is complete when its work so far is.
 cudaError_t staging_copy(queue *q, const copy_end *to, const copy_end *from, uint64_t width,
                          uint64_t rows);
+// Pinned memory for a small download, which the caller may keep while it lets go of the lock.
+enum { STAGING_LOAN_BYTES = 256 << 10 };
+cudaError_t staging_lend(char **out);
+void staging_give_back(char *buffer);
+
 void staging_close(void);

@@ -114,7 +114,7 @@ static cudaError_t refresh(array *a, queue *q) {
   TRY(make_replica(a, q->device));
   TRY(allocation_address(a->elements, q->device, &address));
   TRY(hazards_await(recent, q, all, true));
-  TRY(backend->textures->array_load(q->handle, replica->real, address));
+  TRY(backend->textures->array_load(queue_handle(q), replica->real, address));
   replica->loaded = true;
   replica->version = a->elements->version;
   return hazards_note(recent, queue_issue(q), all, true);

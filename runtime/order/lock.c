@@ -11,6 +11,12 @@ void runtime_lock(void) {
   if (depth++ == 0) pthread_mutex_lock(&mutex);
 }
 
+bool runtime_try_lock(void) {
+  if (pthread_mutex_trylock(&mutex) != 0) return false;
+  depth++;
+  return true;
+}
+
 void runtime_unlock(void) {
   if (depth == 1) {
     if (backend) backend->leave();

@@ -5,7 +5,8 @@
 #include <stdbool.h>
 
 void runtime_lock(void);
-void runtime_unlock(void); // also restores the thread's current context
+bool runtime_try_lock(void); // for a thread that does not have it
+void runtime_unlock(void);   // also restores the thread's current context
 
 // True if the thread had the lock already, as when a signal's handler calls exit in the middle of a
 // CUDA call. The runtime's state is then half made, and must be left alone.

@@ -2,11 +2,13 @@
 
 #include "runtime/base/clock.h"
 #include "runtime/order/lock.h"
+#include "runtime/order/replay.h"
 
 #include <limits.h>
 
 static LIST(queue *) queues;
 static cudaError_t fault;
+static host_waits waits;
 
 enum { MOST_QUEUES = 32, MOST_QUEUES_APART = 256 }; // of one device and priority
 
@@ -88,34 +90,83 @@ static queue_event *mark_after(ticket t) {
   return best;
 }
 
-cudaError_t queue_mark(queue *q) {
+void queue_stand_behind(queue *q, ticket graph) {
+  q->stand_in = graph;
+  q->replayed = queue_issue(q).number;
+  q->is_behind = true;
+}
+
+ticket queue_stand_in(ticket t) {
+  if (!t.queue || t.number > t.queue->replayed) return t;
+  const queue_event *own = mark_after(t);
+  return own && own->number <= t.queue->replayed ? t : t.queue->stand_in;
+}
+
+device_queue *queue_handle(queue *q) {
+  replay_release();
+  if (q->is_behind) {
+    q->is_behind = false;
+    queues_set_fault(queue_follow(q, q->stand_in));
+  }
+  return q->handle;
+}
+
+cudaError_t queue_launch(queue *q, const device_launch *launch) {
+  if (replay_holds_launch(q, launch)) return cudaSuccess;
+  device_queue *handle = queue_handle(q);
+  q->ends_with_waits = false;
+  return backend->launch(handle, launch);
+}
+
+static cudaError_t record_mark(queue *q) {
+  device_queue *handle = queue_handle(q);
   if (mark_after((ticket){q, q->issued})) return cudaSuccess;
   queue_event *m = &q->marks[q->next_mark++ % QUEUE_MARKS];
   if (!m->event) TRY(backend->event_new(q->device, false, &m->event));
-  TRY(backend->record(q->handle, m->event));
+  TRY(backend->record(handle, m->event));
   m->number = q->issued;
   return cudaSuccess;
 }
 
-bool queue_stamp(queue *q, device_event **event) {
-  return (*event || backend->event_new(q->device, true, event) == cudaSuccess) &&
-         backend->record(q->handle, *event) == cudaSuccess;
+cudaError_t queue_mark(queue *q) {
+  return mark_after((ticket){q, q->issued}) || replay_holds_mark(q) ? cudaSuccess : record_mark(q);
 }
 
+bool queue_stamp(queue *q, device_event **event) {
+  return (*event || backend->event_new(q->device, true, event) == cudaSuccess) &&
+         backend->record(queue_handle(q), *event) == cudaSuccess;
+}
+
+// A ticket that has a mark is not held, so asking about old work releases nothing.
 static cudaError_t ensure_mark(ticket t, queue_event **out) {
-  if (!mark_after(t)) TRY(queue_mark(t.queue));
+  if (!mark_after(queue_stand_in(t))) replay_release();
+  t = queue_stand_in(t);
+  if (!mark_after(t)) TRY(record_mark(t.queue));
   *out = mark_after(t);
   return *out ? cudaSuccess : cudaErrorUnknown;
+}
+
+// The last operation of a ticket's queue that is known to have ended once its mark has.
+static uint64_t reach_of(ticket t, const queue_event *m) {
+  return queue_stand_in(t).queue == t.queue ? m->number : t.queue->replayed;
+}
+
+cudaError_t queue_follow(queue *q, ticket earlier) {
+  queue_event *m;
+  device_queue *handle = queue_handle(q);
+  if (!is_pending(earlier) || queue_stand_in(earlier).queue == q) return cudaSuccess;
+  TRY(ensure_mark(earlier, &m));
+  TRY(backend->wait(handle, m->event));
+  q->ends_with_waits = true;
+  return allocated(tickets_add(&q->awaited, (ticket){earlier.queue, reach_of(earlier, m)}));
 }
 
 cudaError_t queue_await(queue *q, ticket earlier) {
   if (earlier.queue == q || !is_pending(earlier)) return cudaSuccess;
   const ticket *awaited = ticket_for(&q->awaited, earlier.queue);
   if (awaited && awaited->number >= earlier.number) return cudaSuccess;
-  queue_event *m;
-  TRY(ensure_mark(earlier, &m));
-  TRY(backend->wait(q->handle, m->event));
-  return allocated(tickets_add(&q->awaited, (ticket){earlier.queue, m->number}));
+  if (!replay_holds_wait(q, earlier)) return queue_follow(q, earlier);
+  return allocated(tickets_add(&q->awaited, earlier));
 }
 
 cudaError_t queue_await_set(queue *q, const ticket_set *earlier) {
@@ -150,10 +201,12 @@ static cudaError_t block_unlocked(queue_event *m) {
 
 cudaError_t ticket_finish(ticket t, wait_mode mode) {
   if (!is_pending(t)) return cudaSuccess;
+  double start = mode == JUST_ASK ? 0 : clock_seconds();
   queue_event *m;
   cudaError_t status = ensure_mark(t, &m);
-  if (status != cudaSuccess && mode != JUST_ASK && backend->drain) backend->drain(t.queue->handle);
-  uint64_t number = status == cudaSuccess ? m->number : 0;
+  if (status != cudaSuccess && mode != JUST_ASK && backend->drain)
+    backend->drain(queue_handle(t.queue));
+  uint64_t number = status == cudaSuccess ? reach_of(t, m) : 0;
   if (status == cudaSuccess)
     status = mode == JUST_ASK       ? backend->query(m->event)
              : mode == BLOCK_LOCKED ? backend->finish(m->event)
@@ -162,7 +215,14 @@ cudaError_t ticket_finish(ticket t, wait_mode mode) {
     t.queue->finished = greater(t.queue->finished, number);
   else if (status != cudaErrorNotReady)
     queues_set_fault(status);
+  if (mode != JUST_ASK) waits = (host_waits){true, waits.seconds + clock_seconds() - start};
   return status;
+}
+
+host_waits queues_take_waits(void) {
+  host_waits taken = waits;
+  waits = (host_waits){0};
+  return taken;
 }
 
 // A GPU shows what its kernels have printed when the host waits, even for work that has ended.
@@ -208,16 +268,16 @@ static bool have_ended(const ticket_set *set) {
 }
 
 bool tickets_end_within(const ticket_set *set, double seconds) {
-  const struct timespec moment = {.tv_nsec = 20000};
   if (have_ended(set)) return true;
   for (double end = clock_seconds() + seconds; seconds > 0 && clock_seconds() < end;) {
-    nanosleep(&moment, NULL);
+    clock_pause(20e-6);
     if (have_ended(set)) return true;
   }
   return false;
 }
 
 void queues_close(void) {
+  replay_close();
   LIST_EACH (each, queues) {
     queue *q = *each;
     for (int i = 0; i < QUEUE_MARKS; i++)

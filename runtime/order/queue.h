@@ -24,7 +24,7 @@ enum { QUEUE_MARKS = 8 };
 
 struct queue {
   int device, priority, number;
-  device_queue *handle;
+  device_queue *handle;      // see queue_handle
   uint64_t issued, finished; // the host has seen those up to `finished` end
   uint64_t printed;          // the last that may have printed, until a wait has shown its output
   unsigned users;
@@ -32,6 +32,13 @@ struct queue {
   queue_event marks[QUEUE_MARKS]; // the latest events, in a ring
   unsigned next_mark;
   ticket_set awaited;
+  bool ends_with_waits; // that its last ticket may not take in
+
+  // Its operations up to `replayed` end with a graph in another queue, which it has yet to wait for
+  // if it `is_behind`.
+  ticket stand_in;
+  uint64_t replayed;
+  bool is_behind;
 };
 
 enum { QUEUE_URGENT = -100 }; // a priority above any that a program asks for
@@ -41,6 +48,11 @@ enum { QUEUE_URGENT = -100 }; // a priority above any that a program asks for
 // others' work asks for a queue `apart`.
 cudaError_t queue_take(int device, int priority, bool apart, queue **out);
 void queue_give_back(queue *q);
+
+// For putting work in it, after all that it has been given so far. The second may hold the launch
+// back: see replay.h.
+device_queue *queue_handle(queue *q);
+cudaError_t queue_launch(queue *q, const device_launch *launch);
 
 // Numbers the operation that was just put in the queue.
 static inline ticket queue_issue(queue *q) {
@@ -56,6 +68,12 @@ bool queue_stamp(queue *q, device_event **event);
 // Makes the queue's next operations wait.
 cudaError_t queue_await(queue *q, ticket earlier);
 cudaError_t queue_await_set(queue *q, const ticket_set *earlier);
+
+// For series.h. The first waits whatever the queue is said to have awaited. The second gives a
+// ticket that implies this one, and that needs no new event in a queue whose work was in a graph.
+cudaError_t queue_follow(queue *q, ticket earlier);
+ticket queue_stand_in(ticket t);
+void queue_stand_behind(queue *q, ticket graph);
 
 bool tickets_add(ticket_set *set, ticket t);
 bool tickets_unite(ticket_set *set, const ticket_set *more);
@@ -77,4 +95,12 @@ cudaError_t ticket_finish(ticket t, wait_mode mode);
 cudaError_t tickets_finish(const ticket_set *set, wait_mode mode);
 cudaError_t queues_finish(wait_mode mode);                      // all work so far
 bool tickets_end_within(const ticket_set *set, double seconds); // with the lock held
+
+typedef struct {
+  bool any;
+  double seconds;
+} host_waits;
+
+host_waits queues_take_waits(void); // since the last call
+
 void queues_close(void);

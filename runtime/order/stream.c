@@ -1,5 +1,6 @@
 #include "runtime/order/stream.h"
 #include "runtime/order/hold.h"
+#include "runtime/order/replay.h"
 
 struct stream {
   bool blocking;
@@ -106,7 +107,7 @@ cudaError_t stream_call(stream *s, void (*function)(void *), void *argument) {
   TRY(stream_op_begin(&op, s, true));
   TRY(stream_op_queue(&op, 0, &q));
   TRY(hold_begin(HOLD));
-  TRY(backend->call(q->handle, function, argument));
+  TRY(backend->call(queue_handle(q), function, argument));
   return stream_op_end(&op, hold_end(HOLD, queue_issue(q)));
 }
 
@@ -127,16 +128,19 @@ static cudaError_t take_time(stream_op *op, event *e) {
   queue *q;
   TRY(stream_op_queue(op, 0, &q));
   if (!e->stamp) TRY(backend->event_new(0, true, &e->stamp));
-  TRY(backend->record(q->handle, e->stamp));
+  TRY(backend->record(queue_handle(q), e->stamp));
   op->stream->gate = queue_issue(q);
   return devices.count > 1 ? queue_mark(q) : cudaSuccess;
 }
 
 cudaError_t stream_mark(const stream *s, ticket_set *work) {
-  LIST_EACH (t, s->done_when) {
-    if (t->number == t->queue->issued && t->number > t->queue->finished) TRY(queue_mark(t->queue));
+  replay_release();
+  LIST_EACH (each, s->done_when) {
+    ticket t = queue_stand_in(*each);
+    if (t.number == t.queue->issued && t.number > t.queue->finished) TRY(queue_mark(t.queue));
+    TRY(allocated(tickets_add(work, t)));
   }
-  return allocated(tickets_unite(work, &s->done_when));
+  return cudaSuccess;
 }
 
 cudaError_t event_record(event *e, stream *s) {

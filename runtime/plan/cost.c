@@ -7,12 +7,15 @@
 // On the device: from one operation's end to the next one's start, and for each row of a copy.
 static const double seconds_between_operations = 3e-6, seconds_per_row = 5e-9;
 
-// What any split launch takes on top, in events and in the runtime's own bookkeeping.
-static const double seconds_to_split = 12e-6;
+// On the host: the runtime's own bookkeeping for a split launch, and from a device's end to the
+// return of a wait for it.
+static const double seconds_to_split = 8e-6, seconds_to_wake = 5e-6;
 
 double cost_of_work(const plan *p) {
-  return fmax(p->busiest_instructions / p->machine->speeds.instructions_per_second,
-              p->busiest_bytes / p->machine->speeds.memory_bytes_per_second);
+  const double least = 1e-7;
+  if (!p) return least;
+  return least + fmax(p->busiest_instructions / p->machine->speeds.instructions_per_second,
+                      p->busiest_bytes / p->machine->speeds.memory_bytes_per_second);
 }
 
 static double seconds_to_copy(const machine *on, byte_rect r, int to, int from) {
@@ -94,39 +97,59 @@ move_cost cost_of_merging(const plan *p) {
   return cost;
 }
 
-double cost_of_option(const machine *on, const option *o, double work_factor, move_cost mirroring) {
+duration cost_of_option(const machine *on, const option *o, double work, move_cost mirroring) {
   move_cost moves = moves_added(mirroring, o->merging);
-  double host = (o->calls + moves.calls) * on->speeds.seconds_per_call;
-  return (o->width > 1 ? seconds_to_split : 0) +
-         fmax(host, seconds_between_operations + work_factor * o->work + moves.seconds);
+  return (duration){(o->width > 1 ? seconds_to_split : 0) +
+                        (o->calls + moves.calls) * on->speeds.seconds_per_call,
+                    seconds_between_operations + work * (on->take_turns ? o->width : 1) +
+                        moves.seconds};
+}
+
+// Bytes that every part reads bound it only as far as they bound the whole.
+double cost_of_longest_part(const option *split, double seconds, double estimate) {
+  return seconds * fmin(1, fmax(split->share, split->work / fmax(estimate, seconds)));
+}
+
+duration cost_at_best(const machine *on, double work, double least_share, int width) {
+  move_cost halos = {0};
+  if (width > 1) add_fixed_costs(on, &halos, set_below(width));
+  return cost_of_option(on, &(option){.width = width, .calls = width},
+                        work * fmax(1.0 / width, least_share), halos);
+}
+
+double timeline_add(timeline *t, duration d) {
+  double before = t->devices;
+  t->host += d.host;
+  t->devices = fmax(t->devices, t->host) + d.devices;
+  return t->devices - before;
+}
+
+double timeline_pass(timeline *t, const machine *on, double seconds, int awaited) {
+  if (awaited) t->host = t->devices + seconds_to_wake + awaited * on->speeds.seconds_per_call / 2;
+  return timeline_add(t, (duration){seconds, 0});
 }
 
 option option_of(const plan *p) {
-  int unstarted = has_several(p->devices) ? size_of(p->devices & ~p->machine->started) : 0;
+  double instructions = 0;
+  LIST_EACH (each, p->parts) instructions += each->instructions;
   return (option){.width = size_of(p->devices),
+                  .share = p->busiest_instructions / fmax(instructions, 1),
                   .fits = plan_fits(p),
                   .work = cost_of_work(p),
                   .calls = (double)p->parts.count,
                   .mirroring = cost_of_mirroring(p),
                   .merging = cost_of_merging(p),
-                  .replicated_bytes = has_several(p->devices) ? plan_replicated_bytes(p) : 0,
-                  .preparation = unstarted * p->machine->speeds.seconds_to_start};
+                  .replicated_bytes = has_several(p->devices) ? plan_replicated_bytes(p) : 0};
 }
 
-int cost_best_width(const machine *on, double work, double least_share, double *seconds) {
-  double calls_each = 1 + on->speeds.calls_per_copy;
-  int best = on->count;
-  *seconds = INFINITY;
-  for (int width = on->count; width >= 2; width /= 2) {
-    double estimate = fmax(width * calls_each * on->speeds.seconds_per_call,
-                           work * fmax(1.0 / width, least_share) + 2 * seconds_between_operations) +
-                      seconds_to_split;
-    if (estimate < *seconds) {
-      *seconds = estimate;
-      best = width;
-    }
+double plan_new_bytes(const plan *p) {
+  double bytes = 0;
+  LIST_EACH (use, p->uses) {
+    const allocation *a = use->allocation;
+    if (a->kind == IN_WINDOW && !use_is_in_place(use) && bytemap_bytes(&use->users) >= MIB)
+      bytes += (double)lesser(bytemap_bytes(&use->users), a->size - bytemap_bytes(&a->holders));
   }
-  return best;
+  return bytes;
 }
 
 double plan_data_bytes(const plan *p) {

@@ -2,7 +2,7 @@
 #pragma once
 #include "runtime/plan/plan.h"
 
-// Of its slowest device, from instruction counts and bytes alone.
+// Of its slowest device, from instruction counts and bytes alone. It is never 0, even for NULL.
 double cost_of_work(const plan *p);
 
 typedef struct {
@@ -22,9 +22,10 @@ move_cost cost_of_exchange(const machine *on, double bytes, int width);
 
 // What it would take to run a launch or a library call one way.
 typedef struct {
-  int width;   // how many devices it runs on
-  bool fits;   // in their memory
-  double work; // as cost_of_work has it
+  int width;    // how many devices it runs on
+  bool fits;    // in their memory
+  double work;  // as cost_of_work has it
+  double share; // of the instructions, that its busiest device has
   double calls;
   move_cost mirroring;
   move_cost exchange; // the mirroring between its stages, wherever its data lies
@@ -32,21 +33,43 @@ typedef struct {
   double replicated_bytes;
   double away_bytes;        // that it takes from their homes, and other work will take back
   double idle_instructions; // by which its busiest device exceeds an even share, by design
-  double preparation;       // once: starting devices, compiling, readying a library
+  double preparation;       // once: compiling, checking, readying a library
 } option;
 
-// The host queues the next launch while the devices run this one, so the slower of them counts.
-double cost_of_option(const machine *on, const option *o, double work_factor, move_cost mirroring);
+// The host queues the next operation while the devices run this one.
+typedef struct {
+  double host, devices;
+} duration;
 
-// For a plan of one stage. Its preparation is to start its devices.
+static inline double duration_alone(duration d) {
+  return d.host > d.devices ? d.host : d.devices;
+}
+
+// `work` is in seconds, and takes the place of the option's estimate.
+duration cost_of_option(const machine *on, const option *o, double work, move_cost mirroring);
+
+// The time of a split's longest part, if the whole takes that long and was estimated so.
+double cost_of_longest_part(const option *split, double seconds, double estimate);
+
+// Of work that takes that long on one device, if it were shared evenly and only halos moved.
+duration cost_at_best(const machine *on, double work, double least_share, int width);
+
+// When the host and the devices will have done all that they have been given.
+typedef struct {
+  double host, devices;
+} timeline;
+
+// These return by how much that puts off the end. The second is for the program's own time, which
+// may follow a wait for so many devices.
+double timeline_add(timeline *t, duration d);
+double timeline_pass(timeline *t, const machine *on, double seconds, int awaited);
+
+// For a plan of one stage.
 option option_of(const plan *p);
 
-// The number of devices, 2 or more, on which work that takes this long on one would end soonest,
-// and when that would be if no data had to move first. No part takes less than `least_share` of it.
-int cost_best_width(const machine *on, double work, double least_share, double *seconds);
-
 double plan_data_bytes(const plan *p);
-uint64_t plan_pieces(const plan *p); // the rectangles that its bytes are made of
+double plan_new_bytes(const plan *p); // that no device holds yet
+uint64_t plan_pieces(const plan *p);  // the rectangles that its bytes are made of
 
 // The largest share of an allocation's bytes that just two neighbouring devices want.
 double plan_halo_share(const plan *p);

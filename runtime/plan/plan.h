@@ -91,10 +91,11 @@ typedef struct {
   bool crosses;     // a device may read or overwrite what another writes
   double busiest_instructions, busiest_bytes; // the most that any device has
   merge_list merges;
-  const reason *refusal;   // why it cannot run like this, in which case nothing else counts
-  bool self_defeating;     // the refusal is that it writes what it rests on
-  uint64_t runs, division; // of a library call: how often it has run, and the homes that it suits
-  uint64_t backed_at;      // 1 + the windows' epoch when its memory was last backed
+  const reason *refusal; // why it cannot run like this, in which case nothing else counts
+  bool self_defeating;   // the refusal is that it writes what it rests on
+  // Of a library call: how often it has run in an era of the policy, and the homes that it suits.
+  uint64_t era, runs, division;
+  uint64_t backed_at; // 1 + the windows' epoch when its memory was last backed
 } plan;
 
 // These return false for want of memory. A plan with only its machine is empty.

@@ -2,63 +2,33 @@
 
 #include <math.h>
 
-// With less work than this, an estimate is not trusted until the program's own speed is known.
-static const double surely_worth_splitting = 1e-3;
-static const double least_gain = 1.25;
-enum { LAUNCHES_TO_WAIT_FOR_A_BASELINE = 12 };
+#include "runtime/policy/width.h"
 
-static bool stays_whole(profile *p, const option *whole, double least_share) {
-  policy *all = p->policy;
-  double work = p->work.believed * whole->work, at_best;
-  if (step_time_shows_a_loss(&p->steps))
-    all->least_work_to_split = fmax(all->least_work_to_split, 2 * work);
-  p->width = cost_best_width(all->machine, work, least_share, &at_best);
-  bool in_place = whole->mirroring.bytes == 0;
-  if (work < all->least_work_to_split && (in_place || p->steps.seen[false])) return true;
-  if (p->way == ON_SEVERAL) return false;
-  return cost_of_option(all->machine, whole, p->work.believed, whole->mirroring) <
-             least_gain * at_best ||
-         (in_place && work < surely_worth_splitting && !step_time_has_baseline(&p->steps) &&
-          p->launches < LAUNCHES_TO_WAIT_FOR_A_BASELINE);
-}
-
-bool choice_needs_split(profile *p, const option *whole, double least_share) {
-  if (whole->fits && stays_whole(p, whole, least_share)) {
-    profile_settle(p, WHY(NO_GAIN));
-    return false;
-  }
-  if (!whole->fits) p->width = p->policy->machine->count;
-  if (p->width < p->policy->widest) p->width = p->policy->widest;
-  return true;
-}
-
-// That starts a device, so it waits until a split would pay if the links were as fast as can be.
-bool choice_needs_links(const profile *p, const option options[2]) {
-  option hoped[2] = {options[ON_ONE], options[ON_SEVERAL]};
-  hoped[ON_SEVERAL].mirroring = hoped[ON_SEVERAL].exchange = (move_cost){0};
-  return !p->policy->machine->speeds.measured && p->way == ON_ONE && profile_would_change(p, hoped);
+// What a whole operation gathers, later work must spread again.
+bool choice_is_to_split(const policy *all, const profile *p, const option *whole,
+                        const option *split, bool recurs) {
+  double work = profile_seconds(p, false, whole->work);
+  duration on_one = cost_of_option(all->machine, whole, work, moves_scaled(whole->mirroring, 2));
+  duration on_several =
+      cost_of_option(all->machine, split, cost_of_longest_part(split, work, whole->work),
+                     moves_added(moves_scaled(split->mirroring, recurs), split->exchange));
+  return !whole->fits || duration_alone(on_several) < duration_alone(on_one);
 }
 
 static double score_of_bytes(const machine *on, const option *o, double bytes) {
   return (bytes + 1) * pow((double)on->count / o->width, 3);
 }
 
-// MGPU_SPLIT=always wants the fewest bytes moved, on as many devices as can be had. To it, a byte
-// is worth as many instructions as a GPU runs while one crosses a fast link, of which each device
-// has one.
-double choice_score(const profile *p, option o, double mirroring_weight) {
-  const double instructions_for_a_byte = 256;
-  const machine *on = p->policy->machine;
-  double recurring = o.replicated_bytes / 4 + 2 * o.away_bytes;
-  move_cost mirroring = moves_added(moves_scaled(o.mirroring, mirroring_weight), o.exchange);
-  if (p->policy->mode != SPLIT_AUTO) {
-    move_cost moves = moves_added(mirroring, o.merging);
-    double bytes = moves.bytes + recurring + 64 * moves.calls +
-                   o.idle_instructions * o.width / instructions_for_a_byte;
-    return score_of_bytes(on, &o, bytes) + (o.fits ? 0 : 1e18);
-  }
-  mirroring.seconds += recurring / o.width / on->speeds.link_bytes_per_second;
-  return cost_of_option(on, &o, p->work.believed, mirroring) + (o.fits ? 0 : 1e6);
+// Idle time counts as the bytes that a fast link, of which each device has one, carries meanwhile,
+// and a call as a small copy.
+double choice_score(const policy *all, option o, double mirroring_weight) {
+  const double instructions_for_a_byte = 256, bytes_for_a_call = 64;
+  move_cost moves =
+      moves_added(moves_scaled(o.mirroring, mirroring_weight), moves_added(o.exchange, o.merging));
+  double bytes = moves.bytes + o.replicated_bytes / 4 + 2 * o.away_bytes +
+                 bytes_for_a_call * moves.calls +
+                 o.idle_instructions * o.width / instructions_for_a_byte;
+  return score_of_bytes(all->machine, &o, bytes) + (o.fits ? 0 : 1e18);
 }
 
 bool choice_is_better(double score, double *least) {
@@ -76,8 +46,9 @@ bool choice_is_to_exchange(const plan *whole, double bytes) {
   if (bytes == 0 || plan_data_bytes(whole) > (double)whole->machine->first_memory / 2) return true;
   machine guessed = *whole->machine;
   if (guessed.speeds.measured) guessed.speeds = guessed.guessed_speeds;
-  return least_gain * cost_of_exchange(&guessed, bytes, machine_local_count(&guessed)).seconds <
-         cost_of_work(whole);
+  int width = machine_local_count(&guessed);
+  return cost_of_exchange(&guessed, bytes, width).seconds <
+         cost_of_work(whole) * (width - 1) / width;
 }
 
 // The bytes that it would move wherever its data lay, if the data that all parts read were new.
@@ -85,11 +56,12 @@ double choice_score_by_shape(const machine *on, const option *o) {
   return score_of_bytes(on, o, o->merging.bytes + o->replicated_bytes + o->exchange.bytes);
 }
 
-// Spreading starts every device, and costs a second move if the kernels turn out not to split.
+// An array of a few pages would only cost more copies.
 int choice_of_homes(const policy *all, const allocation *a) {
   const machine *on = all->machine;
-  bool spreads = all->mode == SPLIT_NEVER ? a->size + 2 * (uint64_t)DEVICE_GRANULE > on->capacity[0]
-                                          : all->mode == SPLIT_ALWAYS || a->size >= 256 * MIB ||
-                                                on->in_use > on->capacity[0] / 2;
-  return spreads && a->kind == IN_WINDOW && a->size >= 128 * KIB ? on->count : 1;
+  bool needs_all = all->mode == SPLIT_NEVER
+                       ? a->size + 2 * (uint64_t)DEVICE_GRANULE > on->capacity[0]
+                       : all->mode == SPLIT_ALWAYS || on->in_use > on->capacity[0] / 2;
+  if (a->kind != IN_WINDOW || a->size < 128 * KIB) return 1;
+  return needs_all ? on->count : width_of(all, all->way);
 }

@@ -3,16 +3,15 @@
 
 #include "runtime/policy/profile.h"
 
-// Under `auto`, in this order. The first settles what is plain without a look at any split, and
-// otherwise leaves the width to try in the profile. No part takes less than `least_share` of the
-// whole's time. The links' speed is a guess until the second says to measure it.
-bool choice_needs_split(profile *p, const option *whole, double least_share);
-bool choice_needs_links(const profile *p, const option options[2]);
+// Whether to split an operation at the program's width. Data that has yet to be spread is the whole
+// program's cost, so a split's mirroring counts only if it `recurs`.
+bool choice_is_to_split(const policy *all, const profile *p, const option *whole,
+                        const option *split, bool recurs);
 
-// Of two splits, the one with the lower score is better. It is what one costs now, with that weight
-// on its mirroring, and a share of what it will go on costing if data that several devices read
-// changes.
-double choice_score(const profile *p, option o, double mirroring_weight);
+// Of two splits, the one with the lower score is better. It is the bytes that one moves now, with
+// that weight on its mirroring, and a share of those that it will go on moving if data that several
+// devices read changes.
+double choice_score(const policy *all, option o, double mirroring_weight);
 // Whether a score beats the least so far by more than noise, in which case it becomes that.
 bool choice_is_better(double score, double *least);
 

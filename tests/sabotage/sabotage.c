@@ -2,24 +2,26 @@
 // set:
 //
 //   SABOTAGE_CALLS=FIRST-LAST   these calls to devices fail, counted from 1
+//   SABOTAGE_GRAPHS=1           CPU devices have graphs: see graphs.c
 //   SABOTAGE_KERNEL=NAME        launches of this kernel succeed without running
 //   SABOTAGE_LAYOUT=SEED        grids are cut in the ways that otherwise only timings bring about
 //   SABOTAGE_SPREAD=1           no launch follows its data to a single device
 //   SABOTAGE_TRUST=1            no split is checked
 //   SABOTAGE_WAYS=1             `auto` splits every second launch or call, and no others
 //
-// With either of the first two it names on stderr the first call that fails, and whatever is still
-// held when the devices close.
-#include "runtime/execute/timing.h"
+// With the first or SABOTAGE_KERNEL it names on stderr the first call that fails, and whatever is
+// still held when the devices close.
+#include "runtime/execute/weigh.h"
 #include "runtime/policy/evidence.h"
 #include "runtime/policy/homes.h"
+#include "tests/sabotage/graphs.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
 
 cudaError_t __real_devices_open(void);
 const reason *__real_evidence_judge(const evidence *e, doubts d, uint64_t launch, bool *must_check);
-bool __real_profile_begin(profile *p);
+cudaError_t __real_weigh(operation *o, const reason **why_not, int *width);
 bool __real_homes_follow(const policy *all, const plan *p, uint64_t layers, int width, layout *l);
 size_t __real_layout_parts(const layout *l, const uint32_t grid[3], part parts[MAX_PARTS]);
 size_t __real_layout_bands(const layout *l, uint64_t layers, layout_band bands[MAX_PARTS]);
@@ -114,6 +116,7 @@ static void sabotaged_close(void) {
 
 cudaError_t __wrap_devices_open(void) {
   TRY(__real_devices_open());
+  if (getenv("SABOTAGE_GRAPHS")) add_graphs();
   char *range = getenv("SABOTAGE_CALLS");
   skipped_name = getenv("SABOTAGE_KERNEL");
   if (!range && !skipped_name) return cudaSuccess;
@@ -180,10 +183,9 @@ const reason *__wrap_evidence_judge(const evidence *e, doubts d, uint64_t launch
   return getenv("SABOTAGE_TRUST") ? NULL : __real_evidence_judge(e, d, launch, must_check);
 }
 
-bool __wrap_profile_begin(profile *p) {
-  if (!getenv("SABOTAGE_WAYS")) return __real_profile_begin(p);
-  p->way = p->launches % 2 ? ON_SEVERAL : ON_ONE;
-  p->width = devices.count;
-  p->why_not = WHY(NO_GAIN);
-  return false;
+cudaError_t __wrap_weigh(operation *o, const reason **why_not, int *width) {
+  if (!getenv("SABOTAGE_WAYS") || !o->timed) return __real_weigh(o, why_not, width);
+  o->habit->launches++;
+  if (!*why_not && o->timed->profile.launches % 2 == 0) *why_not = WHY(NO_GAIN);
+  return cudaSuccess;
 }

@@ -1,13 +1,11 @@
-// Planning, with no device: layouts, the rules for overlapping writes, and what `auto` learns.
+// Planning, with no device: layouts, the rules for overlapping writes, and tuning.
 #include "runtime/policy/choice.h"
-#include "runtime/policy/profile.h"
 #include "runtime/report/report.h"
 #include "tests/unit/check.h"
 
 static allocation array = {.kind = IN_WINDOW, .base = GIB, .size = 4096};
 
 static machine pretended;
-static policy program = {.machine = &pretended};
 
 static void pretend_devices(int count) {
   pretended = (machine){.count = count,
@@ -103,44 +101,6 @@ TEST(what_no_rule_allows_is_refused) {
   CHECK(is_refused((uses){.adds = {60, 64}}, reader, false));
   CHECK(is_refused((uses){.adds = {60, 64}}, ints, false));
   CHECK(is_refused(ints, reader, true) && !is_refused(ints, reader, false));
-}
-
-static void launch_once(profile *p, const option options[2]) {
-  if (profile_begin(p)) profile_weigh(p, options);
-  p->latest.mirroring = options[p->way].mirroring;
-  p->launches++;
-}
-
-// The launch at which a kernel is split, if its data takes `move` seconds to spread.
-static int first_split(double work, double move, uint64_t launches) {
-  pretend_devices(4);
-  option options[2] = {{.width = 1, .calls = 1, .work = work},
-                       {.width = 4, .calls = 4, .work = work / 4, .mirroring.seconds = move}};
-  profile own = profile_new(&program), *p = &own;
-  while (p->way == ON_ONE && p->launches < launches) launch_once(p, options);
-  int first = p->way == ON_SEVERAL ? (int)p->launches - 1 : -1;
-  return first;
-}
-
-TEST(a_kernel_is_split_once_the_missed_gain_passes_the_move) {
-  CHECK_EQUAL(first_split(1, 0.01, 1000), 0);
-  int launch = first_split(1e-3, 0.1, 1000);
-  CHECK(launch > 130 && launch < 160);
-  CHECK_EQUAL(first_split(10e-6, 0, 1000), -1);
-}
-
-TEST(a_split_that_keeps_moving_data_is_given_up_for_good) {
-  pretend_devices(4);
-  profile own = profile_new(&program), *p = &own;
-  int split = 0;
-  while (p->launches < 2000) {
-    option options[2] = {
-        {.width = 1, .work = 1e-3, .mirroring.seconds = p->way == ON_ONE ? 0 : 5e-3},
-        {.width = 4, .work = 0.25e-3, .mirroring.seconds = 3e-3}};
-    launch_once(p, options);
-    split += p->way == ON_SEVERAL;
-  }
-  CHECK(split > 0 && split < 10);
 }
 
 TEST(uneven_work_is_dealt_in_turn_and_a_slow_device_gets_less) {

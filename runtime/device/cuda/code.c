@@ -19,6 +19,10 @@ struct device_module {
   LIST(device_function *) functions;
 };
 
+CUfunction cuda_function(const device_function *f) {
+  return f->function;
+}
+
 static void unload(device_module *module) {
   if (module->ours && cuda_enter(module->device) == cudaSuccess)
     driver.cuModuleUnload(module->module);
@@ -34,8 +38,10 @@ static cudaError_t load(int device, const device_code *code, device_module **out
   TRY(allocated(module));
   module->device = device;
   cudaError_t status = cuda_enter(device);
-  if (status == cudaSuccess && code->text) {
-    status = cuda_status(driver.cuModuleLoadData(&module->module, code->text));
+  void *image = NULL;
+  if (status == cudaSuccess && code->text) status = cuda_compile(code->text, &image);
+  if (status == cudaSuccess && image) {
+    status = cuda_status(driver.cuModuleLoadData(&module->module, image));
     module->ours = status == cudaSuccess;
   }
   if (status == cudaSuccess)

@@ -3,6 +3,7 @@
 #include "runtime/base/settings.h"
 #include "runtime/device/cuda/cuda.h"
 
+#include <pthread.h>
 #include <string.h>
 
 typedef enum { PRIMARY, EXTRA, LANE } context_kind;
@@ -10,10 +11,11 @@ typedef enum { PRIMARY, EXTRA, LANE } context_kind;
 static struct {
   context_kind kind;
   CUdevice gpu;
-  CUcontext context;
+  _Atomic CUcontext context; // once it is ready
   CUgreenCtx lane;
 } contexts[MAX_DEVICES];
 
+static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER; // also guards the limits
 static CUdevResource lane_resources[MAX_DEVICES];
 static CUcontext first_primary; // retained for as long as the devices are open
 
@@ -53,8 +55,7 @@ static void leave(void) {
   entered = false;
 }
 
-static cudaError_t make_context(int device) {
-  CUcontext *context = &contexts[device].context;
+static cudaError_t make_context(int device, CUcontext *context) {
   CUdevice gpu = contexts[device].gpu;
   if (contexts[device].kind == PRIMARY)
     return cuda_status(driver.cuDevicePrimaryCtxRetain(context, gpu));
@@ -70,25 +71,47 @@ static cudaError_t make_context(int device) {
   return cuda_status(driver.cuCtxFromGreenCtx(context, contexts[device].lane));
 }
 
-cudaError_t cuda_enter(int device) {
-  cuda_settle(device);
-  if (contexts[device].context) return make_current(contexts[device].context);
-  remember_callers_context();
-  TRY(make_context(device));
-  TRY(make_current(contexts[device].context));
-  for (int limit = 0; limit < LIMIT_KINDS; limit++)
-    if (limits[limit].set && contexts[device].kind != LANE)
-      TRY_DRIVER(cuCtxSetLimit((CUlimit)limit, limits[limit].value));
+// Lanes have the limits of their GPU's primary context.
+static cudaError_t apply_limits(int device, CUcontext context) {
+  for (int limit = 0; limit < LIMIT_KINDS && contexts[device].kind != LANE; limit++) {
+    if (!limits[limit].set) continue;
+    TRY(make_current(context));
+    TRY_DRIVER(cuCtxSetLimit((CUlimit)limit, limits[limit].value));
+  }
   return cudaSuccess;
 }
 
-// Lanes have the limits of their GPU's primary context.
+cudaError_t cuda_start(int device) {
+  CUcontext context = NULL;
+  pthread_mutex_lock(&starting);
+  remember_callers_context();
+  cudaError_t status = contexts[device].context ? cudaSuccess : make_context(device, &context);
+  if (context && status == cudaSuccess) {
+    status = apply_limits(device, context);
+    contexts[device].context = context;
+  }
+  pthread_mutex_unlock(&starting);
+  return status;
+}
+
+cudaError_t cuda_enter(int device) {
+  cuda_settle(device);
+  if (!contexts[device].context) TRY(cuda_start(device));
+  return make_current(contexts[device].context);
+}
+
+cudaError_t cuda_enter_first_gpu(void) {
+  return first_primary ? make_current(first_primary) : cuda_enter(0);
+}
+
 static cudaError_t set_limit(enum cudaLimit limit, size_t value) {
   if ((unsigned)limit >= LIMIT_KINDS) return cudaErrorUnsupportedLimit;
-  TRY(first_primary ? make_current(first_primary) : cuda_enter(0));
+  TRY(cuda_enter_first_gpu());
   TRY_DRIVER(cuCtxSetLimit((CUlimit)limit, value));
+  pthread_mutex_lock(&starting);
   limits[limit].set = true;
   limits[limit].value = value;
+  pthread_mutex_unlock(&starting);
   for (int device = 1; device < devices.count; device++)
     if (contexts[device].context && contexts[device].kind != LANE) {
       TRY(cuda_enter(device));
@@ -98,6 +121,7 @@ static cudaError_t set_limit(enum cudaLimit limit, size_t value) {
 }
 
 static void close_contexts(void) {
+  cuda_forget_preparations();
   leave();
   for (int device = 0; device < devices.count; device++) {
     if (!contexts[device].context) continue;
@@ -222,6 +246,14 @@ static int shared_links(bool one_gpu) {
   return one_gpu ? 1 : 2;
 }
 
+// PCIe carries no atomics of every kind. Asking starts neither GPU.
+static bool has_nvlink(void) {
+  int has_atomics = 0;
+  driver.cuDeviceGetP2PAttribute(&has_atomics, CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED,
+                                 contexts[0].gpu, contexts[1].gpu);
+  return has_atomics;
+}
+
 static device_speeds estimate_speeds(void) {
   CUdevice gpu = contexts[0].gpu;
   double share =
@@ -233,9 +265,11 @@ static device_speeds estimate_speeds(void) {
   return (device_speeds){
       .instructions_per_second = 96 * clock * devices.multiprocessors,
       .memory_bytes_per_second = 0.9 * bus * share,
-      .link_bytes_per_second = settings.link_rate         ? settings.link_rate
-                               : one_gpu && settings.peer ? bus / 4
-                                                          : 20e9,
+      .link_bytes_per_second = settings.link_rate ? settings.link_rate
+                               : !settings.peer   ? 20e9
+                               : one_gpu          ? bus / 4
+                               : has_nvlink()     ? 200e9
+                                                  : 20e9,
       .seconds_per_call = 4.5e-6,
       .shared_links = shared_links(one_gpu),
       .calls_per_copy = settings.peer ? 1.2 : 2.5,
@@ -251,10 +285,13 @@ cudaError_t cuda_open(void) {
   cuda_add_peers(&entries);
   cuda_add_queues(&entries);
   cuda_add_code(&entries);
+  cuda_add_preparations(&entries);
+  cuda_add_graphs(&entries);
   TRY_DRIVER(cuDeviceGetCount(&devices.gpu_count));
   if (devices.gpu_count == 0) return cudaErrorNoDevice;
   TRY(settings.kind == DEVICES_LANES ? divide_into_lanes() : choose_gpus());
   devices.speeds = estimate_speeds();
+  devices.take_turns = !devices.are_lanes && devices_on(contexts[0].gpu) == devices.count;
   cuda_add_submitters(&entries);
   backend = &entries;
   bool straight_to_cuda =

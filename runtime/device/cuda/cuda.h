@@ -22,7 +22,10 @@
   F(cuFuncGetParamInfo) F(cuDeviceGetDevResource) F(cuDevSmResourceSplitByCount)                   \
   F(cuDevResourceGenerateDesc) F(cuGreenCtxCreate) F(cuGreenCtxDestroy) F(cuCtxFromGreenCtx)       \
   F(cuArray3DCreate) F(cuArrayDestroy) F(cuMemcpy3DAsync) F(cuTexObjectCreate)                     \
-  F(cuTexObjectDestroy) F(cuMemGetAllocationGranularity)
+  F(cuTexObjectDestroy) F(cuMemGetAllocationGranularity) F(cuDeviceGetP2PAttribute)                \
+  F(cuLinkCreate) F(cuLinkAddData) F(cuLinkComplete) F(cuLinkDestroy) F(cuGraphCreate)             \
+  F(cuGraphAddKernelNode) F(cuGraphInstantiateWithFlags) F(cuGraphExecKernelNodeSetParams)         \
+  F(cuGraphLaunch) F(cuGraphExecDestroy) F(cuGraphDestroy)
 // clang-format on
 
 typedef struct {
@@ -55,8 +58,12 @@ struct device_event {
 
 // Makes the device's context current until the lock is let go, and starts the device if need be.
 cudaError_t cuda_enter(int device);
+// These two are for any thread. The second makes the first GPU's primary context current.
+cudaError_t cuda_start(int device);
+cudaError_t cuda_enter_first_gpu(void);
 CUcontext cuda_context(int device); // once it has been entered
 CUdevice cuda_gpu(int device);
+CUfunction cuda_function(const device_function *f);
 
 // Each file fills in its own entries.
 // cudaErrorNoDevice if there is no driver or no GPU, cudaErrorInsufficientDriver if it is too old.
@@ -67,10 +74,16 @@ void cuda_add_memory(device_backend *entries);
 void cuda_add_peers(device_backend *entries);
 void cuda_add_queues(device_backend *entries);
 void cuda_add_code(device_backend *entries);
+void cuda_add_preparations(device_backend *entries);
+void cuda_add_graphs(device_backend *entries);
 void cuda_add_submitters(device_backend *entries); // last, since it stands before the others
 void cuda_settle(int device); // waits until the device's thread has submitted all that it was given
+void cuda_settle_all(void);
 bool cuda_can_map(CUdevice gpu); // in multiples of DEVICE_GRANULE
 bool cuda_has_peer_access(CUdevice visitor, CUdevice owner);
 void cuda_distrust_peers(void); // from now on, all data goes through the host
 void cuda_forget_peers(void);
+// For the current context's GPU. The image lasts until the preparations are forgotten.
+cudaError_t cuda_compile(const char *text, void **image);
+void cuda_forget_preparations(void);
 extern const device_textures cuda_textures;

@@ -21,7 +21,7 @@ enum { RING = 128, ARGUMENT_BYTES = 1024 };
 static const double busy_interval = 1e-3;
 
 typedef struct {
-  enum { COPY, FILL, LAUNCH, RECORD, WAIT } kind;
+  enum { COPY, FILL, LAUNCH, GRAPH, RECORD, WAIT } kind;
   device_queue *queue;
   device_event *event;
   uint64_t record;
@@ -29,6 +29,7 @@ typedef struct {
   byte_rect filled;
   uint8_t value;
   device_launch launch;
+  device_graph *graph;
   _Alignas(16) uint8_t arguments[ARGUMENT_BYTES];
 } command;
 
@@ -64,7 +65,7 @@ void cuda_settle(int device) {
   if (s && !is_submitter) spin_until(&s->settled, s->posted);
 }
 
-static void settle_all(void) {
+void cuda_settle_all(void) {
   for (int device = 0; device < MAX_DEVICES; device++) cuda_settle(device);
 }
 
@@ -84,6 +85,7 @@ static cudaError_t submit(const command *c) {
   case COPY: return direct.copy(c->queue, &c->copy);
   case FILL: return direct.fill(c->queue, c->filled, c->value);
   case LAUNCH: return direct.launch(c->queue, &c->launch);
+  case GRAPH: return direct.graphs.launch(c->queue, c->graph);
   case RECORD: return submit_record(c->queue, c->event);
   default: return submit_wait(c->queue, c->event, c->record);
   }
@@ -123,7 +125,7 @@ static submitter *start_submitter(void) {
     free(s);
     return NULL;
   }
-  if (!any) any = atexit(settle_all) == 0; // before CUDA's own exit handlers
+  if (!any) any = atexit(cuda_settle_all) == 0; // before CUDA's own exit handlers
   return s;
 }
 
@@ -175,6 +177,14 @@ static cudaError_t launch(device_queue *queue, const device_launch *l) {
   return post(c);
 }
 
+static cudaError_t launch_graph(device_queue *queue, device_graph *graph) {
+  command *c = next_command(queue);
+  if (!c) return direct.graphs.launch(queue, graph);
+  c->kind = GRAPH;
+  c->graph = graph;
+  return post(c);
+}
+
 static cudaError_t record(device_queue *queue, device_event *event) {
   command *c = next_command(queue);
   event->recorded++;
@@ -205,14 +215,14 @@ static cudaError_t finish(device_event *event) {
 }
 
 static void event_free(device_event *event) {
-  settle_all();
+  cuda_settle_all();
   direct.event_free(event);
 }
 
 static void set_submission(submission how) {
   static double last;
   double now = clock_seconds();
-  if (current == BY_THREADS) settle_all();
+  if (current == BY_THREADS) cuda_settle_all();
   current = how == BY_THREADS_IF_BUSY && now - last >= busy_interval ? BY_THE_CALLER : how;
   last = now;
 }
@@ -225,7 +235,7 @@ static void dismiss(submitter *s) {
 }
 
 static void close_backend(void) {
-  settle_all();
+  cuda_settle_all();
   for (int device = 0; device < MAX_DEVICES; device++) {
     if (submitters[device]) dismiss(submitters[device]);
     submitters[device] = NULL;
@@ -244,6 +254,7 @@ void cuda_add_submitters(device_backend *entries) {
   entries->copy = copy;
   entries->fill = fill;
   entries->launch = launch;
+  entries->graphs.launch = launch_graph;
   entries->record = record;
   entries->wait = wait_for;
   entries->query = query;

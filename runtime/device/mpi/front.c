@@ -129,6 +129,7 @@ cudaError_t cluster_open(void) {
   if (!reopening) progress_expect_exit();
   reopening = true;
   add_network_speeds(&devices.speeds);
+  devices.take_turns = false;
   front_add_memory(&entries);
   front_add_queues(&entries);
   front_add_copies(&entries);

@@ -1,0 +1,110 @@
+// Compiles PTX once for all the devices, and has a thread that starts devices and compiles ahead of
+// time. Whoever needs a result that is not there yet waits for it, or makes it.
+#include "runtime/base/list.h"
+#include "runtime/base/table.h"
+#include "runtime/base/thread.h"
+#include "runtime/device/cuda/cuda.h"
+
+#include <stdatomic.h>
+#include <unistd.h>
+
+typedef struct {
+  int device;
+  char *text; // to compile; NULL to start the device
+} job;
+
+static pthread_mutex_t compiling = PTHREAD_MUTEX_INITIALIZER, listing = PTHREAD_MUTEX_INITIALIZER;
+static table images; // by their PTX, which follows each in its block
+static LIST(job) jobs;
+static pthread_t thread;
+static pid_t threads_process; // 0 if there is none to join
+static atomic_bool is_working;
+
+static cudaError_t link_image(CUlinkState linker, table_key text, void **out) {
+  void *image;
+  size_t size;
+  TRY_DRIVER(cuLinkAddData(linker, CU_JIT_INPUT_PTX, (void *)text.bytes, text.size, "mgpu", 0, NULL,
+                           NULL));
+  TRY_DRIVER(cuLinkComplete(linker, &image, &size));
+  char *kept = *out = malloc(size + text.size);
+  TRY(allocated(kept));
+  memcpy(kept, image, size);
+  text.bytes = memcpy(kept + size, text.bytes, text.size);
+  if (table_set(&images, text, kept)) return cudaSuccess;
+  free(kept);
+  return cudaErrorMemoryAllocation;
+}
+
+cudaError_t cuda_compile(const char *text, void **image) {
+  table_key key = table_key_of(0, text, strlen(text) + 1);
+  CUlinkState linker;
+  cudaError_t status = cudaSuccess;
+  pthread_mutex_lock(&compiling);
+  if (!(*image = table_find(&images, key)) &&
+      !(status = cuda_status(driver.cuLinkCreate(0, NULL, NULL, &linker)))) {
+    status = link_image(linker, key, image);
+    driver.cuLinkDestroy(linker);
+  }
+  pthread_mutex_unlock(&compiling);
+  return status;
+}
+
+static bool take_job(job *out) {
+  pthread_mutex_lock(&listing);
+  bool has_job = is_working = jobs.count > 0;
+  if (has_job) {
+    *out = jobs.items[0];
+    LIST_REMOVE(jobs, 0);
+  }
+  pthread_mutex_unlock(&listing);
+  return has_job;
+}
+
+// A failure comes again when the result is needed, and is reported then.
+static void *work(void *unused) {
+  void *image;
+  for (job next; take_job(&next); free(next.text))
+    if (!next.text)
+      cuda_start(next.device);
+    else if (cuda_enter_first_gpu() == cudaSuccess)
+      cuda_compile(next.text, &image);
+  return unused;
+}
+
+static void dismiss(void) {
+  if (threads_process != getpid()) return;
+  pthread_mutex_lock(&listing);
+  LIST_EACH (each, jobs) free(each->text);
+  LIST_FREE(jobs);
+  pthread_mutex_unlock(&listing);
+  pthread_join(thread, NULL);
+  threads_process = 0;
+}
+
+static void prepare(int device, const char *text) {
+  static bool exit_is_handled;
+  if (!exit_is_handled) exit_is_handled = atexit(dismiss) == 0; // before CUDA's own exit handlers
+  job added = {device, text ? strdup(text) : NULL};
+  pthread_mutex_lock(&listing);
+  if ((text && !added.text) || !LIST_ADD(jobs, added)) free(added.text);
+  if (!is_working) {
+    if (threads_process) pthread_join(thread, NULL);
+    is_working = thread_start(&thread, work, NULL);
+    threads_process = is_working ? getpid() : 0;
+  }
+  pthread_mutex_unlock(&listing);
+}
+
+static bool is_prepared(void) {
+  return !is_working;
+}
+
+void cuda_forget_preparations(void) {
+  dismiss();
+  table_clear(&images, free);
+}
+
+void cuda_add_preparations(device_backend *entries) {
+  entries->prepare = prepare;
+  entries->is_prepared = is_prepared;
+}

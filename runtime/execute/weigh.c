@@ -1,0 +1,238 @@
+#include "runtime/execute/weigh.h"
+
+#include "runtime/base/clock.h"
+#include "runtime/execute/rehearsal.h"
+#include "runtime/execute/start.h"
+#include "runtime/policy/choice.h"
+
+#include <math.h>
+
+// A kernel that waits for memory's latency can take this many times its estimate.
+enum { SLOWEST_LIKELY = 32 };
+
+// The host gets no further ahead of a first timing that could bring about a change.
+enum { LAUNCHES_AHEAD = 3 };
+
+static policy *const all = &program_policy;
+static int depth;
+static double last_end; // of an operation that computes; what follows is the program's own time
+
+void weigh_begin(void) {
+  if (depth++ || settings.split != SPLIT_AUTO || devices.count == 1) return;
+  double now = clock_seconds();
+  host_waits waits = queues_take_waits();
+  if (last_end > 0) width_pass(all, fmax(0, now - last_end - waits.seconds), waits.any);
+  last_end = now;
+}
+
+void weigh_end(const operation *o) {
+  if (--depth || !o->is_weighed || !o->row) return;
+  if (getenv("DBG")) {
+    round_totals r = all->round;
+    static uint64_t e;
+    if (getenv("DBG")[0] == '2' || e != all->era ||
+        (r.whole > 1e-3 && step_is_complete(&all->steps, r.operations)))
+      fprintf(
+          stderr,
+          "DBG t%.4f turn %d %.14s w%d n%d r%d era%d per%d ops%d whole %.5f spent %.5f reh %.5f "
+          "lost0 %.4f lost3 %.4f sf %.2f fc %.4f clk %.2f %.2f pen %.3f reg %.4f work %.6f\n",
+          clock_seconds() - 1, (int)all->steps.turn, o->name, all->way, all->next_way,
+          all->rehearsed_way, (int)all->era, (int)all->steps.period, (int)r.operations, r.whole,
+          r.spent, r.rehearsed, all->prospects[0].lost, all->prospects[3].lost,
+          all->prospects[3].shortfall, all->prospects[3].first_costs, all->by_the_clock[0].believed,
+          all->by_the_clock[1].believed, all->penalty, all->regathering, o->demand.work);
+    e = all->era;
+  } // DBG
+  if (width_conclude(all) && !holds_were_confining()) timing_pass_round(o->stream);
+  queues_take_waits();
+  last_end = clock_seconds();
+}
+
+// How long the host may wait to learn of work that could bring about a change.
+static double patience(void) {
+  return width_cost_of_starting(all, width_best_way(all)) + 2e-3;
+}
+
+// Its timing is asked for ever less often, since asking costs a call.
+static void collect(operation *o) {
+  profile *p = &o->timed->profile;
+  uint64_t ahead = p->launches - p->timed.launch;
+  if (!p->timed.is_pending || (has_several(ahead) && ahead % 16 && ahead != LAUNCHES_AHEAD)) return;
+  bool matters = ahead == LAUNCHES_AHEAD && all->way == ON_ONE && !o->why_whole && !p->refusal &&
+                 !profile_has_timed(p, p->timed.estimate) && holds_have_ended() &&
+                 width_is_promising(all, SLOWEST_LIKELY * p->timed.estimate);
+  timing_collect(o->timed, matters ? patience() : 0);
+}
+
+static bool is_due(const operation *o) {
+  const habit *h = o->habit;
+  return h->era != all->era || !has_several(h->launches) || h->lessons != o->timed->profile.lessons;
+}
+
+// An operation that has settled on splitting is not planned whole.
+static cudaError_t find_demand(operation *o, const reason **why_whole) {
+  habit *h = o->habit;
+  profile *p = &o->timed->profile;
+  demand *d = &o->demand;
+  proposal whole = {0};
+  h->launches++;
+  if (all->way == ON_ONE || is_due(o)) {
+    TRY(o->kind->whole(o, TO_DESCRIBE, &whole));
+    if (whole.plan || !h->estimate) h->estimate = cost_of_work(whole.plan);
+    h->bytes = whole.plan ? fmin(whole.plan->busiest_bytes, (double)devices.in_use) : 0;
+  }
+  d->work = profile_seconds(p, false, h->estimate);
+  d->bytes = h->bytes;
+  p->work += d->work;
+  if (p->work > 2 * p->tried_at && all->way == ON_ONE) p->refusal = NULL;
+  if (!*why_whole && all->way == ON_ONE) *why_whole = whole.why_not;
+  if (*why_whole || p->refusal) d->least_share = 1;
+  if (d->least_share < 1 && whole.plan && all->way == ON_ONE)
+    d->new_bytes = plan_new_bytes(whole.plan);
+  return cudaSuccess;
+}
+
+static cudaError_t price_both(operation *o, int width, proposal *whole, proposal *split) {
+  TRY(o->kind->whole(o, TO_WEIGH, whole));
+  split->why_not = whole->why_not;
+  if (!split->why_not) TRY(o->kind->split(o, width, TO_WEIGH, split));
+  profile *p = &o->timed->profile;
+  if (!whole->why_not) o->habit->estimate = whole->price.work;
+  if ((p->refusal = split->why_not)) p->tried_at = p->work;
+  return cudaSuccess;
+}
+
+// A slice shows how long it is, and so corrects what was entered for it.
+static cudaError_t try_slice(operation *o, const proposal *split, double estimate) {
+  demand *d = &o->demand;
+  TRY(o->kind->try_slice(o, split, patience()));
+  double seconds = profile_seconds(&o->timed->profile, false, estimate);
+  width_revise(all, d, seconds);
+  d->work = seconds;
+  return cudaSuccess;
+}
+
+// An operation that may pay for a change by itself is priced whenever its kernel's work has
+// doubled.
+static cudaError_t offer(operation *o) {
+  demand *d = &o->demand;
+  if (!o->timed) {
+    if (width_is_tempted(all, d, 0)) width_offer(all, d, 0, 0);
+    return cudaSuccess;
+  }
+  profile *p = &o->timed->profile;
+  bool may_slice =
+      o->kind->try_slice && !p->timed.is_pending && !profile_has_timed(p, o->habit->estimate);
+  if (p->work <= 2 * p->tried_at ||
+      !width_is_tempted(all, d, may_slice ? SLOWEST_LIKELY * d->work : 0))
+    return cudaSuccess;
+  proposal whole = {0}, split = {0};
+  p->tried_at = p->work;
+  TRY(price_both(o, width_of(all, width_best_way(all)), &whole, &split));
+  if (split.why_not) return cudaSuccess;
+  if (may_slice) TRY(try_slice(o, &split, whole.price.work));
+  double work = profile_seconds(p, false, whole.price.work);
+  duration on_one = cost_of_option(&devices, &whole.price, work, whole.price.mirroring);
+  duration on_several = cost_of_option(&devices, &split.price,
+                                       cost_of_longest_part(&split.price, work, whole.price.work),
+                                       moves_added(split.price.mirroring, split.price.exchange));
+  width_offer(all, d, duration_alone(on_one) - duration_alone(on_several), split.price.preparation);
+  return cudaSuccess;
+}
+
+// A plan needs more than its data, for whole chunks and for merges.
+static cudaError_t insist_if_too_large(operation *o) {
+  proposal whole = {0};
+  bool may_not_fit = o->timed && !o->why_whole && devices.in_use > devices.capacity[0] / 2 &&
+                     (all->way == ON_ONE || !o->habit->splits);
+  if (may_not_fit) TRY(o->kind->whole(o, TO_WEIGH, &whole));
+  bool does_not_fit = may_not_fit && !whole.why_not && !whole.price.fits;
+  if (does_not_fit) o->habit->launches = 1; // so that it is weighed again
+  if (does_not_fit || devices.in_use > devices.capacity[0]) width_insist(all);
+  return cudaSuccess;
+}
+
+static void change_if_ready(const operation *o) {
+  if (all->next_way == all->way) return;
+  int width = width_of(all, all->next_way);
+  if (!start_devices(width) && !(width_can_wait(all, &o->demand) && holds_have_ended())) return;
+  width_change(all);
+}
+
+static void forget_outdated_homes(void) {
+  static uint64_t era;
+  if (era == all->era) return;
+  era = all->era;
+  for (allocation *a = allocation_from(0); a; a = allocation_after(a)) bytemap_free(&a->homes);
+}
+
+cudaError_t weigh_at(operation *o, int width, const reason **why_not) {
+  habit *h = o->habit;
+  profile *p = &o->timed->profile;
+  if (o->demand.needs_all && width < devices.count) {
+    *why_not = WHY(NO_GAIN);
+    return cudaSuccess;
+  }
+  if (h->era != all->era) *h = (habit){all->era, 1, .estimate = h->estimate, .bytes = h->bytes};
+  proposal whole = {0}, split = {0};
+  if (!is_due(o) && !h->splits) TRY(o->kind->whole(o, TO_DESCRIBE, &whole));
+  if (is_due(o) || (whole.plan && moves_much(whole.plan))) {
+    TRY(price_both(o, width, &whole, &split));
+    h->splits =
+        split.why_not || choice_is_to_split(all, p, &whole.price, &split.price, h->has_split);
+    h->has_split = h->splits && !split.why_not;
+    h->lessons = p->lessons;
+  }
+  if (!h->splits) *why_not = WHY(NO_GAIN);
+  return cudaSuccess;
+}
+
+cudaError_t weigh(operation *o, const reason **why_not, int *width) {
+  if (depth > 1 && !o->timed) return cudaSuccess; // the runtime's own copy
+  o->is_weighed = true;
+  if (o->timed) {
+    collect(o);
+    TRY(find_demand(o, why_not));
+  }
+  width_expect(all, &o->demand, o->timed ? &o->timed->profile.token : NULL);
+  if (!*why_not && all->way == ON_ONE) TRY(offer(o));
+  width_judge(all);
+  TRY(insist_if_too_large(o));
+  change_if_ready(o);
+  forget_outdated_homes();
+  if (all->way != ON_ONE) start_measuring_links();
+  if (all->rehearsed_way) TRY(rehearse(o, *why_not));
+  if (!o->timed) {
+    width_spend(all, width_hope(all, &o->demand, all->way));
+    return cudaSuccess;
+  }
+  if (*why_not) return cudaSuccess;
+  *width = width_of(all, all->way);
+  if (all->way != ON_ONE) return weigh_at(o, *width, why_not);
+  *why_not = o->timed->profile.refusal ? o->timed->profile.refusal : WHY(NO_GAIN);
+  return cudaSuccess;
+}
+
+static move_cost cost_of_gathering_all(void) {
+  double bytes = 0;
+  for (const allocation *a = allocation_from(0); a; a = allocation_after(a))
+    if (sets_union(&a->holders) & ~set_of(0)) bytes += (double)a->size;
+  return (move_cost){bytes, bytes / devices.speeds.link_bytes_per_second, 0};
+}
+
+void weigh_plan(operation *o, const plan *p, bool may_time) {
+  if (!o->is_weighed) return;
+  o->watch = NULL;
+  option price = {.width = p ? size_of(p->devices) : 1, .calls = p ? (double)p->parts.count : 1};
+  if (p && p->merges.count) price.merging = cost_of_merging(p);
+  move_cost mirroring = p ? cost_of_mirroring(p) : cost_of_gathering_all();
+  double estimate = p || !o->timed ? cost_of_work(p) : o->habit->estimate, work = estimate;
+  all->mirroring_seconds += mirroring.seconds;
+  if (o->timed) {
+    work = fmin(profile_seconds(&o->timed->profile, price.width > 1, estimate),
+                fmax(o->demand.work, estimate));
+    if (may_time && profile_note_run(&o->timed->profile, all, p, estimate, mirroring))
+      o->watch = &o->timed->work;
+  }
+  width_spend(all, cost_of_option(&devices, &price, work, mirroring));
+}
