@@ -10,4 +10,5 @@ int make_command(const tool *self, const strings *words);      // make ARGS
 // These are given the words after their name.
 int compare_command(const tool *self, const strings *words);
 int explain_command(const tool *self, const strings *words);
+int predict_command(const tool *self, const strings *words);
 int doctor_command(const tool *self, const strings *words);

@@ -19,6 +19,8 @@ static const char USAGE[] =
     "  cu2mgpu explain FILE.cu [NVCC FLAG]...    say which kernels can be split, and why not\n"
     "  cu2mgpu compare FILE.cu [NVCC FLAG]... [-- PROGRAM ARGUMENT...]\n"
     "                                            run original and translation, and compare them\n"
+    "  cu2mgpu predict [OPTION]... -- PROGRAM ARGUMENT...\n"
+    "                                            run it once, and predict its time on more GPUs\n"
     "  cu2mgpu doctor                            describe and check this machine\n"
     "\n"
     "Options:\n"
@@ -33,6 +35,11 @@ static const char USAGE[] =
     "  --ignore PATTERN   skip lines that match this extended regular expression\n"
     "  --file PATH        also compare this file, which the program writes\n"
     "  --stdin PATH       give each run this file as its input\n"
+    "\n"
+    "Options of predict:\n"
+    "  --gpus N,...       the numbers of GPUs; 2,4,8 by default\n"
+    "  --links LINK,...   nvlink, pcie4, no-peer, or a rate such as 47G; those three by default\n"
+    "  --json FILE        also write the prediction there\n"
     "\n"
     "Print and exit:\n"
     "  --cflags           the flags that compile a translated source\n"
@@ -120,6 +127,7 @@ static int dispatch(tool *self, const strings *words) {
   if (!strcmp(first, "help")) return print_usage();
   if (!strcmp(first, "compare")) return run_own(compare_command, self, words_from(words, 1));
   if (!strcmp(first, "explain")) return run_own(explain_command, self, words_from(words, 1));
+  if (!strcmp(first, "predict")) return run_own(predict_command, self, words_from(words, 1));
   if (!strcmp(first, "doctor")) return run_own(doctor_command, self, words_from(words, 1));
   if (names_source(self, first)) return run_own(translate_command, self, *words);
   return run_as_prefix(self, words);

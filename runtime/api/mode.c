@@ -10,6 +10,7 @@
 #include "runtime/base/notice.h"
 #include "runtime/base/settings.h"
 #include "runtime/execute/devices.h"
+#include "runtime/execute/record.h"
 #include "runtime/execute/transfer.h"
 
 #include <stdio.h>
@@ -54,6 +55,7 @@ static void say_that_splitting_is_off(void) {
   static detailed_reason storage;
   why_direct = reason_with(&storage, WHY(SPLITTING_OFF), cause);
   notice("%s", why_direct->text);
+  RECORD(RECORDED_OFF, 0, {why_direct->text, strlen(why_direct->text) + 1});
 }
 
 // Many programs ignore CUDA's errors, and would go on to print results that they never computed.
@@ -72,8 +74,8 @@ static cudaError_t check_cuda_version(void) {
 }
 
 static void choose_mode(void) {
-  bool alone =
-      has_cuda() && devices.count == 1 && settings.kind != DEVICES_LANES && !settings.memory;
+  bool alone = has_cuda() && devices.count == 1 && settings.kind != DEVICES_LANES &&
+               !settings.memory && !settings.record_path;
   const char *foreign = alone ? NULL : foreign_find(false);
   if (foreign && !has_cuda()) notice("CPU devices cannot share data with %s", foreign);
   note_cause(foreign);

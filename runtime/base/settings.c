@@ -139,8 +139,10 @@ static const struct {
 };
 
 bool settings_read(void) {
-  settings = (runtime_settings){
-      .peer = true, .profiled = getenv("NVTX_INJECTION64_PATH"), .mpi_direct = -1};
+  settings = (runtime_settings){.peer = true,
+                                .profiled = getenv("NVTX_INJECTION64_PATH"),
+                                .mpi_direct = -1,
+                                .record_path = getenv(RECORD_VARIABLE)};
   for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
     const char *text = getenv(variables[i].name);
     if (text && *text && !variables[i].read(text)) {

@@ -2,6 +2,8 @@
 #pragma once
 #include "runtime/base/numbers.h"
 
+#define RECORD_VARIABLE "CU2MGPU_RECORD"
+
 typedef enum { DEVICES_ALL, DEVICES_LISTED, DEVICES_LANES, DEVICES_CPU } devices_kind;
 typedef enum { SPLIT_AUTO, SPLIT_ALWAYS, SPLIT_NEVER } split_mode;
 
@@ -20,6 +22,7 @@ typedef struct {
   bool report_table;
   const char *report_path; // NULL for none
   const char *trace_path;  // NULL for none
+  const char *record_path; // for `cu2mgpu predict`, which sets RECORD_VARIABLE; NULL for none
   bool profiled;           // a tool such as Nsight listens for NVTX ranges
   bool hostile;            // CPU devices run queued work in an order that `seed` decides
   uint64_t seed;

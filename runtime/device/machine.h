@@ -10,7 +10,8 @@ enum { DEVICE_GRANULE = 2 << 20 };
 // Rough speeds of one device, from which the cost of a launch is estimated.
 typedef struct {
   double instructions_per_second, memory_bytes_per_second, link_bytes_per_second;
-  double seconds_per_call; // of the host's time, to queue one launch or copy
+  double bus_bytes_per_second; // of its whole GPU
+  double seconds_per_call;     // of the host's time, to queue one launch or copy
   double network_bytes_per_second, network_latency; // between machines
   int shared_links;      // if not 0, all copies between devices share this many links
   double calls_per_copy; // between devices
@@ -35,6 +36,11 @@ typedef struct {
   uint64_t started;             // the set that are ready for work
   uint64_t in_use;              // the bytes that the program has allocated
 } machine;
+
+// Of the host's calls, with a thread for each device. The driver has locks of its own.
+static inline double speed_up_by_threads(int count) {
+  return count < 3 ? count : 2.25;
+}
 
 // Of all the devices together.
 static inline uint64_t machine_capacity(const machine *m) {

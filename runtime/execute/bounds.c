@@ -4,12 +4,15 @@
 
 #include "runtime/base/settings.h"
 #include "runtime/execute/mirror.h"
+#include "runtime/execute/record.h"
 #include "runtime/execute/rehearsal.h"
 #include "runtime/memory/builtin_kernels.h"
 #include "runtime/memory/residency.h"
 #include "runtime/order/hold.h"
 
 enum { MAX_RECTS = 128 };
+
+cudaError_t (*bounds_stand_in)(const allocation *a, value_bounds *out);
 
 static stream *asking;
 static allocation *results; // for each block of the kernel that scans
@@ -86,7 +89,7 @@ static bool writers_end_within(allocation *a, double seconds) {
 // The original would not wait at all. The runtime does so for long only if it has been told to
 // split whatever it costs, or if the data would not fit otherwise.
 static bool is_patient(void) {
-  return settings.split == SPLIT_ALWAYS || devices.in_use > devices.capacity[0];
+  return settings.split == SPLIT_ALWAYS || devices.in_use > devices.capacity[0] || record_is_open();
 }
 
 bool bounds_are_out_of_reach(allocation *a) {
@@ -103,6 +106,31 @@ bool bounds_are_at_hand(allocation *a, const bytemap *bytes, integer_kind kind) 
          ((is_patient() || writers_end_within(a, moment)) && holds_end_soon());
 }
 
+// A split will ask about parts of those bytes.
+static void record_slices(allocation *a, const bytemap *bytes, integer_kind kind) {
+  enum { SLICES = 64 };
+  byte_range hull = bytemap_hull(bytes);
+  uint64_t each = round_up((hull.end - hull.begin) / SLICES + 1, 256);
+  for (uint64_t at = round_down(hull.begin, 8); at < hull.end; at += each) {
+    value_bounds slice = {.kind = kind, .least = INT64_MAX, .greatest = INT64_MIN};
+    byte_range range = {at, lesser(at + each, hull.end)};
+    if (bytemap_set(&slice.bytes, range, 1) &&
+        bytemap_intersect(&slice.bytes, &slice.bytes, bytes) && slice.bytes.count &&
+        measure(a, &slice) == cudaSuccess)
+      RECORD(
+          RECORDED_BOUNDS, a->base,
+          {&(recorded_bounds){range, kind, slice.least, slice.greatest}, sizeof(recorded_bounds)});
+    bytemap_free(&slice.bytes);
+  }
+}
+
+static cudaError_t find(allocation *a, value_bounds *out) {
+  if (bounds_stand_in)
+    return writers_end_within(a, INFINITY) ? bounds_stand_in(a, out) : cudaErrorUnknown;
+  if (record_is_open()) record_slices(a, &out->bytes, out->kind);
+  return measure(a, out);
+}
+
 bool bounds_of(allocation *a, const bytemap *bytes, integer_kind kind, int64_t *least,
                int64_t *greatest) {
   // The host may write its own memory at any time.
@@ -111,7 +139,7 @@ bool bounds_of(allocation *a, const bytemap *bytes, integer_kind kind, int64_t *
   value_bounds found = {.kind = kind, .least = INT64_MAX, .greatest = INT64_MIN};
   if (known) {
     found = *known;
-  } else if (!bytemap_copy(&found.bytes, bytes) || measure(a, &found) != cudaSuccess ||
+  } else if (!bytemap_copy(&found.bytes, bytes) || find(a, &found) != cudaSuccess ||
              !bounds_remember(a, found)) {
     bytemap_free(&found.bytes);
     return false;

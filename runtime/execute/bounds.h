@@ -13,4 +13,7 @@ bool bounds_await(allocation *a); // brings them within reach, unless a hold is 
 bool bounds_of(allocation *a, const bytemap *bytes, integer_kind kind, int64_t *least,
                int64_t *greatest);
 
+// Where devices hold no data, this takes in the values that they would have found.
+extern cudaError_t (*bounds_stand_in)(const allocation *a, value_bounds *out);
+
 void bounds_close(void);

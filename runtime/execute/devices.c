@@ -5,6 +5,7 @@
 #include "runtime/device/mpi/cluster.h"
 #include "runtime/execute/bounds.h"
 #include "runtime/execute/history.h"
+#include "runtime/execute/record.h"
 #include "runtime/execute/start.h"
 #include "runtime/memory/builtin_kernels.h"
 #include "runtime/memory/move.h"
@@ -20,7 +21,9 @@ cudaError_t devices_open(void) {
   program_policy.machine = &devices;
   program_policy.mode = settings.split;
   settings.cluster = cluster_is_joined();
-  return settings.cluster ? cluster_open() : devices_open_local(cluster_share_gpus);
+  TRY(settings.cluster ? cluster_open() : devices_open_local(cluster_share_gpus));
+  record_open();
+  return cudaSuccess;
 }
 
 static void note_links(void) {
@@ -33,6 +36,7 @@ static void note_links(void) {
 void devices_close(void) {
   queues_finish(BLOCK_LOCKED);
   replay_forget();
+  record_close_devices();
   spans_close();
   note_links();
   start_close();

@@ -2,6 +2,7 @@
 
 #include "runtime/base/stack.h"
 #include "runtime/execute/launch_op.h"
+#include "runtime/execute/record.h"
 #include "runtime/execute/start.h"
 #include "runtime/execute/weigh.h"
 #include "runtime/order/replay.h"
@@ -108,6 +109,7 @@ static cudaError_t launch(void *data) {
   o->holds = k->traits.may_wait ? HOLD : k->traits.lingers ? DELAY : NO_HOLD;
   o->why_whole = why_whole(l->request);
   TRY(recall_history(l));
+  if (record_is_open()) TRY(launch_record(l));
   return operation_run(o);
 }
 
@@ -115,8 +117,13 @@ cudaError_t launch_kernel(stream *s, const launch_request *request) {
   static const operation_kind kind = {
       whole_propose, split_propose,           run, slice_try, parts_load,
       parts_prepare, .run_part = parts_launch};
-  return stack_run(launch, &(launch_op){{&kind, s, .file = request->file, .line = request->line},
-                                        .request = request});
+  bool is_first = !request->kernel->studied;
+  record_begin();
+  cudaError_t status =
+      stack_run(launch, &(launch_op){{&kind, s, .file = request->file, .line = request->line},
+                                     .request = request});
+  record_end(is_first);
+  return status;
 }
 
 void launch_count_direct(kernel *k, const char *file, int line, const reason *why) {

@@ -74,6 +74,8 @@ cudaError_t slice_try(operation *o, const proposal *split_up, double patience);
 cudaError_t slice_finish(launch_op *l, proposal *chosen);
 part slice_rest(const launch_op *l); // all the blocks that have yet to run, on device 0
 
+cudaError_t launch_record(launch_op *l); // record_launch.c
+
 // check.c. The first may decline. The second is for data that no one device holds: each part sees
 // all that those before it wrote.
 cudaError_t check_launch(launch_op *l, launch_plan *split_up);

@@ -2,6 +2,7 @@
 
 #include "runtime/base/table.h"
 #include "runtime/device/cpu/interpreter/interpreter.h"
+#include "runtime/execute/record.h"
 
 struct variable {
   module *module;
@@ -127,6 +128,7 @@ static cudaError_t track(variable *v, allocation **out) {
     TRY(allocation_adopt(devices.are_lanes ? SHARED : VARIABLE, address, v->size, &v->allocation));
     v->allocation->owner = v;
     v->allocation->locate = locate;
+    record_variable(v->module, v->name, v->allocation);
   }
   *out = v->allocation;
   return cudaSuccess;

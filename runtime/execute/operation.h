@@ -70,8 +70,9 @@ struct operation {
   timed_profile *timed;    // NULL for one that is not weighed, and goes to its data if it can split
   habit *habit;            // if it is timed
 
-  bool is_weighed;  // the policy follows it
-  stopwatch *watch; // for the plan that is running, or NULL
+  bool is_weighed;          // the policy follows it
+  double *recorded_seconds; // where to add its time on the device, for a record; or NULL
+  stopwatch *watch;         // for the plan that is running, or NULL
 };
 
 cudaError_t operation_run(operation *o);

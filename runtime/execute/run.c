@@ -101,6 +101,7 @@ static cudaError_t note_hazards(stream_op *op, const plan *p) {
 }
 
 static cudaError_t issue_part(operation *o, const part *p, queue *q, span_label label) {
+  if (o->recorded_seconds) label = (span_label){.seconds = o->recorded_seconds, .weight = 1};
   label.name = o->name;
   if (p->is_edge) label.seconds = NULL; // it runs beside the rest
   stopwatch *watch = p->is_edge ? NULL : o->watch;

@@ -2,6 +2,7 @@
 
 #include "runtime/execute/mirror.h"
 #include "runtime/execute/operation.h"
+#include "runtime/execute/record.h"
 #include "runtime/memory/directory.h"
 #include "runtime/memory/move.h"
 #include "runtime/memory/staging.h"
@@ -138,8 +139,7 @@ static cudaError_t download_at_once(copy_op *c, stream *s) {
   return status ? status : waited;
 }
 
-cudaError_t transfer_copy(stream *s, const transfer *t) {
-  if (!t->width || !t->rows) return cudaSuccess;
+static cudaError_t copy(stream *s, const transfer *t) {
   transfer flat = {t->to, 0, t->from, 0, t->width * t->rows, 1};
   if (t->to_pitch == t->width && t->from_pitch == t->width && flat.width / t->rows == t->width)
     t = &flat;
@@ -159,8 +159,30 @@ cudaError_t transfer_copy(stream *s, const transfer *t) {
   return blocks ? stream_finish(s, BLOCK_UNLOCKED) : cudaSuccess;
 }
 
+// The driver makes a large upload wait for earlier work, which is not the program's own time.
+static cudaError_t copy_and_record(stream *s, const transfer *t) {
+  recorded_copy made = {*t, .is_pageable = !allocation_at(t->to) || !allocation_at(t->from)};
+  if (made.is_pageable && allocation_at(t->to) && t->width * t->rows > 64 * KIB &&
+      holds_have_ended())
+    TRY(stream_finish(s, BLOCK_LOCKED));
+  record_begin();
+  RECORD(RECORDED_COPY, 0, {&made, sizeof made});
+  cudaError_t status = copy(s, t);
+  record_end(made.is_pageable);
+  return status;
+}
+
+cudaError_t transfer_copy(stream *s, const transfer *t) {
+  if (!t->width || !t->rows) return cudaSuccess;
+  return record_is_open() ? copy_and_record(s, t) : copy(s, t);
+}
+
 cudaError_t transfer_fill(stream *s, byte_rect addresses, uint8_t value) {
   if (!addresses.width || !addresses.rows) return cudaSuccess;
+  recorded_copy made = {
+      {addresses.offset, addresses.pitch, 0, 0, addresses.width, addresses.rows}, value, false};
+  record_begin();
+  RECORD(RECORDED_COPY, 0, {&made, sizeof made});
   copy_op c = {.fills = true, .value = value};
   TRY(find_side(addresses, &c.to));
   return submit(&c, s, !c.to.allocation);

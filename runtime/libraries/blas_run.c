@@ -8,9 +8,6 @@
 
 enum { LARGEST_RESULT = 16 };
 
-// To make a handle and load a kernel or two.
-static const double seconds_to_ready_a_device = 0.004;
-
 static const char *const mode_names[MAX_MODES] = {"PointerMode_v2",
                                                   "AtomicsMode",
                                                   "MathMode",
@@ -137,7 +134,7 @@ static call_history *history_of(const library_call *call, const array_call *s) {
 static double preparation(void) {
   double seconds = 0;
   for (int device = 1; device < machine_local_count(&devices); device++)
-    seconds += device_handles[device].handle ? 0 : seconds_to_ready_a_device;
+    seconds += device_handles[device].handle ? 0 : SECONDS_TO_READY_A_LIBRARY;
   return seconds;
 }
 

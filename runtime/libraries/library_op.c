@@ -2,7 +2,9 @@
 
 #include "runtime/base/notice.h"
 #include "runtime/base/settings.h"
+#include "runtime/execute/record.h"
 #include "runtime/execute/weigh.h"
+#include "runtime/libraries/call_record.h"
 #include "runtime/memory/builtin_kernels.h"
 #include "runtime/policy/choice.h"
 #include "runtime/policy/homes.h"
@@ -269,7 +271,12 @@ static cudaError_t submit(library_op *j, const operation_kind *kind, stream *s) 
   j->operation.stream = s;
   j->operation.name = j->call->function->name;
   TRY(allocated((j->operation.row = library_row(j->call->function))));
-  return operation_run(&j->operation);
+  if (!record_is_open()) return operation_run(&j->operation);
+  record_begin();
+  call_record(j);
+  cudaError_t status = operation_run(&j->operation);
+  record_end(record_is_first(j->history ? (void *)j->history : j->call->function));
+  return status;
 }
 
 cudaError_t library_op_run(library_op *j, stream *s) {
@@ -319,15 +326,21 @@ static cudaError_t run_gathered(operation *o, proposal *chosen) {
       chosen->plan, false);
 }
 
-cudaError_t library_op_gather(library_op *j, stream *s, uint32_t arguments, const reason *why_not) {
+cudaError_t library_op_gather_arrays(library_op *j, stream *s, array_call *all,
+                                     const reason *why_not) {
   static const operation_kind kind = {propose_gathered, .run = run_gathered, .run_part = run_part};
-  array_call all = {.granule = 1};
-  if (add_allocations(j->call, arguments, &all, &j->operation.visible)) j->stage.arrays = &all;
+  j->stage.arrays = all;
   j->operation.why_whole = why_not;
   j->operation.demand.least_share = 1;
   cudaError_t status = submit(j, &kind, s);
   j->stage.arrays = NULL;
   return status;
+}
+
+cudaError_t library_op_gather(library_op *j, stream *s, uint32_t arguments, const reason *why_not) {
+  array_call all = {.granule = 1};
+  bool is_bounded = add_allocations(j->call, arguments, &all, &j->operation.visible);
+  return library_op_gather_arrays(j, s, is_bounded ? &all : NULL, why_not);
 }
 
 void call_history_forget(call_history *h) {

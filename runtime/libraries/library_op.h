@@ -10,6 +10,9 @@
 
 enum { MAX_STAGES = 2 };
 
+// To make a handle and load a kernel or two, on one more device.
+#define SECONDS_TO_READY_A_LIBRARY 0.004
+
 typedef struct {
   array_call *arrays; // NULL for none
   int axis;
@@ -66,5 +69,9 @@ cudaError_t library_op_run(library_op *j, stream *s);
 // Runs it on device 0, which first gets every allocation that one of these arguments points into,
 // or all of them if an argument points to addresses. `arguments` has a bit for each.
 cudaError_t library_op_gather(library_op *j, stream *s, uint32_t arguments, const reason *why_not);
+
+// The same for these operands, or with NULL for all allocations.
+cudaError_t library_op_gather_arrays(library_op *j, stream *s, array_call *all,
+                                     const reason *why_not);
 
 void call_history_forget(call_history *h); // also lets go of what it has on the devices

@@ -14,6 +14,8 @@ static allocation *last;
 static LIST(allocation *) spares; // freed, oldest first
 static uint64_t spare_bytes, epoch;
 
+void (*allocations_observer)(const allocation *a);
+
 static allocation *first_ending_above(uint64_t address) {
   return tree_from(&all, &(byte_range){.end = address + 1});
 }
@@ -192,6 +194,7 @@ cudaError_t allocation_new(uint64_t size, allocation_use use, allocation **out) 
   a->use = use;
   a->owner = NULL;
   devices.in_use += cost_of(a);
+  if (allocations_observer) allocations_observer(a);
   *out = a;
   return cudaSuccess;
 }
@@ -224,7 +227,10 @@ cudaError_t allocation_adopt(allocation_kind kind, uint64_t base, uint64_t size,
   TRY(insert(kind, (address_place){{base, base + size}, base, false}, size, out));
   cudaError_t status = allocated(directory_start(*out));
   if (status == cudaSuccess && kind != ON_HOST) status = follow_all_work(*out);
-  if (status != cudaSuccess) release(*out);
+  if (status != cudaSuccess)
+    release(*out);
+  else if (allocations_observer)
+    allocations_observer(*out);
   return status;
 }
 
@@ -235,6 +241,7 @@ static bool too_many_spares(void) {
 void allocation_free(allocation *a) {
   devices.in_use -= cost_of(a);
   a->live = false;
+  if (allocations_observer) allocations_observer(a);
   if (a->kind == IN_WINDOW && LIST_ADD(spares, a))
     spare_bytes += a->size;
   else

@@ -79,6 +79,8 @@ cudaError_t allocation_adopt(allocation_kind kind, uint64_t base, uint64_t size,
 // For either kind. Work that is already queued may go on using a window's memory.
 void allocation_free(allocation *a);
 
+extern void (*allocations_observer)(const allocation *a); // of each that is made or freed; or NULL
+
 allocation *allocation_at(uint64_t address);   // the live one that holds this byte, or NULL
 allocation *allocation_near(uint64_t address); // also one that it lies just outside of
 allocation *allocation_from(uint64_t address); // the first with bytes at or above it

@@ -65,6 +65,13 @@ size_t fatbin_module_count(const void *wrapper, ptx_error *error) {
   return count;
 }
 
+void *fatbin_wrap(const void *const *containers) {
+  wrapper_header *header = malloc(sizeof *header);
+  if (header)
+    *header = (wrapper_header){.magic = WRAPPER_MAGIC, .version = LINKED, .prelinked = containers};
+  return header;
+}
+
 const void *fatbin_module(const void *wrapper, size_t index) {
   const wrapper_header *header = wrapper;
   return header->version == WHOLE ? header->container : header->prelinked[index];

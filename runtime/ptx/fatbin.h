@@ -9,6 +9,9 @@ typedef struct {
   bool contracts; // as in ptx_module, as far as the options recorded for ptxas tell
 } fatbin_ptx;
 
+// The wrapper of these containers, which end with NULL and must outlast it. It is from malloc.
+void *fatbin_wrap(const void *const *containers);
+
 // How many modules a wrapper has, and the container of each. 0, with a reason, if it is unknown.
 size_t fatbin_module_count(const void *wrapper, ptx_error *error);
 const void *fatbin_module(const void *wrapper, size_t index);

@@ -270,6 +270,7 @@ static device_speeds estimate_speeds(void) {
                                : one_gpu          ? bus / 4
                                : has_nvlink()     ? 200e9
                                                   : 20e9,
+      .bus_bytes_per_second = 0.9 * bus,
       .seconds_per_call = 4.5e-6,
       .shared_links = shared_links(one_gpu),
       .calls_per_copy = settings.peer ? 1.2 : 2.5,
@@ -294,8 +295,8 @@ cudaError_t cuda_open(void) {
   devices.take_turns = !devices.are_lanes && devices_on(contexts[0].gpu) == devices.count;
   cuda_add_submitters(&entries);
   backend = &entries;
-  bool straight_to_cuda =
-      devices.count == 1 && settings.kind != DEVICES_LANES && !settings.memory && !settings.cluster;
+  bool straight_to_cuda = devices.count == 1 && settings.kind != DEVICES_LANES &&
+                          !settings.memory && !settings.cluster && !settings.record_path;
   cudaError_t status = straight_to_cuda ? cudaSuccess : measure_capacities();
   leave();
   return status;

@@ -7,7 +7,6 @@
 #include "runtime/base/thread.h"
 #include "runtime/device/cuda/cuda.h"
 
-#include <math.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -249,7 +248,7 @@ void cuda_add_submitters(device_backend *entries) {
   if (devices.count < 2 || sched_getaffinity(0, sizeof cores, &cores) != 0 ||
       CPU_COUNT(&cores) <= devices.count)
     return;
-  devices.speeds.seconds_per_call /= fmin(devices.count, 2.25); // the driver has locks of its own
+  devices.speeds.seconds_per_call /= speed_up_by_threads(devices.count);
   direct = *entries;
   entries->copy = copy;
   entries->fill = fill;

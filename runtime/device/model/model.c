@@ -123,10 +123,20 @@ static cudaError_t enter(int device) {
   return cudaSuccess;
 }
 
+static cudaError_t texture_new(int device, const struct cudaResourceDesc *resource,
+                               const struct cudaTextureDesc *sampling,
+                               const struct cudaResourceViewDesc *view, uint64_t *out) {
+  static uint64_t last;
+  (void)device, (void)resource, (void)sampling, (void)view;
+  *out = ++last;
+  return cudaSuccess;
+}
+
 static void nothing(void) {}
 
 void model_open(const model_machine *described) {
   static device_backend entries;
+  static const device_textures textures = {.texture_new = texture_new};
   entries = (device_backend){.are_peers = are_peers,
                              .can_reach = can_reach,
                              .load = load,
@@ -137,6 +147,7 @@ void model_open(const model_machine *described) {
                              .parameter = parameter,
                              .prepare = prepare,
                              .is_prepared = is_prepared,
+                             .textures = &textures,
                              .enter = enter,
                              .settle = enter,
                              .leave = nothing,

@@ -52,9 +52,8 @@ static double sending[MAX_DEVICES], receiving[MAX_DEVICES],
 static double computing[MAX_DEVICES];
 static bool by_threads;
 
-// The driver has locks of its own, so threads do not share out all of a call's time.
 static void call_driver(double seconds) {
-  model.now += by_threads ? seconds * devices.speeds.seconds_per_call / seconds_to_launch : seconds;
+  model.now += by_threads ? seconds / speed_up_by_threads(devices.count) : seconds;
 }
 
 // Returns when it ends.
