@@ -129,7 +129,7 @@ int predict_command(const tool *self, const strings *words) {
   int status = read_words(self->memory, words, &asked);
   if (status || !settings_read()) return STATUS_USAGE;
   const char *folder = asked.json ? folder_of(self->memory, asked.json) : NULL;
-  if (folder && access(folder, W_OK))
+  if (folder && access(*folder ? folder : ".", W_OK))
     return report_error(STATUS_USAGE, "cannot write %s", asked.json);
   return in_scratch_folder(self, run_and_answer, &asked, STATUS_FAILED);
 }

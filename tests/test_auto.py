@@ -15,27 +15,45 @@ MACHINES = {
     "one switch": {"CLOCKWORK_LINK": "24e9", "CLOCKWORK_SHARED": "1"},
     "no peers": {"CLOCKWORK_LINK": "50e9", "CLOCKWORK_SHARED": "1", "MGPU_PEER": "0"},
 }
-# By size, the steps in which the start-up and the trials are over by half way.
+# By size, the steps of a short run. In twice as many, start-up and trials are over by half way.
 STEPS = {256: 200, 1024: 1600, 2048: 600, 4096: 200, 16384: 200}
+SCENES = ["stencil", "boundaries", "transposes", "shuffles", "mixed", "butterflies", "gathers"]
 
 
 def program():
     return support.build_once(support.ROOT / "tests" / "clockwork" / "loops.cu", support.BUILD / "tests" / "clockwork.o")
 
 
-def step(scene, size, count, env):
-    done = support.run([program(), scene, size, STEPS[size]], env={"MGPU_DEVICES": f"cpu:{count}", **env})
-    return float(done.stdout)
+def times(scene, size, count, env, steps=None):
+    """The milliseconds of a step in the second half, and of the whole run."""
+    done = support.run([program(), scene, size, steps or STEPS[size]], env={"MGPU_DEVICES": f"cpu:{count}", **env})
+    return [float(word) for word in done.stdout.split()]
 
 
-def gain(scene, size, machine):
-    return step(scene, size, 1, {}) / step(scene, size, 8, MACHINES[machine])
+def gain(scene, size, machine, steps=None):
+    return times(scene, size, 1, {}, steps)[0] / times(scene, size, 8, MACHINES[machine], steps)[0]
 
 
-@pytest.mark.parametrize("scene", ["stencil", "boundaries", "transposes", "shuffles", "mixed", "butterflies", "gathers"])
+def report_of(folder, scene, size, steps, env):
+    path = Path(folder, "report.json")
+    times(scene, size, 8, {"MGPU_REPORT": str(path), **env}, steps)
+    return json.loads(path.read_text())
+
+
+@pytest.mark.parametrize("scene", SCENES)
 def test_never_settles_on_a_slower_way(scene):
-    gains = {(size, machine): gain(scene, size, machine) for size in STEPS for machine in MACHINES}
+    gains = {(size, machine): gain(scene, size, machine, 2 * STEPS[size]) for size in STEPS for machine in MACHINES}
     assert min(gains.values()) > 1 / 1.02, gains
+
+
+@pytest.mark.parametrize("scene", SCENES)
+def test_a_short_run_loses_little(scene):
+    """The largest arrays are spread as they are first written, and may have to be gathered again."""
+    for size in STEPS:
+        one = times(scene, size, 1, {})[1]
+        allowed = max(1.05 * one, one + 20) + (600 if size == 16384 else 0)
+        taken = {machine: times(scene, size, 8, env)[1] for machine, env in MACHINES.items()}
+        assert max(taken.values()) < allowed, (size, one, taken)
 
 
 @pytest.mark.parametrize("which, least", [
@@ -50,11 +68,34 @@ def test_splits_what_gains(which, least):
 
 
 def test_small_problem_uses_no_other_device(folder):
-    report = Path(folder, "report.json")
-    step("boundaries", 256, 8, {"MGPU_REPORT": str(report)})
-    assert not any(json.loads(report.read_text())["peak_device_bytes"][1:])
+    assert not any(report_of(folder, "boundaries", 256, 200, {})["peak_device_bytes"][1:])
+
+
+def test_short_program_starts_no_slow_device(folder):
+    assert not any(report_of(folder, "stencil", 4096, 100, {"CLOCKWORK_START": "0.15"})["peak_device_bytes"][1:])
+
+
+def test_devices_start_while_the_program_goes_on():
+    """Seven take 1.05 s, and the program would take 3.4 s on one."""
+    one, eight = (times("stencil", 4096, count, {"CLOCKWORK_START": "0.15"}, 4000)[1] for count in (1, 8))
+    assert eight < 0.75 * one
+
+
+def test_a_hundred_launches_gain():
+    assert times("stencil", 5120, 1, {}, 100)[1] > 2 * times("stencil", 5120, 8, {}, 100)[1]
+
+
+def test_one_long_launch_gains_though_its_estimate_is_short():
+    one, eight = (times("alone", 32768, count, {}, 1)[1] for count in (1, 8))
+    assert one > 2 * eight
+
+
+def test_a_switch_that_all_share_is_found_before_any_split(folder):
+    report = report_of(folder, "shuffles", 4096, 200, MACHINES["one switch"])
+    assert report["links"]["bytes_per_second"] == pytest.approx(24e9, rel=0.2)
+    assert not any(kernel["split"] for kernel in report["kernels"])
 
 
 def test_measuring_the_links_does_not_put_off_the_split():
     """With a slow link, the split comes some launches after the measurement."""
-    assert step("stencil", 2048, 1, {}) > 4 * step("stencil", 2048, 8, {"CLOCKWORK_LINK": "8e9"})
+    assert times("stencil", 2048, 1, {})[0] > 4 * times("stencil", 2048, 8, {"CLOCKWORK_LINK": "8e9"})[0]

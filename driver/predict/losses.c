@@ -16,6 +16,8 @@ typedef struct {
   double lost, unsplit, starting, bytes;
 } site;
 
+static const double least_named = 1e-6;
+
 static table sites;
 static ARRAY(site *) all_sites;
 static model_state before;
@@ -52,21 +54,22 @@ static void describe(const site *s, bool is_starting, loss *out) {
   if (is_starting)
     snprintf(out->cause, sizeof out->cause, "%.*s waits for devices to start and to map memory",
              length, row->name);
-  else if (s->unsplit > fmax(moving, s->lost / 3))
+  else if (!row->split || s->unsplit > fmax(moving, s->lost / 3))
     snprintf(out->cause, sizeof out->cause, "%.*s runs on one device, because %s", length,
              row->name, row->why_not);
   else if (moving > s->lost / (2 * devices.count))
     snprintf(out->cause, sizeof out->cause, "%.*s moves %.2f MiB between devices", length,
              row->name, s->bytes / MIB);
   else
-    snprintf(out->cause, sizeof out->cause, "%.*s %s", length, row->name,
-             row->split ? "has parts that are short beside the cost of launching them"
-                        : "is short beside the cost of a launch");
+    snprintf(out->cause, sizeof out->cause,
+             "%.*s has parts that are short beside the cost of launching them", length, row->name);
 }
 
 static void rank(const site *s, bool is_starting, loss out[LOSSES_NAMED]) {
   size_t place = LOSSES_NAMED;
-  while (place > 0 && (is_starting ? s->starting : s->lost) > out[place - 1].seconds) place--;
+  while (place > 0 &&
+         (is_starting ? s->starting : s->lost) > fmax(out[place - 1].seconds, least_named))
+    place--;
   if (place == LOSSES_NAMED) return;
   memmove(&out[place + 1], &out[place], (LOSSES_NAMED - 1 - place) * sizeof *out);
   describe(s, is_starting, &out[place]);

@@ -79,7 +79,7 @@ void places_note_bounds(arena *memory, uint64_t base, const recorded_bounds *bou
 }
 
 static void take_in(value_bounds *out, int64_t value) {
-  if (out->kind.skips_zeros) value = (int64_t)places_moved((uint64_t)value);
+  if (out->kind.width == sizeof value) value = (int64_t)places_moved((uint64_t)value);
   if (value < out->least) out->least = value;
   if (value > out->greatest) out->greatest = value;
 }

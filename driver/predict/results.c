@@ -15,10 +15,10 @@ static double speed_up_of(const results *all, const prediction *p) {
 
 static void print_machine(const results *all, const machine_result *m) {
   const prediction *p = &m->predicted;
-  printf("%4d  %-10s %10.4f s %8.2fx %12.2f MiB\n", m->gpus, m->link, seconds_of(all, p),
+  printf("%4d  %-10s %10.6f s %8.2fx %12.2f MiB\n", m->gpus, m->link, seconds_of(all, p),
          speed_up_of(all, p), (double)p->bytes_between_devices / MIB);
   for (const loss *l = p->losses; l < p->losses + LOSSES_NAMED && l->seconds > 0; l++) {
-    printf("%27.4f s lost: ", l->seconds);
+    printf("%27.6f s lost: ", l->seconds);
     if (*l->file) printf("%s:%d: ", l->file, l->line);
     puts(l->cause);
   }
@@ -34,7 +34,7 @@ void results_print(const results *all) {
     printf("Each GPU is taken to be like that %s.\n",
            r->machine.are_lanes ? "lane, and to share its bus" : "one");
   if (r->why_off) printf("No GPUs can help it: %s.\n", r->why_off);
-  printf("On one GPU the process takes %.4f s, of which %.4f s are its own on the host.\n\n",
+  printf("On one GPU the process takes %.6f s, of which %.6f s are its own on the host.\n\n",
          seconds_of(all, &all->one), all->outside + all->one.host_seconds);
   puts("GPUs  link               time  speed-up  between devices");
   EACH(m, all->machines) print_machine(all, m);

@@ -34,6 +34,7 @@ typedef struct {
 // A fat binary that the program registered, or else PTX of the runtime's own.
 typedef struct {
   const char *text;     // NULL for a fat binary
+  const void *image;    // what the driver can load in place of either; or NULL
   ptx_program *program; // a fat binary's PTX, for a back end that `interprets`
   void *const *managed; // for them, by variable: NULL, or the storage of a managed one
   const void *wrapper;  // the fat binary itself, for devices in other processes

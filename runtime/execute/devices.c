@@ -5,6 +5,7 @@
 #include "runtime/device/mpi/cluster.h"
 #include "runtime/execute/bounds.h"
 #include "runtime/execute/history.h"
+#include "runtime/execute/links.h"
 #include "runtime/execute/record.h"
 #include "runtime/execute/start.h"
 #include "runtime/memory/builtin_kernels.h"
@@ -40,6 +41,7 @@ void devices_close(void) {
   spans_close();
   note_links();
   start_close();
+  links_close();
   timing_close();
   kernels_each(NULL, history_close);
   kernels_each(NULL, kernel_close);

@@ -74,7 +74,7 @@ static option gather_all(void) {
 }
 
 static cudaError_t propose(operation *o, const reason *why_not, proposal *out) {
-  int width = width_of(all, all->rehearsed_way);
+  int width = width_of(all, all->rehearsal.way);
   if (!why_not && o->timed) TRY(weigh_at(o, width, &why_not));
   if (!why_not) TRY(o->kind->split(o, width, TO_REHEARSE, out));
   if (why_not || out->why_not) TRY(o->kind->whole(o, TO_DESCRIBE, out));
@@ -87,7 +87,7 @@ static cudaError_t propose(operation *o, const reason *why_not, proposal *out) {
 static duration duration_of(const operation *o, const option *price) {
   move_cost moves = moves_added(price->mirroring, price->exchange);
   if (!o->timed) {
-    duration d = width_hope(all, &o->demand, all->rehearsed_way);
+    duration d = width_hope(all, &o->demand, all->rehearsal.way);
     return (duration){d.host, d.devices + moves.seconds};
   }
   double work = o->demand.work;

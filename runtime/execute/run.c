@@ -218,8 +218,7 @@ static cudaError_t gather_and_run(stream_op *op, operation *o, report_row *row) 
 // Past this, a launch's own time hides the calls for the next. Libraries make their own calls, and
 // a graph has no urgent queue.
 static bool can_be_replayed(const stream_op *op, const operation *o, const plan *p) {
-  static double longest;
-  if (!longest) longest = getenv("LONGEST") ? atof(getenv("LONGEST")) : 60e-6; // DBG
+  const double longest = 60e-6;
   return o->kind->load && !op->visible && !p->has_edges && o->holds == NO_HOLD && !o->watch &&
          fmax(cost_of_work(p), o->demand.work / size_of(p->devices)) < longest &&
          !settings.trace_path && !settings.profiled && holds_have_ended();
@@ -235,7 +234,7 @@ cudaError_t run_plan(operation *o, plan *p, unsigned flags) {
   if (can_be_replayed(&op, o, p))
     replay_begin(o->stream, is_split);
   else
-    replay_release();
+    (o->row ? replay_make_way : replay_release)();
   if (is_split) device_submit(BY_THREADS_IF_BUSY);
   uint64_t moved = bytes_moved.between_devices;
   cudaError_t status =

@@ -16,8 +16,7 @@ static kernel_form form_for(const kernel *k, const launch_plan *s) {
 static double seconds_to_compile(kernel *k, const launch_plan *s) {
   const double for_the_driver = 0.05;
   const char *text = kernel_text_to_load(k, form_for(k, s));
-  if (text) start_wants_code(text);
-  return text ? for_the_driver : 0;
+  return text && !start_wants_code(text) ? for_the_driver : 0;
 }
 
 static cudaError_t find_with_room(launch_op *l, int width, split *out) {

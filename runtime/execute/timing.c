@@ -12,7 +12,10 @@ policy program_policy;
 typedef struct {
   stopwatch watch;
   uint64_t era;
-  double modelled; // its start on the policy's timeline, and once it has stopped, its length
+  double start; // on the timeline of the policy's way
+  // On one device's timeline, and in operations: its start, and once it has stopped, its length.
+  double whole;
+  uint64_t operations;
 } stretch;
 
 static stretch stretches[2];
@@ -28,7 +31,6 @@ void stopwatch_stop(stopwatch *w, queue *q) {
   if (w) timer_stop(&w->each[q->device], q);
 }
 
-// False until every device that ran has stopped. The longest time is negative if any was lost.
 static bool stopwatch_read(stopwatch *w, double seconds[MAX_DEVICES], double *longest) {
   bool known = w->running;
   *longest = 0;
@@ -43,7 +45,7 @@ static bool stopwatch_read(stopwatch *w, double seconds[MAX_DEVICES], double *lo
   return true;
 }
 
-static void stopwatch_free(stopwatch *w) {
+void stopwatch_free(stopwatch *w) {
   for (int device = 0; device < MAX_DEVICES; device++) timer_free(&w->each[device]);
   w->running = 0;
 }
@@ -57,8 +59,7 @@ void timing_free(timed_profile *t) {
   free(t);
 }
 
-static bool stopwatch_await(stopwatch *w, double patience, double each[MAX_DEVICES],
-                            double *longest) {
+bool stopwatch_await(stopwatch *w, double patience, double each[MAX_DEVICES], double *longest) {
   for (double end = clock_seconds() + patience; !stopwatch_read(w, each, longest);
        clock_pause(20e-6))
     if (clock_seconds() >= end) return false;
@@ -84,25 +85,30 @@ static void mark_devices(stream *s, stopwatch *w, uint64_t set,
 // Until the clock has judged a split, the host keeps within two rounds of the devices. Later, many
 // rounds are timed at once, since a mark on each device costs as much as a launch.
 void timing_pass_round(stream *s) {
+  enum { STRETCHES_OF_A_TRIAL = 4 };
   const double settled_stretch = 10e-3, longest_wait = 50e-3;
   policy *all = &program_policy;
   stretch *running = &stretches[stretches_begun % 2],
           *stopped = &stretches[(stretches_begun + 1) % 2];
-  bool is_on_trial = all->way != ON_ONE && all->by_the_clock[true].believed == 0;
+  bool is_on_trial =
+      all->way != ON_ONE && (all->stretches < STRETCHES_OF_A_TRIAL || all->pace.last > 1);
   bool is_running = running->watch.running && running->era == all->era;
-  double each[MAX_DEVICES], longest = 0, now = all->actual.devices;
-  if (is_running && !is_on_trial && now < running->modelled + settled_stretch) return;
+  double each[MAX_DEVICES], longest = 0, now = all->prospects[all->way].hoped.devices;
+  if (is_running && !is_on_trial && now < running->start + settled_stretch) return;
   if (stopped->watch.running && stopped->era == all->era &&
       !stopwatch_await(&stopped->watch, is_on_trial && holds_have_ended() ? longest_wait : 0, each,
                        &longest))
     return;
-  if (longest > 0) width_learn(all, longest / stopped->modelled);
+  if (longest > 0) width_learn(all, longest, stopped->whole, stopped->operations);
   if (is_running) mark_devices(s, &running->watch, running->watch.running, stopwatch_stop);
-  running->modelled = now - running->modelled;
+  running->whole = all->prospects[ON_ONE].hoped.devices - running->whole;
+  running->operations = all->steps.turn - running->operations;
   stretches_begun++;
   stopped->watch.running = 0;
   stopped->era = all->era;
-  stopped->modelled = now;
+  stopped->start = now;
+  stopped->whole = all->prospects[ON_ONE].hoped.devices;
+  stopped->operations = all->steps.turn;
   mark_devices(s, &stopped->watch, devices.started & set_below(width_of(all, all->way)),
                stopwatch_start);
 }

@@ -17,6 +17,11 @@ typedef struct {
 void stopwatch_start(stopwatch *w, queue *q);
 void stopwatch_stop(stopwatch *w, queue *q);
 
+// False unless every device has stopped within so many seconds. The longest time is negative if any
+// was lost, or none was taken.
+bool stopwatch_await(stopwatch *w, double patience, double each[MAX_DEVICES], double *longest);
+void stopwatch_free(stopwatch *w);
+
 typedef struct {
   profile profile;
   stopwatch work;

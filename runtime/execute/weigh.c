@@ -1,6 +1,7 @@
 #include "runtime/execute/weigh.h"
 
 #include "runtime/base/clock.h"
+#include "runtime/execute/links.h"
 #include "runtime/execute/rehearsal.h"
 #include "runtime/execute/start.h"
 #include "runtime/policy/choice.h"
@@ -27,22 +28,6 @@ void weigh_begin(void) {
 
 void weigh_end(const operation *o) {
   if (--depth || !o->is_weighed || !o->row) return;
-  if (getenv("DBG")) {
-    round_totals r = all->round;
-    static uint64_t e;
-    if (getenv("DBG")[0] == '2' || e != all->era ||
-        (r.whole > 1e-3 && step_is_complete(&all->steps, r.operations)))
-      fprintf(
-          stderr,
-          "DBG t%.4f turn %d %.14s w%d n%d r%d era%d per%d ops%d whole %.5f spent %.5f reh %.5f "
-          "lost0 %.4f lost3 %.4f sf %.2f fc %.4f clk %.2f %.2f pen %.3f reg %.4f work %.6f\n",
-          clock_seconds() - 1, (int)all->steps.turn, o->name, all->way, all->next_way,
-          all->rehearsed_way, (int)all->era, (int)all->steps.period, (int)r.operations, r.whole,
-          r.spent, r.rehearsed, all->prospects[0].lost, all->prospects[3].lost,
-          all->prospects[3].shortfall, all->prospects[3].first_costs, all->by_the_clock[0].believed,
-          all->by_the_clock[1].believed, all->penalty, all->regathering, o->demand.work);
-    e = all->era;
-  } // DBG
   if (width_conclude(all) && !holds_were_confining()) timing_pass_round(o->stream);
   queues_take_waits();
   last_end = clock_seconds();
@@ -66,7 +51,8 @@ static void collect(operation *o) {
 
 static bool is_due(const operation *o) {
   const habit *h = o->habit;
-  return h->era != all->era || !has_several(h->launches) || h->lessons != o->timed->profile.lessons;
+  return h->era != all->era || h->is_waiting || !has_several(h->launches) ||
+         h->lessons != o->timed->profile.lessons;
 }
 
 // An operation that has settled on splitting is not planned whole.
@@ -83,6 +69,8 @@ static cudaError_t find_demand(operation *o, const reason **why_whole) {
   }
   d->work = profile_seconds(p, false, h->estimate);
   d->bytes = h->bytes;
+  d->exact = &h->token;
+  d->kind = &p->token;
   p->work += d->work;
   if (p->work > 2 * p->tried_at && all->way == ON_ONE) p->refusal = NULL;
   if (!*why_whole && all->way == ON_ONE) *why_whole = whole.why_not;
@@ -155,8 +143,12 @@ static cudaError_t insist_if_too_large(operation *o) {
 static void change_if_ready(const operation *o) {
   if (all->next_way == all->way) return;
   int width = width_of(all, all->next_way);
-  if (!start_devices(width) && !(width_can_wait(all, &o->demand) && holds_have_ended())) return;
-  width_change(all);
+  bool can_wait = width_can_wait(all, &o->demand) && holds_have_ended();
+  if (!start_devices(width) && !can_wait) return;
+  links_state links =
+      width > 1 ? links_measure(width, can_wait ? patience() : 0) : LINKS_AS_THOUGHT;
+  if (links == LINKS_ARE_SLOWER) width_doubt(all);
+  if ((links != LINKS_PENDING || can_wait) && all->next_way != all->way) width_change(all);
 }
 
 static void forget_outdated_homes(void) {
@@ -166,6 +158,14 @@ static void forget_outdated_homes(void) {
   for (allocation *a = allocation_from(0); a; a = allocation_after(a)) bytemap_free(&a->homes);
 }
 
+// The program's rule, for what one kernel needs first. Its code compiles meanwhile, unless this is
+// its only launch so far.
+static bool is_prepared_for(profile *p, double gain, const option *split) {
+  if (split->preparation == 0 || (p->forgone += gain) > split->preparation) return true;
+  if (p->launches) start_devices(width_of(all, all->way));
+  return false;
+}
+
 cudaError_t weigh_at(operation *o, int width, const reason **why_not) {
   habit *h = o->habit;
   profile *p = &o->timed->profile;
@@ -173,13 +173,15 @@ cudaError_t weigh_at(operation *o, int width, const reason **why_not) {
     *why_not = WHY(NO_GAIN);
     return cudaSuccess;
   }
-  if (h->era != all->era) *h = (habit){all->era, 1, .estimate = h->estimate, .bytes = h->bytes};
+  if (h->era != all->era)
+    *h = (habit){h->token, all->era, 1, .estimate = h->estimate, .bytes = h->bytes};
   proposal whole = {0}, split = {0};
   if (!is_due(o) && !h->splits) TRY(o->kind->whole(o, TO_DESCRIBE, &whole));
   if (is_due(o) || (whole.plan && moves_much(whole.plan))) {
     TRY(price_both(o, width, &whole, &split));
-    h->splits =
-        split.why_not || choice_is_to_split(all, p, &whole.price, &split.price, h->has_split);
+    double gain = split.why_not ? 0 : choice_gain(all, p, &whole.price, &split.price, h->has_split);
+    h->is_waiting = gain > 0 && !all->rehearsal.way && !is_prepared_for(p, gain, &split.price);
+    h->splits = split.why_not || (gain > 0 && !h->is_waiting);
     h->has_split = h->splits && !split.why_not;
     h->lessons = p->lessons;
   }
@@ -194,45 +196,27 @@ cudaError_t weigh(operation *o, const reason **why_not, int *width) {
     collect(o);
     TRY(find_demand(o, why_not));
   }
-  width_expect(all, &o->demand, o->timed ? &o->timed->profile.token : NULL);
+  width_expect(all, &o->demand);
   if (!*why_not && all->way == ON_ONE) TRY(offer(o));
   width_judge(all);
   TRY(insist_if_too_large(o));
   change_if_ready(o);
+  if (all->way != ON_ONE) links_measure(width_of(all, all->way), 0);
   forget_outdated_homes();
-  if (all->way != ON_ONE) start_measuring_links();
-  if (all->rehearsed_way) TRY(rehearse(o, *why_not));
-  if (!o->timed) {
-    width_spend(all, width_hope(all, &o->demand, all->way));
-    return cudaSuccess;
-  }
-  if (*why_not) return cudaSuccess;
+  if (all->rehearsal.way) TRY(rehearse(o, *why_not));
+  if (!o->timed || *why_not) return cudaSuccess;
   *width = width_of(all, all->way);
   if (all->way != ON_ONE) return weigh_at(o, *width, why_not);
   *why_not = o->timed->profile.refusal ? o->timed->profile.refusal : WHY(NO_GAIN);
   return cudaSuccess;
 }
 
-static move_cost cost_of_gathering_all(void) {
-  double bytes = 0;
-  for (const allocation *a = allocation_from(0); a; a = allocation_after(a))
-    if (sets_union(&a->holders) & ~set_of(0)) bytes += (double)a->size;
-  return (move_cost){bytes, bytes / devices.speeds.link_bytes_per_second, 0};
-}
-
 void weigh_plan(operation *o, const plan *p, bool may_time) {
-  if (!o->is_weighed) return;
-  o->watch = NULL;
-  option price = {.width = p ? size_of(p->devices) : 1, .calls = p ? (double)p->parts.count : 1};
-  if (p && p->merges.count) price.merging = cost_of_merging(p);
-  move_cost mirroring = p ? cost_of_mirroring(p) : cost_of_gathering_all();
-  double estimate = p || !o->timed ? cost_of_work(p) : o->habit->estimate, work = estimate;
+  if (!o->is_weighed || !o->timed) return;
+  move_cost mirroring = p && all->way != ON_ONE ? cost_of_mirroring(p) : (move_cost){0};
+  double estimate = p ? cost_of_work(p) : o->habit->estimate;
   all->mirroring_seconds += mirroring.seconds;
-  if (o->timed) {
-    work = fmin(profile_seconds(&o->timed->profile, price.width > 1, estimate),
-                fmax(o->demand.work, estimate));
-    if (may_time && profile_note_run(&o->timed->profile, all, p, estimate, mirroring))
-      o->watch = &o->timed->work;
-  }
-  width_spend(all, cost_of_option(&devices, &price, work, mirroring));
+  o->watch = may_time && profile_note_run(&o->timed->profile, all, p, estimate, mirroring)
+                 ? &o->timed->work
+                 : NULL;
 }

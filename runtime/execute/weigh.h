@@ -13,6 +13,6 @@ cudaError_t weigh(operation *o, const reason **why_not, int *width);
 // Whether it is better split over so many devices, as its habit says. If not, it gets a reason.
 cudaError_t weigh_at(operation *o, int width, const reason **why_not);
 
-// For a kind, before each plan that computes, which may be NULL: enters what it will take, and sets
-// the operation's watch if it may be timed.
+// For a kind, before each plan that computes, which may be NULL: sets the operation's watch, if it
+// may be timed and is due to be.
 void weigh_plan(operation *o, const plan *p, bool may_time);

@@ -83,7 +83,7 @@ static cudaError_t propose_whole(operation *o, purpose why, proposal *out) {
 }
 
 // Its price has no width unless the method divides it.
-static cudaError_t appraise(const method *m, proposal *out) {
+static cudaError_t appraise_by_shape(const method *m, proposal *out) {
   option price = {0};
   *out = (proposal){0};
   for (const stage *at = m->stages; at < m->stages + MAX_STAGES && at->arrays; at++) {
@@ -94,8 +94,7 @@ static cudaError_t appraise(const method *m, proposal *out) {
     out->why_not = p->refusal || !p->merges.count ? p->refusal : builtins_why_not(p->devices);
     if (out->why_not) return cudaSuccess;
     if (at == m->stages) {
-      price = option_of(p);
-      price.away_bytes = homes_bytes_away(&program_policy, p);
+      price = option_by_shape(p);
       out->plan = p;
     } else {
       price.work += cost_of_work(p);
@@ -106,6 +105,15 @@ static cudaError_t appraise(const method *m, proposal *out) {
   if (m->exchanged_bytes > 0)
     price.exchange = cost_of_exchange(&devices, m->exchanged_bytes, price.width);
   out->price = price;
+  return cudaSuccess;
+}
+
+static cudaError_t appraise(const method *m, proposal *out) {
+  TRY(appraise_by_shape(m, out));
+  if (!out->price.width) return cudaSuccess;
+  out->price.fits = plan_fits(out->plan);
+  out->price.mirroring = cost_of_mirroring(out->plan);
+  out->price.away_bytes = homes_bytes_away(&program_policy, out->plan);
   return cudaSuccess;
 }
 
@@ -206,7 +214,7 @@ static cudaError_t fix_grouping(library_op *j) {
   for (int index = 0; is_large && index < j->method_count; index++) {
     proposal next;
     if (!choice_is_to_exchange(whole, j->methods[index].exchanged_bytes)) continue;
-    TRY(appraise(&j->methods[index], &next));
+    TRY(appraise_by_shape(&j->methods[index], &next));
     const stage *first = j->methods[index].stages;
     if (!first[1].arrays)
       next.price.exchange.bytes = array_call_striped_bytes(first->arrays, first->axis);

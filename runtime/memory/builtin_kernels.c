@@ -8,6 +8,11 @@ static const char ptx[] = {
 #include "runtime/memory/kernels.ptx.inc"
     0};
 
+// For the usual GPUs, so that no program waits for the driver to compile them.
+static const _Alignas(16) unsigned char image[] = {
+#include "runtime/memory/kernels.fatbin.inc"
+};
+
 static const struct {
   const char *name, *label;
 } kernels[] = {[MERGE_CHANGES] = {"merge_changes", "merge"},
@@ -33,16 +38,12 @@ static uint64_t link_clocks;
 static cudaError_t load(int device) {
   if (ready & set_of(device)) return cudaSuccess;
   if (!loaded[device].module)
-    TRY(backend->load(device, &(device_code){.text = ptx}, &loaded[device].module));
+    TRY(backend->load(device, &(device_code){.text = ptx, .image = image}, &loaded[device].module));
   for (size_t i = 0; i < sizeof kernels / sizeof *kernels; i++)
     TRY(backend->function(loaded[device].module, kernels[i].name, NULL,
                           &loaded[device].functions[i]));
   ready |= set_of(device);
   return cudaSuccess;
-}
-
-const char *builtins_text(void) {
-  return ptx;
 }
 
 const reason *builtins_why_not(uint64_t set) {

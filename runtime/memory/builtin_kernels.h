@@ -33,5 +33,4 @@ cudaError_t builtin_copy(queue *q, const copy_arguments *copies);
 cudaError_t builtin_note_transfer(queue *q, pace_arguments *pace, int to, int from, uint64_t bytes);
 cudaError_t builtin_await_links(queue *q, pace_arguments *pace);
 
-const char *builtins_text(void); // their PTX
 void builtins_close(void);

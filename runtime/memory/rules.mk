@@ -1,12 +1,16 @@
-# The runtime's own kernels go into it as PTX, for the oldest GPU that every toolkit still has.
+# The runtime's own kernels go into it compiled for each family of GPUs, and as PTX for the oldest
+# GPU that every toolkit still has, which CPU devices interpret and other ranks are sent.
 
-KERNELS_PTX := $(BUILD)/gen/runtime/memory/kernels.ptx
+KERNELS := $(BUILD)/gen/runtime/memory/kernels
+$(KERNELS).ptx: KERNEL_FORM := -ptx -arch=compute_75
+$(KERNELS).fatbin: KERNEL_FORM := -fatbin -arch=all-major
 
-$(KERNELS_PTX): runtime/memory/kernels.cu runtime/memory/kernels.h runtime/footprint/footprint.h
+$(KERNELS).ptx $(KERNELS).fatbin: runtime/memory/kernels.cu runtime/memory/kernels.h \
+  runtime/device/fused_copy.h runtime/footprint/footprint.h
 	@mkdir -p $(@D)
-	$(NVCC) -ptx -arch=compute_75 -Werror all-warnings -I. $< -o $@
+	$(NVCC) $(KERNEL_FORM) -Wno-deprecated-gpu-targets -Werror all-warnings -I. $< -o $@
 
-$(KERNELS_PTX).inc: $(KERNELS_PTX)
+$(KERNELS).ptx.inc $(KERNELS).fatbin.inc: %.inc: %
 	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
-$(BUILD)/obj/runtime/memory/builtin_kernels.c.o: $(KERNELS_PTX).inc
+$(BUILD)/obj/runtime/memory/builtin_kernels.c.o: $(KERNELS).ptx.inc $(KERNELS).fatbin.inc

@@ -33,15 +33,17 @@ static struct {
   _Atomic bool asleep, dismissed;
 } watcher;
 
-void replay_release(void) {
+// A thread launches the graph only if the program is likely to go on queueing meanwhile.
+static void release(bool may_replay, submission of_a_graph) {
   is_holding = false;
   if (!held.commands.count) return;
   series taken = held; // the queues must now find nothing held
   held = (series){0};
   watcher.latest = operations = 0;
-  bool was_replayed;
-  device_submit(BY_THREADS_IF_BUSY);
-  cudaError_t status = series_replay(&taken, &was_replayed);
+  bool was_replayed = false;
+  device_submit(of_a_graph);
+  cudaError_t status = may_replay ? series_replay(&taken, &was_replayed) : cudaSuccess;
+  if (!was_replayed) device_submit(BY_THREADS_IF_BUSY);
   queues_set_fault(was_replayed ? status : series_submit(&taken));
   device_submit(BY_THE_CALLER);
   vain_series = was_replayed ? 0 : vain_series + 1;
@@ -49,6 +51,15 @@ void replay_release(void) {
     operations_to_skip = vain_series * vain_series;
   taken.commands.count = taken.arguments.count = taken.before.count = taken.launches = 0;
   held = taken;
+}
+
+void replay_release(void) {
+  release(true, BY_THE_CALLER);
+}
+
+// A graph begins and ends with a wait for all its queues, which a few launches do not repay.
+void replay_make_way(void) {
+  release(operations >= OPERATIONS_IN_A_SERIES / 2, BY_THE_CALLER);
 }
 
 // While the lock is taken, the program is in a call.
@@ -109,7 +120,7 @@ void replay_end(void) {
   if (!held.commands.count) return;
   watcher.latest = ++count;
   if (++operations == OPERATIONS_IN_A_SERIES)
-    replay_release();
+    release(true, BY_THREADS_IF_BUSY);
   else if (watcher.asleep && atomic_exchange(&watcher.asleep, false))
     sem_post(&watcher.wake);
 }

@@ -13,8 +13,10 @@
 void replay_begin(const void *stream, bool is_split);
 void replay_end(void);
 
-// Puts all that is held in the queues. A failure is a fault.
+// These put all that is held in the queues; the second before a long launch or call. A
+// failure is a fault.
 void replay_release(void);
+void replay_make_way(void);
 
 // For queue.c. These return true if the command has been held.
 bool replay_holds_launch(queue *q, const device_launch *launch);

@@ -129,17 +129,22 @@ double timeline_pass(timeline *t, const machine *on, double seconds, int awaited
   return timeline_add(t, (duration){seconds, 0});
 }
 
-option option_of(const plan *p) {
+option option_by_shape(const plan *p) {
   double instructions = 0;
   LIST_EACH (each, p->parts) instructions += each->instructions;
   return (option){.width = size_of(p->devices),
                   .share = p->busiest_instructions / fmax(instructions, 1),
-                  .fits = plan_fits(p),
                   .work = cost_of_work(p),
                   .calls = (double)p->parts.count,
-                  .mirroring = cost_of_mirroring(p),
                   .merging = cost_of_merging(p),
                   .replicated_bytes = has_several(p->devices) ? plan_replicated_bytes(p) : 0};
+}
+
+option option_of(const plan *p) {
+  option o = option_by_shape(p);
+  o.fits = plan_fits(p);
+  o.mirroring = cost_of_mirroring(p);
+  return o;
 }
 
 double plan_new_bytes(const plan *p) {

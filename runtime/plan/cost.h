@@ -64,7 +64,8 @@ typedef struct {
 double timeline_add(timeline *t, duration d);
 double timeline_pass(timeline *t, const machine *on, double seconds, int awaited);
 
-// For a plan of one stage.
+// For a plan of one stage. The first leaves out all that depends on where data lies.
+option option_by_shape(const plan *p);
 option option_of(const plan *p);
 
 double plan_data_bytes(const plan *p);

@@ -5,14 +5,14 @@
 #include "runtime/policy/width.h"
 
 // What a whole operation gathers, later work must spread again.
-bool choice_is_to_split(const policy *all, const profile *p, const option *whole,
-                        const option *split, bool recurs) {
+double choice_gain(const policy *all, const profile *p, const option *whole, const option *split,
+                   bool recurs) {
   double work = profile_seconds(p, false, whole->work);
   duration on_one = cost_of_option(all->machine, whole, work, moves_scaled(whole->mirroring, 2));
   duration on_several =
       cost_of_option(all->machine, split, cost_of_longest_part(split, work, whole->work),
                      moves_added(moves_scaled(split->mirroring, recurs), split->exchange));
-  return !whole->fits || duration_alone(on_several) < duration_alone(on_one);
+  return whole->fits ? duration_alone(on_one) - duration_alone(on_several) : INFINITY;
 }
 
 static double score_of_bytes(const machine *on, const option *o, double bytes) {

@@ -3,10 +3,10 @@
 
 #include "runtime/policy/profile.h"
 
-// Whether to split an operation at the program's width. Data that has yet to be spread is the whole
-// program's cost, so a split's mirroring counts only if it `recurs`.
-bool choice_is_to_split(const policy *all, const profile *p, const option *whole,
-                        const option *split, bool recurs);
+// The seconds gained by splitting an operation at the program's width. Data that has yet to be
+// spread is the whole program's cost, so a split's mirroring counts only if it `recurs`.
+double choice_gain(const policy *all, const profile *p, const option *whole, const option *split,
+                   bool recurs);
 
 // Of two splits, the one with the lower score is better. It is the bytes that one moves now, with
 // that weight on its mirroring, and a share of those that it will go on moving if data that several

@@ -31,22 +31,28 @@ enum { WAYS = 7, ON_ONE = 0 };
 
 // What one way has in store for the program: see width.h.
 typedef struct {
-  timeline hoped;     // had the program run so all along, with nothing but halos to move
-  double lost;        // the time that it would have saved lately
-  double unrehearsed; // what it promised of that since its last rehearsal
-  double shortfall;   // the share of such promises that the rehearsal did not bear out
-  double first_costs; // to prepare its work and move its data, as rehearsed
-  double patience;    // what it must promise before the next; 0 before the first
+  timeline hoped; // had the program run so all along, with nothing but halos to move
+  double lost;    // the time that it would have saved lately
 } prospect;
 
 // Whole steps, which are what is priced and timed.
 typedef struct {
   uint64_t operations;
-  double whole, spent; // on one device, and as it ran
-  double promised;     // by the way that is being rehearsed
-  double rehearsed, moves;
-  double bytes; // that its operations use
+  double whole, bytes;               // their time on one device, and the bytes that they use
+  double promised, rehearsed, moves; // in the way that is being rehearsed
+  double preparation;                // of each operation, times its rehearsed time
 } round_totals;
+
+typedef struct {
+  int way; // ON_ONE while there is none
+  timeline time;
+  double host_seconds; // that it has taken
+
+  double shortfall;   // the share of the promises that the last one did not bear out
+  double first_costs; // to prepare the work and move its data, as it found them
+  double promised;    // since then
+  double patience;    // what must be promised before the next; 0 before the first
+} rehearsal;
 
 // What is known of the program as a whole.
 typedef struct {
@@ -56,20 +62,22 @@ typedef struct {
   double mirroring_seconds; // estimated, of every plan so far
 
   int way, next_way; // they differ while devices start
-  int rehearsed_way; // ON_ONE while there is no rehearsal
+  bool is_offered;   // one operation called for the next, and no rehearsal
   uint64_t era;      // grows with each change and rehearsal, which outdate homes and cuts
   unsigned rounds;   // in this era
   step_finder steps;
   round_totals round;
   prospect prospects[WAYS];
-  timeline actual, rehearsed;
-  slowness by_the_clock[2];         // of rounds: whole, and split
-  double placed_bytes, placing;     // first put on a device: by earlier operations, and by this
-  double regathering;               // the seconds that it would take to move the last round's data
-  double rehearsing;                // the host's time that the present rehearsal has taken
-  double unclocked, unclocked_gain; // spent and gained in this era, before the clock's word
-  double gained;                    // since it was last whole
-  double penalty;                   // for splits that lost
+  rehearsal rehearsal;
+  double placed_bytes, placing; // first put on a device: by earlier operations, and by this one
+
+  double unexplained[2]; // the clock's time beyond the model's, for each operation, in the last two
+                         // stretches on one device
+  slowness pace;         // of split stretches by the clock, over their time on one device
+  unsigned stretches;    // that have been timed in this way
+  double regathering;    // the seconds that it would take to move the last round's data
+  double gained;         // since it was last on one device
+  double penalty;        // for splits that lost
 
   division divisions[DIVISIONS_KEPT]; // the latest, by their ids
   uint64_t last_division;

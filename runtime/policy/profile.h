@@ -20,6 +20,7 @@ typedef struct {
 
   const reason *refusal; // of its split, when that was last tried
   double work, tried_at; // the seconds of all its launches: so far, and when it was offered
+  double forgone;        // by its launches that stayed whole for want of preparation
   uint64_t declined_at;  // the memory in use when a split last found no room, or 0
 
   layout layout;          // that the last split launch began from; a width of 0 before any

@@ -3,7 +3,8 @@
 // Longer than most steps, so that one which is about to repeat is not cut short.
 enum { OPERATIONS_WITHOUT_A_STEP = 256 };
 
-void step_note(step_finder *f, uint64_t *token) {
+void step_note(step_finder *f, uint64_t *exact, uint64_t *kind) {
+  const uint64_t *token = *exact ? exact : kind;
   uint64_t turn = ++f->turn;
   if (!f->period || f->tokens[(turn - f->period) % LONGEST_STEP] != token) {
     f->period = *token && turn - *token < LONGEST_STEP ? turn - *token : 0;
@@ -11,7 +12,7 @@ void step_note(step_finder *f, uint64_t *token) {
   }
   f->matched += f->period > 0;
   f->tokens[turn % LONGEST_STEP] = token;
-  *token = turn;
+  *exact = *kind = turn;
 }
 
 bool step_is_complete(const step_finder *f, uint64_t operations) {

@@ -16,8 +16,10 @@ typedef struct {
   const uint64_t *tokens[LONGEST_STEP]; // a ring
 } step_finder;
 
-// A token is a word that starts as 0, in which the finder keeps its last turn.
-void step_note(step_finder *f, uint64_t *token);
+// A token is a word that starts as 0, in which the finder keeps its last turn. An operation has one
+// for its very shape and arrays, and one for its kind, which stands in while those are new. So a
+// step whose sizes drift is found too.
+void step_note(step_finder *f, uint64_t *exact, uint64_t *kind);
 
 // Whether that many of the latest operations are whole steps, or enough work that does not repeat.
 bool step_is_complete(const step_finder *f, uint64_t operations);

@@ -6,6 +6,9 @@
 // is tried in vain is not tried again until it is that small a share of what it promises.
 static const double tolerated_loss = 0.05;
 
+// And the seconds, which a new split may spend on mapping memory and loading code.
+static const double tolerated_seconds = 10e-3;
+
 // Timing a round costs some 20 microseconds, which must be well within that share.
 static const double shortest_round = 1e-3;
 
@@ -44,32 +47,33 @@ static double cost_of_placing(const policy *all, const demand *d, int way) {
 }
 
 static void enter(policy *all, const double taken[WAYS], int ways) {
+  rehearsal *r = &all->rehearsal;
+  double most = -INFINITY;
   all->round.whole += taken[ON_ONE];
   for (int way = ON_ONE + 1; way < ways; way++) {
-    prospect *p = &all->prospects[way];
     double promised = taken[all->way] - (1 + tolerated_loss) * taken[way];
-    if (way == all->rehearsed_way) all->round.promised += promised;
-    p->unrehearsed = fmax(0, p->unrehearsed + promised);
-    p->lost = fmax(0, p->lost + (1 - p->shortfall) * promised);
+    if (way == r->way) all->round.promised += promised;
+    all->prospects[way].lost = fmax(0, all->prospects[way].lost + (1 - r->shortfall) * promised);
+    most = fmax(most, promised);
   }
+  r->promised = fmax(0, r->promised + most);
 }
 
 void width_pass(policy *all, double seconds, bool waited) {
-  const machine *on = all->machine;
-  double taken[WAYS];
+  rehearsal *r = &all->rehearsal;
+  double taken[WAYS] = {0};
   int ways = widest_way(all) + 1;
   for (int way = ON_ONE; way < ways; way++)
-    taken[way] =
-        timeline_pass(&all->prospects[way].hoped, on, seconds, waited * width_of(all, way));
+    taken[way] = timeline_pass(&all->prospects[way].hoped, all->machine, seconds,
+                               waited * width_of(all, way));
   enter(all, taken, ways);
-  all->round.spent += timeline_pass(&all->actual, on, seconds, waited * width_of(all, all->way));
-  if (all->rehearsed_way)
+  if (r->way)
     all->round.rehearsed +=
-        timeline_pass(&all->rehearsed, on, seconds, waited * width_of(all, all->rehearsed_way));
+        timeline_pass(&r->time, all->machine, seconds, waited * width_of(all, r->way));
 }
 
-void width_expect(policy *all, const demand *d, uint64_t *token) {
-  double taken[WAYS];
+void width_expect(policy *all, const demand *d) {
+  double taken[WAYS] = {0};
   int ways = widest_way(all) + 1;
   all->placed_bytes = fmin(all->placed_bytes + all->placing, (double)all->machine->in_use);
   all->placing = d->new_bytes;
@@ -79,13 +83,13 @@ void width_expect(policy *all, const demand *d, uint64_t *token) {
   }
   enter(all, taken, ways);
   all->round.bytes += d->bytes;
-  all->round.operations += token != NULL;
-  if (token) step_note(&all->steps, token);
+  all->round.operations += d->kind != NULL;
+  if (d->kind) step_note(&all->steps, d->exact, d->kind);
 }
 
 void width_revise(policy *all, const demand *d, double work) {
   demand revised = *d;
-  double taken[WAYS];
+  double taken[WAYS] = {0};
   int ways = widest_way(all) + 1;
   revised.work = work;
   for (int way = ON_ONE; way < ways; way++) {
@@ -133,64 +137,70 @@ bool width_is_tempted(const policy *all, const demand *d, double more) {
 
 void width_offer(policy *all, const demand *d, double gain, double preparation) {
   int way = width_best_way(all);
-  const prospect *p = &all->prospects[way];
-  double lost = p->lost + gain - (1 - p->shortfall) * promise_of(all, d, way);
+  double lost =
+      all->prospects[way].lost + gain - (1 - all->rehearsal.shortfall) * promise_of(all, d, way);
   if (gain + cost_of_placing(all, d, way) > 0 && pays(all, way, lost, preparation))
     all->next_way = way;
+  all->is_offered = all->next_way != ON_ONE;
 }
 
 static void begin_era(policy *all) {
   all->era++;
   all->rounds = 0;
-  all->unclocked = all->unclocked_gain = 0;
   all->round = (round_totals){0};
 }
 
 // A rehearsal takes some rounds, so it begins half way to a change.
-static void consider_rehearsing(policy *all, double most_lost) {
-  for (int way = widest_way(all); way > ON_ONE; way--) {
-    prospect *p = &all->prospects[way];
-    double due =
-        shortest_round + p->patience + (width_cost_of_starting(all, way) + all->penalty) / 2;
-    if (p->unrehearsed < due || p->lost < most_lost) continue;
+static void judge_one_device(policy *all, int best) {
+  rehearsal *r = &all->rehearsal;
+  if (r->patience > 0 && pays(all, best, all->prospects[best].lost, r->first_costs)) {
+    all->next_way = best;
+    all->is_offered = false;
+  } else if (r->promised > shortest_round + r->patience +
+                               (width_cost_of_starting(all, best) + all->penalty) / 2) {
     begin_era(all);
-    all->rehearsed_way = way;
-    all->rehearsed = all->prospects[ON_ONE].hoped;
-    p->first_costs = all->rehearsing = 0;
-    return;
+    r->way = best;
+    r->time = all->prospects[ON_ONE].hoped;
+    r->first_costs = r->host_seconds = 0;
   }
 }
 
 void width_judge(policy *all) {
-  int way = width_best_way(all);
-  const prospect *p = &all->prospects[way];
-  if (all->next_way != all->way || all->rehearsed_way) return;
-  if (all->way == ON_ONE && p->patience > 0 && pays(all, way, p->lost, p->first_costs))
-    all->next_way = way;
-  else if (all->way == ON_ONE)
-    consider_rehearsing(all, p->lost);
-  else if (all->prospects[ON_ONE].lost > all->regathering + shortest_round)
+  int best = width_best_way(all);
+  double cost = all->regathering + tolerated_seconds;
+  if (all->next_way != all->way || all->rehearsal.way) return;
+  if (all->way == ON_ONE)
+    judge_one_device(all, best);
+  else if (all->prospects[ON_ONE].lost > cost + tolerated_loss * fmax(0, all->gained))
     all->next_way = ON_ONE;
-  else if (all->rounds > ROUNDS_TO_SETTLE &&
-           pays(all, way, p->lost, all->regathering + shortest_round))
-    all->next_way = way;
+  else if (pays(all, best, all->prospects[best].lost, cost))
+    all->next_way = best;
 }
 
 bool width_can_wait(const policy *all, const demand *d) {
-  double backlog = all->actual.devices - all->actual.host;
-  return backlog + promise_of(all, d, all->next_way) + cost_of_placing(all, d, all->next_way) >=
+  const timeline *now = &all->prospects[all->way].hoped;
+  return now->devices - now->host + cost_of_placing(all, d, all->next_way) >=
          width_cost_of_starting(all, all->next_way);
 }
 
+void width_doubt(policy *all) {
+  if (all->way != ON_ONE || all->is_offered) return;
+  all->rehearsal.promised += all->prospects[all->next_way].lost;
+  all->rehearsal.patience = 0;
+  all->next_way = ON_ONE;
+}
+
+// A split that lost has moved its data twice.
 void width_change(policy *all) {
-  double loss = all->regathering - all->gained;
+  double loss = 2 * all->regathering - all->gained;
   if (all->next_way == ON_ONE)
     all->penalty = loss > 0 ? 2 * all->penalty + loss / tolerated_loss : 0;
   if (all->way == ON_ONE) all->gained = 0;
   all->way = all->next_way;
-  all->rehearsed_way = ON_ONE;
-  all->by_the_clock[true] = (slowness){0};
-  for (prospect *p = all->prospects; p < all->prospects + WAYS; p++) p->lost = p->unrehearsed = 0;
+  all->rehearsal.way = ON_ONE;
+  all->rehearsal.promised = all->stretches = 0;
+  all->pace = (slowness){0};
+  for (prospect *p = all->prospects; p < all->prospects + WAYS; p++) p->lost = 0;
   begin_era(all);
 }
 
@@ -201,64 +211,58 @@ void width_insist(policy *all) {
 }
 
 void width_rehearse(policy *all, duration d, const option *price, double host_seconds) {
-  prospect *p = &all->prospects[all->rehearsed_way];
-  all->round.rehearsed += timeline_add(&all->rehearsed, d);
+  rehearsal *r = &all->rehearsal;
+  all->round.rehearsed += timeline_add(&r->time, d);
   all->round.moves += price->mirroring.seconds;
-  p->first_costs = fmax(p->first_costs, price->preparation) + price->mirroring.seconds;
-  all->rehearsing += host_seconds;
+  all->round.preparation += price->preparation * d.devices;
+  r->first_costs += price->mirroring.seconds;
+  r->host_seconds += host_seconds;
 }
 
-void width_spend(policy *all, duration d) {
-  all->round.spent += timeline_add(&all->actual, d);
-}
-
-// Its last round is the steady state, and what the others moved beyond that moves only once.
+// Its last round is the steady state, and what the others moved beyond that moves only once. What
+// one width's moves take from its promise, they are taken to take from the others'.
 static void end_rehearsal(policy *all, const round_totals *last) {
-  prospect *p = &all->prospects[all->rehearsed_way];
+  rehearsal *r = &all->rehearsal;
   double gain = last->whole - (1 + tolerated_loss) * last->rehearsed;
   double shortfall = gain > 0 ? 1 - gain / fmax(gain, last->promised) : 1;
-  p->lost = gain > 0 ? fmax(0, p->lost + (p->shortfall - shortfall) * p->unrehearsed) : 0;
-  p->first_costs = fmax(0, p->first_costs - all->rounds * last->moves);
-  p->shortfall = shortfall;
-  p->patience = fmax(2 * p->unrehearsed + shortest_round, all->rehearsing / tolerated_loss);
-  p->unrehearsed = 0;
-  all->rehearsed_way = ON_ONE;
-}
-
-static void end_split_round(policy *all, const round_totals *last) {
-  const slowness *whole = &all->by_the_clock[false], *split = &all->by_the_clock[true];
-  double gain = last->whole * fmax(1, whole->believed) - last->spent * fmax(1, split->believed);
-  all->gained += gain;
-  all->regathering =
-      seconds_to_spread(all, fmin(last->bytes, (double)all->machine->in_use), all->way);
-  if (all->rounds == 1) return;
-  all->prospects[ON_ONE].lost = fmax(0, all->prospects[ON_ONE].lost - gain);
-  if (split->believed > 0) return;
-  all->unclocked += last->spent;
-  all->unclocked_gain += gain;
+  for (prospect *p = all->prospects; p < all->prospects + WAYS; p++) {
+    double promised = r->shortfall < 1               ? p->lost / (1 - r->shortfall)
+                      : p == &all->prospects[r->way] ? r->promised
+                                                     : 0;
+    p->lost = (1 - shortfall) * promised;
+  }
+  *r = (rehearsal){.shortfall = shortfall,
+                   .first_costs = fmax(0, r->first_costs - all->rounds * last->moves) +
+                                  last->preparation / last->rehearsed,
+                   .patience =
+                       fmax(2 * r->promised + shortest_round, r->host_seconds / tolerated_loss)};
 }
 
 bool width_conclude(policy *all) {
   round_totals last = all->round;
-  if (fmax(last.whole, last.spent) < shortest_round || !last.operations ||
+  if (last.whole < shortest_round || !last.operations ||
       !step_is_complete(&all->steps, last.operations))
     return false;
   all->round = (round_totals){0};
   all->rounds++;
-  if (all->way != ON_ONE) end_split_round(all, &last);
-  if (all->rehearsed_way && all->rounds > ROUNDS_TO_SETTLE) end_rehearsal(all, &last);
+  all->regathering =
+      seconds_to_spread(all, fmin(last.bytes, (double)all->machine->in_use), all->way);
+  if (all->rehearsal.way && all->rounds > ROUNDS_TO_SETTLE) end_rehearsal(all, &last);
   return true;
 }
 
-// One time may hold a library's start or a compile, so alone it proves nothing.
-void width_learn(policy *all, double ratio) {
-  slowness *s = &all->by_the_clock[all->way != ON_ONE];
-  bool is_first = s->last == 0;
-  slowness_learn(s, ratio);
-  if (is_first) s->believed = 0;
-  if (is_first || all->unclocked == 0) return;
-  double unseen = (fmax(1, s->believed) - 1) * all->unclocked;
-  all->prospects[ON_ONE].lost = fmax(all->prospects[ON_ONE].lost, unseen - all->unclocked_gain);
-  all->gained -= unseen;
-  all->unclocked = 0;
+// One time may hold a library's start or a compile, so the lesser of two counts. Streams that run
+// side by side can take less than the model says, but are not taken to take less than a quarter.
+void width_learn(policy *all, double seconds, double whole, uint64_t operations) {
+  double *unexplained = all->unexplained, *lost = &all->prospects[ON_ONE].lost;
+  if (all->way == ON_ONE) {
+    unexplained[1] = unexplained[0];
+    unexplained[0] = (seconds - whole) / (double)operations;
+    return;
+  }
+  whole = fmax(whole / 4, whole + (double)operations * fmin(unexplained[0], unexplained[1]));
+  slowness_learn(&all->pace, seconds / whole);
+  all->gained += whole - seconds;
+  if (all->stretches++)
+    *lost = fmax(0, *lost + (all->pace.believed - 1) * whole * (all->stretches == 2 ? 2 : 1));
 }

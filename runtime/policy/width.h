@@ -4,8 +4,8 @@
 // another width would have saved exceeds the cost of changing, so the time lost is within twice the
 // unavoidable. Those timelines only hope. So before the program leaves one device, either some
 // steps are *rehearsed*: planned as they would be split, and priced with all their moves. Or one
-// operation is priced, and pays by itself. Afterwards the clock corrects the model, and the same
-// rule leads back.
+// operation is priced, and pays by itself. Afterwards the clock says what the split saves, and the
+// same rule leads back.
 #pragma once
 
 #include "runtime/policy/policy.h"
@@ -17,14 +17,15 @@ typedef struct {
   bool needs_all;     // it is split over all the devices or none
   double bytes;       // that it uses
   double new_bytes;   // of those, that no device holds yet, and that a split would spread for free
+  uint64_t *exact, *kind; // its tokens for step.h; NULL for a copy or a fill
 } demand;
 
 int width_of(const policy *all, int way);
 
 // For each operation, in this order. The first enters the program's own time since the last one.
-// The second enters its demand, under a token of step.h or none.
+// The second enters its demand.
 void width_pass(policy *all, double seconds, bool waited);
-void width_expect(policy *all, const demand *d, uint64_t *token);
+void width_expect(policy *all, const demand *d);
 
 void width_revise(policy *all, const demand *d, double work); // that it has turned out to have
 
@@ -38,20 +39,20 @@ bool width_is_tempted(const policy *all, const demand *d, double more);
 // Takes what that operation would really gain in the best way, and cost to prepare.
 void width_offer(policy *all, const demand *d, double gain, double preparation);
 
-// Sets `next_way` and `rehearsed_way` by the rule.
+// Sets `next_way` by the rule, or begins a rehearsal.
 void width_judge(policy *all);
 // Whether waiting for the devices of the next way loses nothing, for the work that is in hand.
 bool width_can_wait(const policy *all, const demand *d);
+void width_doubt(policy *all);  // the last rehearsal, since the machine is slower than it thought
 void width_change(policy *all); // to the next way
 void width_insist(policy *all); // on all the devices, since the data needs them
 
 // What the operation takes in the way that is rehearsed, and what that took the host to find.
 void width_rehearse(policy *all, duration d, const option *price, double host_seconds);
-// What it takes as it runs, and what it would at best.
-void width_spend(policy *all, duration d);
-duration width_hope(const policy *all, const demand *d, int way);
+duration width_hope(const policy *all, const demand *d, int way); // what it would take at best
 
 // After the operation. True if it ended a round.
 bool width_conclude(policy *all);
-// Takes the clock's time for some rounds of this era, over that of `actual`.
-void width_learn(policy *all, double ratio);
+// Takes the clock's time for a stretch of rounds in this era, and the model's for them on one
+// device.
+void width_learn(policy *all, double seconds, double whole, uint64_t operations);

@@ -4,7 +4,7 @@ from contextlib import suppress
 from html import escape
 from typing import Iterator
 
-import groups
+import figures
 import work
 from results import NotMeasured, Results
 
@@ -17,10 +17,10 @@ def speed_ups(results: Results) -> Iterator[tuple[str, float, float]]:
     for sample, problem in work.LARGE.items():
         ours = hand = 0.0
         with suppress(NotMeasured):
-            one = groups.checked(results, 1, sample, problem).time.median
-            ours = one / groups.checked(results, results.count, sample, problem).time.median
+            one = figures.checked(results, 1, sample, problem).time.median
+            ours = one / figures.checked(results, results.count, sample, problem).time.median
             if work.HANDWRITTEN.get(sample) == problem:
-                hand = one / groups.by_hand(results, sample).time.median
+                hand = one / figures.by_hand(results, sample).time.median
         if ours:
             yield sample, ours, hand
 

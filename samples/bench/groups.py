@@ -4,58 +4,17 @@ import statistics
 from dataclasses import dataclass
 from typing import Callable, Collection, Sequence
 
+import processes
 import runner
 import work
+from figures import agreeing, at_least, at_most, by_hand, checked, on, show, show_splits
 from results import Results
-from runner import Failure, Run, hand_written, plain, translated
+from runner import Run, hand_written, plain, translated
 
 GIB = 2**30
 PROBE = "probes/host_cost"
 REPEATS = 5  # processes on each side, where the host sets the pace
 WITH_AND_WITHOUT_PEER: list[tuple[str, dict[str, str]]] = [("", {}), (", no peer", {"MGPU_PEER": "0"})]
-# What the projection assumes of a link, in bytes a millisecond.
-LINKS = {"NVLink": 375e6, "PCIe 4": 24e6}
-
-
-def at_least(value: float, target: float) -> str:
-    return f" (at least {target:g}: {'met' if value >= target else 'MISSED'})"
-
-
-def at_most(value: float, target: float) -> str:
-    return f" (at most {target:g}: {'met' if value <= target else 'MISSED'})"
-
-
-def show(label: str, text: str) -> None:
-    print(f"  {label:28}{text}".rstrip(), flush=True)
-
-
-def show_splits(run: Run) -> None:
-    for kernel in run.report["kernels"]:
-        reason = f": {kernel['why_not']}" if kernel["why_not"] else ""
-        print(f"    {kernel['name'].partition('(')[0]} split {kernel['split']} of "
-              f"{kernel['launches']} launches{reason}")
-
-
-def agreeing(run: Run, reference: Run) -> Run:
-    if run.stdout != reference.stdout:
-        raise Failure(f"the results differ:\n{run.stdout}against\n{reference.stdout}".rstrip())
-    return run
-
-
-def on(results: Results, count: int, sample: str, arguments: Sequence[object], **settings: str) -> Run:
-    return results.get(translated(sample), arguments, MGPU_DEVICES=results.devices(count), **settings)
-
-
-def checked(results: Results, count: int, sample: str, problem: work.Work, **settings: str) -> Run:
-    """A translated run whose result has the same bits as plain nvcc's."""
-    return agreeing(on(results, count, sample, problem, **settings), results.get(plain(sample), problem))
-
-
-def by_hand(results: Results, sample: str, peer: bool = True) -> Run:
-    problem = work.HANDWRITTEN[sample]
-    run = results.get(plain(hand_written(sample)), problem,
-                      TEAM_DEVICES=results.devices(results.count), TEAM_PEER=str(int(peer)))
-    return agreeing(run, results.get(plain(sample), problem))
 
 
 def show_baselines(results: Results, sample: str, problem: work.Work) -> Run:
@@ -71,6 +30,7 @@ def show_baselines(results: Results, sample: str, problem: work.Work) -> Run:
 def show_gain(results: Results, label: str, run: Run, one: Run, target: float) -> None:
     gain = one.time.median / run.time.median
     show(label, f"{run.time}{gain:.2f}x as fast{at_least(gain, target) if results.on_lanes else ''}")
+    show("  as a whole process", f"{run.seconds:10.2f} s, against {one.seconds:.2f} s on one")
     show_splits(run)
 
 
@@ -127,15 +87,16 @@ def applications(results: Results, sample: str) -> None:
     problem = work.APPLICATIONS[sample]
     whole = results.get(plain(sample), problem)
     print(sample, *problem, flush=True)
-    show("plain nvcc, a whole GPU", str(whole.time))
+    show("plain nvcc, a whole GPU", f"{whole.time}{whole.seconds:.2f} s in all")
     for links in ["", work.SLOW_LINKS] if results.on_lanes else [""]:
         devices = results.devices(results.count) + links
         hand = agreeing(results.get(plain(hand_written(sample)), problem, TEAM_DEVICES=devices), whole)
-        show(f"by hand, {devices}", str(hand.time))
+        show(f"by hand, {devices}", f"{hand.time}{hand.seconds:.2f} s in all")
         for mode in "always", "auto":
             ours = agreeing(results.get(translated(sample), problem, MGPU_DEVICES=devices, MGPU_SPLIT=mode), whole)
             ratio = hand.time.median / ours.time.median
-            show(f"  translated, {mode}", f"{ours.time}{ratio:.3f}x as fast{at_least(ratio, work.OF_HAND_WRITTEN)}")
+            show(f"  translated, {mode}", f"{ours.time}{ours.seconds:.2f} s in all; a step is {ratio:.3f}x as fast"
+                 + at_least(ratio, work.OF_HAND_WRITTEN))
 
 
 def handwritten(results: Results, sample: str) -> None:
@@ -147,6 +108,8 @@ def handwritten(results: Results, sample: str) -> None:
         ours = checked(results, results.count, sample, problem, **settings)
         ratio = hand.time.median / ours.time.median
         show(f"translated{suffix}", f"{ours.time}{ratio:.3f}x as fast{at_least(ratio, target)}")
+    if sample in work.WHOLE_PROCESS:
+        processes.against_hand_written(results, sample)
 
 
 def sweep_times(results: Results, sample: str) -> list[list[float]]:
@@ -200,12 +163,13 @@ def scaling(results: Results, sample: str) -> None:
 
 
 def bytes_a_step(results: Results, sample: str) -> float:
-    """The first move of the data is in both runs. Only the steps that were split count."""
+    """Every step is split, and the first move of the data is in both runs."""
     size, steps = work.LARGE[sample]
-    few, more = (on(results, results.count, sample, (size, count)).report for count in (steps, 2 * steps))
-    split = [max(kernel["split"] for kernel in report["kernels"]) for report in (few, more)]
-    moved = more["bytes"]["between_devices"] - few["bytes"]["between_devices"]
-    return float(moved / max(1, split[1] - split[0]))
+    few, more = (on(results, results.count, sample, (size, count), MGPU_SPLIT="always").report["bytes"]["between_devices"]
+                 for count in (steps, 2 * steps))
+    if more <= few:
+        raise runner.Failure(f"{sample} moved nothing between devices")
+    return float((more - few) / steps)
 
 
 def traffic(results: Results, sample: str) -> None:
@@ -215,16 +179,11 @@ def traffic(results: Results, sample: str) -> None:
     ratio = each_step / (2 * (count - 1) * halo) if halo else 0
     show("between devices, a step", f"{each_step:,.0f} bytes"
          + (f", {ratio:.3f}x the halo rows{at_most(ratio, 1.1)}" if halo else ""))
-    floor = on(results, count, sample, (tiny, 300), MGPU_SPLIT="always").time
-    show(f"a split step of size {tiny}", str(floor))
-    if results.on_lanes:
-        whole = results.get(plain(sample), work.LARGE[sample]).time.median
-        for link, speed in LINKS.items():
-            step = max(floor.median, (whole + each_step / speed) / count)
-            show(f"PROJECTED, {count} GPUs, {link}", f"{step:10.4f} ms, {whole / step:.1f}x one GPU")
+    floor = on(results, count, sample, (tiny, 3000), MGPU_SPLIT="always", MGPU_REPORT="").time
+    show(f"a split step of size {tiny}", f"{floor}{at_most(floor.median, work.FLOOR_MS) if sample == 'jacobi' else ''}")
 
 
-def figures(run: Run) -> dict[str, float]:
+def printed(run: Run) -> dict[str, float]:
     return {name: float(value) for name, value in map(str.split, run.stdout.splitlines())}
 
 
@@ -233,13 +192,13 @@ def launch_times(results: Results, devices: str) -> tuple[float, float]:
     pairs = [(results.get(plain(PROBE), ["repeat"], again),
               results.get(translated(PROBE), ["repeat"], again, MGPU_DEVICES=devices, MGPU_REPORT=""))
              for again in range(REPEATS)]
-    original, ours = (min(figures(run)["launch_us"] for run in runs) for runs in zip(*pairs))
+    original, ours = (min(printed(run)["launch_us"] for run in runs) for runs in zip(*pairs))
     return original, ours
 
 
 def planning_times(results: Results) -> tuple[float, float]:
     """A repeated split, and one with new arguments."""
-    runs = [figures(results.get(translated(PROBE), ["plan"], again, MGPU_SPLIT="always", MGPU_REPORT="",
+    runs = [printed(results.get(translated(PROBE), ["plan"], again, MGPU_SPLIT="always", MGPU_REPORT="",
                                 MGPU_DEVICES=results.devices(results.count))) for again in range(REPEATS)]
     return min(run["same_arguments_us"] for run in runs), min(run["new_arguments_us"] for run in runs)
 
@@ -247,7 +206,7 @@ def planning_times(results: Results) -> tuple[float, float]:
 def growth(results: Results, probe: str) -> None:
     print(f"ten times the operations on {results.name(results.count)}", flush=True)
     for kind in ("uploads", "downloads", "fills", "launches", "streams", "allocations", "nodes"):
-        cost = figures(on(results, results.count, probe, [kind, "1000"]))
+        cost = printed(on(results, results.count, probe, [kind, "1000"]))
         show(kind, f"{cost['cost_10x'] / cost['cost_1x']:.1f}x the time, {cost['cost_10x'] / 1e4:.1f} us each")
 
 
@@ -264,7 +223,7 @@ def host(results: Results, probe: str) -> None:
     show("planning new arguments",
          f"{new - same:.1f} us more than a repeated split's {same:.1f}{at_most(new - same, 20)}")
 
-    grown = figures(on(results, results.count, probe, ["grow"]))
+    grown = printed(on(results, results.count, probe, ["grow"]))
     for what in ("launches", "allocations"):
         show(f"10x the {what}", f"{grown[f'{what}_10x_us'] / grown[f'{what}_1x_us']:.1f}x the time; "
              f"memory grew by {grown[f'{what}_1x_kib']:.0f} KiB, then by {grown[f'{what}_10x_kib']:.0f}")
@@ -298,7 +257,10 @@ GROUPS = {
     "host": Group(host, [PROBE], "what launches and allocations cost the host"),
     "growth": Group(growth, ["probes/growth"], "how the host's time grows with many small operations"),
     "copies": Group(copies, work.COPIES, "copies to and from the host, and their overlap with kernels"),
-    "traffic": Group(traffic, work.TRAFFIC, "bytes moved, and a projection to separate GPUs"),
+    "traffic": Group(traffic, work.TRAFFIC, "bytes moved, and the least that a split step takes"),
+    "processes": Group(processes.never_slower, work.PROCESSES, "whole processes, which must not be slowed"),
+    "small": Group(processes.small_problems, work.SWEEP, "the same for small problems"),
+    "predictions": Group(processes.predictions, work.PROCESSES, "`cu2mgpu predict` against the measured times"),
     "sweep": Group(sweep, work.SWEEP, "small problems, which must not be slowed"),
     "large": Group(large, work.LARGE, "large problems, with and without peer access"),
     "scaling": Group(scaling, work.LARGE, "large problems on 1, 2, 4 and 8 devices"),

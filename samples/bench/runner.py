@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Iterable, Mapping, Sequence
@@ -38,6 +39,7 @@ class Run:
     stdout: str
     stderr: str
     report: dict[str, Any]
+    seconds: float = 0  # of the whole process
 
     @property
     def times(self) -> list[Time]:
@@ -97,16 +99,20 @@ def command_line(program: str, arguments: Sequence[object], settings: Mapping[st
 
 def run(program: str, arguments: Sequence[object] = (), **settings: str) -> Run:
     """Runs a program beside its binary. Of cu2mgpu's variables it sees only `settings` and
-    MGPU_REPORT, which an empty value turns off."""
+    MGPU_REPORT, which an empty value turns off. The setting PREDICT puts `cu2mgpu predict` with
+    those options before it, and the report is then the prediction."""
     path = ROOT / BUILD / "samples" / program
     shown = command_line(program, arguments, settings)
     inherited = {name: value for name, value in os.environ.items()
                  if not name.startswith(("MGPU_", "TEAM_"))}
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
-        wanted = {"MGPU_REPORT": str(report), **settings}
+        options = settings.pop("PREDICT", "").split()
+        prefix: list[str | Path] = [ROOT / BUILD / "bin" / "cu2mgpu", "predict", *options, "--json", report, "--"]
+        wanted = {"MGPU_REPORT": "" if options else str(report), **settings}
+        start = time.monotonic()
         try:
-            done = subprocess.run([path, *map(str, arguments)], cwd=path.parent,
+            done = subprocess.run([*(prefix if options else []), path, *map(str, arguments)], cwd=path.parent,
                                   env=inherited | {name: value for name, value in wanted.items() if value},
                                   capture_output=True, text=True, errors="replace",
                                   timeout=TIME_LIMIT_SECONDS, check=False)
@@ -114,4 +120,5 @@ def run(program: str, arguments: Sequence[object] = (), **settings: str) -> Run:
             raise Failure(f"{shown} ran for over {TIME_LIMIT_SECONDS} s") from expired
         if done.returncode:
             raise Failure(f"{shown} exited with {done.returncode}\n{done.stdout}{done.stderr}".rstrip())
-        return Run(done.stdout, done.stderr, json.loads(report.read_text()) if report.exists() else {})
+        return Run(done.stdout, done.stderr, json.loads(report.read_text()) if report.exists() else {},
+                   time.monotonic() - start)

@@ -56,6 +56,9 @@ HANDWRITTEN: dict[str, Work] = {
     "matrix_product": (8192, 15),
 }
 
+# A run of a second or two, as a whole process, and the share of the hand-written one's speed wanted.
+WHOLE_PROCESS: dict[str, tuple[Work, float]] = {"jacobi": ((16384, 900), 0.95)}
+
 # From tiny up to where splitting begins to pay. One process runs all of a sample's sizes.
 SWEEP: dict[str, list[Work]] = {
     "nbody": [(512, 600), (4096, 300), (16384, 60)],
@@ -72,6 +75,16 @@ SWEEP: dict[str, list[Work]] = {
     "breadth_first": [(2**10, 150), (2**15, 90), (2**19, 30)],
     "transpose": [(64, 3000), (1024, 1500), (4096, 900)],
 }
+
+# A process may be slower than on one device by this share, or by these seconds.
+PROCESSES: dict[str, Work] = {**APPLICATIONS, **LARGE, **{name: rows[0][0] for name, rows in LIBRARIES.items()}}
+SLOWER_BY, SLOWER_BY_SECONDS = 0.05, 0.02
+
+# The error allowed of a prediction, and the rate that stands for the copies between plain lanes.
+PREDICTION_ERROR, RATE_OF_LANES = 0.15, "500G"
+
+# A split kernel with its halo takes at most this long.
+FLOOR_MS = 0.012
 
 # A size at which a step is all launches and transfers, and the bytes that a step of the large
 # problem must send each way across a cut, if it is a stencil.

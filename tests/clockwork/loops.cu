@@ -1,5 +1,6 @@
 // Loops with the shapes of real programs' loops. Only their launches matter, not their results.
-// Usage: loops SCENE SIZE STEPS. Prints the milliseconds that a step takes in the second half.
+// Usage: loops SCENE SIZE STEPS. Prints the milliseconds that a step takes in the second half, and
+// those of the whole run.
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
@@ -37,6 +38,11 @@ __global__ void shuffle(const float *from, float *to, int n) {
 
 __global__ void scale(float *cells, int n) {
   cells[ROW * n + COLUMN] *= 0.5f;
+}
+
+// It has many threads, and by its instructions and bytes they do next to nothing.
+__global__ void ponder(float *rows) {
+  if (COLUMN == 0) rows[ROW] = 1;
 }
 
 // Until its indices are bounded, it may touch anything.
@@ -84,7 +90,13 @@ int main(int, char **argv) {
   cudaMalloc(&a, sizeof(float) * n * n);
   cudaMalloc(&b, sizeof(float) * n * n);
   cudaMalloc(&count, THREADS * sizeof(int));
-  for (float *cells : {a, b}) scale<<<grid, THREADS>>>(cells, n);
+  cudaEvent_t start, end;
+  cudaEventCreate(&start);
+  cudaEventCreate(&end);
+  cudaEventRecord(start);
+  const std::string scene = argv[1];
+  for (float *cells : {a, b})
+    if (scene != "alone") scale<<<grid, THREADS>>>(cells, n);
 
   const auto stencil = [&] {
     relax<<<grid, THREADS>>>(a, b, n);
@@ -121,9 +133,20 @@ int main(int, char **argv) {
     look_up<<<1, THREADS>>>(a + 1, count, b);
   };
   const std::map<std::string, std::function<void()>> scenes = {
-      {"stencil", stencil},   {"transposes", transposes},   {"boundaries", boundaries},
-      {"mixed", mixed},       {"butterflies", butterflies}, {"gathers", gathers},
-      {"shuffles", shuffles}, {"lookups", lookups}};
-  printf("%f\n", milliseconds_a_step(scenes.at(argv[1]), atoi(argv[3])));
+      {"stencil", stencil},
+      {"transposes", transposes},
+      {"boundaries", boundaries},
+      {"mixed", mixed},
+      {"butterflies", butterflies},
+      {"gathers", gathers},
+      {"shuffles", shuffles},
+      {"lookups", lookups},
+      {"alone", [&] { ponder<<<dim3(4 * grid.x, n), THREADS>>>(a); }}};
+  const float step = milliseconds_a_step(scenes.at(scene), atoi(argv[3]));
+  float whole = 0;
+  cudaEventRecord(end);
+  cudaEventSynchronize(end);
+  cudaEventElapsedTime(&whole, start, end);
+  printf("%f %f\n", step, whole);
   return cudaGetLastError();
 }

@@ -87,6 +87,19 @@ static bool two_streams() {
   return cells.agree();
 }
 
+extern "C" unsigned long mgpu_test_launches();
+
+// Only with tests/sabotage/graphs.c. The first launch loads code, and the second is held.
+static bool unattended() {
+  Cells cells(2);
+  cells.step();
+  cudaDeviceSynchronize();
+  const unsigned long before = mgpu_test_launches();
+  cells.step();
+  while (mgpu_test_launches() == before) std::this_thread::yield();
+  return cells.agree();
+}
+
 int main(int count, char **words) {
   const std::map<std::string, std::function<bool(Cells &, int)>> loops = {
       {"swapped", [](Cells &c, int) { return c.step(), true; }},
@@ -105,6 +118,7 @@ int main(int count, char **words) {
   std::map<std::string, std::function<bool()>> scenes = {
       {"two_streams", two_streams}, {"rotated", [&] { return repeat(3, loops.at("downloads")); }}};
   for (const auto &loop : loops) scenes[loop.first] = [&] { return repeat(2, loop.second); };
+  if (count > 1) scenes["unattended"] = unattended;
   bool right = true;
   for (const auto &[name, scene] : scenes) {
     if (count > 1 && name != words[1]) continue;

@@ -24,12 +24,18 @@ struct device_graph {
 static device_backend real, entries;
 static device_queue *queues[MAX_DEVICES][QUEUES];
 static unsigned long launched_nodes, updated_nodes;
+static _Atomic unsigned long launches;
+
+unsigned long mgpu_test_launches(void) {
+  return launches;
+}
 
 static cudaError_t launch_unbounded(device_queue *queue, const device_launch *launch) {
   device_launch own = *launch;
   own.bounds = NULL;
   own.bounds_count = 0;
   own.trusted = true;
+  launches++;
   return real.launch(queue, &own);
 }
 

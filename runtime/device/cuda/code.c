@@ -38,8 +38,8 @@ static cudaError_t load(int device, const device_code *code, device_module **out
   TRY(allocated(module));
   module->device = device;
   cudaError_t status = cuda_enter(device);
-  void *image = NULL;
-  if (status == cudaSuccess && code->text) status = cuda_compile(code->text, &image);
+  void *image = (void *)code->image;
+  if (status == cudaSuccess && code->text && !image) status = cuda_compile(code->text, &image);
   if (status == cudaSuccess && image) {
     status = cuda_status(driver.cuModuleLoadData(&module->module, image));
     module->ours = status == cudaSuccess;

@@ -1,7 +1,6 @@
 // Graphs of launches, each node in its own device's context.
 #include "runtime/device/cuda/cuda.h"
 
-#include <stdio.h> //DBG
 #include <stdlib.h>
 
 struct device_graph {
@@ -56,7 +55,6 @@ static cudaError_t make(const device_node *nodes, size_t count, device_graph **o
   device_graph *g = calloc(1, sizeof *g + count * sizeof(CUgraphNode));
   TRY(allocated(g));
   cudaError_t status = build(g, nodes, count);
-  if (getenv("DBGG")) fprintf(stderr, "graph:%d\n", status); //DBG
   if (status == cudaSuccess)
     *out = g;
   else

@@ -26,7 +26,7 @@ static void unload(served_module *m) {
 static device_code code_of_image(served_module *m, const void *payload, size_t size) {
   if (!has_cuda()) return (device_code){.program = m->program = image_read_ptx(payload)};
   m->image = memcpy(job_allocate(size), payload, size);
-  return (device_code){.text = image_linked(m->image)};
+  return (device_code){.image = image_linked(m->image)};
 }
 
 static cudaError_t load(const command *c, const void *payload, void **out) {
