@@ -154,6 +154,7 @@ static cudaError_t run_check(check *c, launch_plan *split_up) {
 
 cudaError_t check_launch(launch_op *l, launch_plan *split_up) {
   check c = {.stream = l->operation.stream, .launch = l, .history = history_checks(l->request)};
+  timing_skip_round();
   cudaError_t status = run_check(&c, split_up);
   LIST_EACH (o, c.outputs) {
     if (o->copy) allocation_free(o->copy);

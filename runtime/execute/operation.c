@@ -20,7 +20,7 @@ static bool is_confined(const operation *o, bool could_split) {
 static cudaError_t choose_whole(operation *o, purpose why, const reason *why_not, proposal *out) {
   *out = (proposal){0};
   TRY(o->kind->whole(o, why, out));
-  out->why_not = why_not;
+  if (!out->why_not || why_not != WHY(NO_GAIN)) out->why_not = why_not;
   return cudaSuccess;
 }
 

@@ -25,7 +25,7 @@ typedef struct {
   uint64_t era, launches; // in that era of the policy
   uint64_t lessons;       // of its profile, when it was last weighed
   bool splits;            // at the program's width, that is better than running whole
-  bool is_waiting;        // it would be, but has yet to repay its preparation
+  bool is_unsettled;      // it is weighed again at its next launch
   bool has_split;         // so its data is where a split finds it
   double estimate, bytes; // of its whole plan
 } habit;

@@ -113,6 +113,10 @@ void timing_pass_round(stream *s) {
                stopwatch_start);
 }
 
+void timing_skip_round(void) {
+  stretches[stretches_begun % 2].watch.running = 0;
+}
+
 void timing_close(void) {
   for (stretch *each = stretches; each < stretches + 2; each++) stopwatch_free(&each->watch);
   memset(&program_policy, 0, sizeof program_policy);

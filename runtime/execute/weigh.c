@@ -51,18 +51,20 @@ static void collect(operation *o) {
 
 static bool is_due(const operation *o) {
   const habit *h = o->habit;
-  return h->era != all->era || h->is_waiting || !has_several(h->launches) ||
+  if (all->way == ON_ONE && !all->rehearsal.way) return !has_several(h->launches);
+  return h->era != all->era || h->is_unsettled || !has_several(h->launches) ||
          h->lessons != o->timed->profile.lessons;
 }
 
-// An operation that has settled on splitting is not planned whole.
+// An operation that has settled on splitting, or is too short ever to, is seldom planned for this.
 static cudaError_t find_demand(operation *o, const reason **why_whole) {
   habit *h = o->habit;
   profile *p = &o->timed->profile;
   demand *d = &o->demand;
   proposal whole = {0};
   h->launches++;
-  if (all->way == ON_ONE || is_due(o)) {
+  if (is_due(o) ||
+      (all->way == ON_ONE && profile_seconds(p, false, h->estimate) > SECONDS_TO_SPLIT)) {
     TRY(o->kind->whole(o, TO_DESCRIBE, &whole));
     if (whole.plan || !h->estimate) h->estimate = cost_of_work(whole.plan);
     h->bytes = whole.plan ? fmin(whole.plan->busiest_bytes, (double)devices.in_use) : 0;
@@ -144,6 +146,9 @@ static void change_if_ready(const operation *o) {
   if (all->next_way == all->way) return;
   int width = width_of(all, all->next_way);
   bool can_wait = width_can_wait(all, &o->demand) && holds_have_ended();
+  // The driver starts a device slowly while the program keeps its GPU busy.
+  for (int device = 1; device < width && width_is_overdue(all) && holds_have_ended(); device++)
+    if (!devices.node[device]) (void)backend->enter(device);
   if (!start_devices(width) && !can_wait) return;
   links_state links =
       width > 1 ? links_measure(width, can_wait ? patience() : 0) : LINKS_AS_THOUGHT;
@@ -180,8 +185,10 @@ cudaError_t weigh_at(operation *o, int width, const reason **why_not) {
   if (is_due(o) || (whole.plan && moves_much(whole.plan))) {
     TRY(price_both(o, width, &whole, &split));
     double gain = split.why_not ? 0 : choice_gain(all, p, &whole.price, &split.price, h->has_split);
-    h->is_waiting = gain > 0 && !all->rehearsal.way && !is_prepared_for(p, gain, &split.price);
-    h->splits = split.why_not || (gain > 0 && !h->is_waiting);
+    bool waits = gain > 0 && !all->rehearsal.way && !is_prepared_for(p, gain, &split.price);
+    bool wavers = gain < 0 && h->has_split && !h->is_unsettled; // its moves may not recur
+    h->is_unsettled = waits || wavers;
+    h->splits = split.why_not || wavers || (gain > 0 && !waits);
     h->has_split = h->splits && !split.why_not;
     h->lessons = p->lessons;
   }

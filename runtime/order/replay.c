@@ -13,7 +13,7 @@
 enum { OPERATIONS_IN_A_SERIES = 12 };
 
 // Holding delays work, so it pauses, for ever longer, when so many series in a row had no graph.
-enum { SERIES_IN_VAIN = 128 };
+enum { SERIES_IN_VAIN = 64 };
 
 // The watcher looks this often, and sleeps when it has found nothing held so many times.
 static const double watch_interval = 50e-6;

@@ -7,9 +7,8 @@
 // On the device: from one operation's end to the next one's start, and for each row of a copy.
 static const double seconds_between_operations = 3e-6, seconds_per_row = 5e-9;
 
-// On the host: the runtime's own bookkeeping for a split launch, and from a device's end to the
-// return of a wait for it.
-static const double seconds_to_split = 8e-6, seconds_to_wake = 5e-6;
+// From a device's end to the return of a wait for it.
+static const double seconds_to_wake = 5e-6;
 
 double cost_of_work(const plan *p) {
   const double least = 1e-7;
@@ -99,7 +98,7 @@ move_cost cost_of_merging(const plan *p) {
 
 duration cost_of_option(const machine *on, const option *o, double work, move_cost mirroring) {
   move_cost moves = moves_added(mirroring, o->merging);
-  return (duration){(o->width > 1 ? seconds_to_split : 0) +
+  return (duration){(o->width > 1 ? SECONDS_TO_SPLIT : 0) +
                         (o->calls + moves.calls) * on->speeds.seconds_per_call,
                     seconds_between_operations + work * (on->take_turns ? o->width : 1) +
                         moves.seconds};
@@ -120,7 +119,7 @@ duration cost_at_best(const machine *on, double work, double least_share, int wi
 double timeline_add(timeline *t, duration d) {
   double before = t->devices;
   t->host += d.host;
-  t->devices = fmax(t->devices, t->host) + d.devices;
+  t->devices = (t->devices > t->host ? t->devices : t->host) + d.devices;
   return t->devices - before;
 }
 

@@ -36,6 +36,9 @@ typedef struct {
   double preparation;       // once: compiling, checking, readying a library
 } option;
 
+// The runtime's own bookkeeping for a split launch, on the host.
+#define SECONDS_TO_SPLIT 8e-6
+
 // The host queues the next operation while the devices run this one.
 typedef struct {
   double host, devices;

@@ -14,7 +14,9 @@ static bool is_like(const pace *p, double estimate) {
 
 // Small work waits for latencies that large work hides, so its slowness does not scale up.
 double profile_seconds(const profile *p, bool split, double estimate) {
-  const pace *known = &p->paces[p->paces[split].slowness.believed > 0 ? split : !split];
+  const pace *own = &p->paces[split], *other = &p->paces[!split];
+  bool other_is_nearer = other->estimate * other->width > 2 * own->estimate * own->width;
+  const pace *known = !is_like(own, estimate) && other_is_nearer ? other : own;
   double ratio = known->slowness.believed;
   double timed = known->estimate * (split ? 1 : known->width);
   if (ratio == 0) return estimate;

@@ -53,8 +53,10 @@ static void enter(policy *all, const double taken[WAYS], int ways) {
   for (int way = ON_ONE + 1; way < ways; way++) {
     double promised = taken[all->way] - (1 + tolerated_loss) * taken[way];
     if (way == r->way) all->round.promised += promised;
-    all->prospects[way].lost = fmax(0, all->prospects[way].lost + (1 - r->shortfall) * promised);
-    most = fmax(most, promised);
+    double *lost = &all->prospects[way].lost;
+    *lost += (1 - r->shortfall) * promised;
+    if (*lost < 0 && all->way == ON_ONE) *lost = 0;
+    if (promised > most) most = promised;
   }
   r->promised = fmax(0, r->promised + most);
 }
@@ -77,8 +79,10 @@ void width_expect(policy *all, const demand *d) {
   int ways = widest_way(all) + 1;
   all->placed_bytes = fmin(all->placed_bytes + all->placing, (double)all->machine->in_use);
   all->placing = d->new_bytes;
+  duration whole = width_hope(all, d, ON_ONE);
   for (int way = ON_ONE; way < ways; way++) {
-    taken[way] = timeline_add(&all->prospects[way].hoped, width_hope(all, d, way));
+    taken[way] = timeline_add(&all->prospects[way].hoped,
+                              d->work < SECONDS_TO_SPLIT ? whole : width_hope(all, d, way));
     if (d->new_bytes > 0) all->prospects[way].lost += cost_of_placing(all, d, way);
   }
   enter(all, taken, ways);
@@ -124,8 +128,9 @@ static bool pays(const policy *all, int way, double lost, double cost) {
 }
 
 bool width_is_tempted(const policy *all, const demand *d, double more) {
+  bool could_gain = d->new_bytes > 0 || (d->least_share < 1 && d->work + more > SECONDS_TO_SPLIT);
+  if (all->next_way != ON_ONE || !could_gain) return false;
   int way = width_best_way(all);
-  if (all->next_way != ON_ONE || (d->least_share >= 1 && d->new_bytes == 0)) return false;
   demand larger = *d;
   larger.work += more;
   double promise = promise_of(all, &larger, way);
@@ -142,6 +147,15 @@ void width_offer(policy *all, const demand *d, double gain, double preparation) 
   if (gain + cost_of_placing(all, d, way) > 0 && pays(all, way, lost, preparation))
     all->next_way = way;
   all->is_offered = all->next_way != ON_ONE;
+}
+
+// Once the program is split, another way would begin with the work that is really queued.
+static void level_prospects(policy *all) {
+  for (prospect *p = all->prospects; p < all->prospects + WAYS && all->way != ON_ONE; p++) {
+    const timeline *own = &all->prospects[all->way].hoped;
+    p->hoped.host = p->hoped.devices - (own->devices - own->host);
+    if (p->lost < 0) p->lost = 0;
+  }
 }
 
 static void begin_era(policy *all) {
@@ -166,14 +180,17 @@ static void judge_one_device(policy *all, int best) {
 }
 
 void width_judge(policy *all) {
+  if (all->next_way != all->way || all->rehearsal.way) return;
+  if (all->way == ON_ONE && all->rehearsal.patience == 0 &&
+      all->rehearsal.promised < shortest_round)
+    return;
   int best = width_best_way(all);
   double cost = all->regathering + tolerated_seconds;
-  if (all->next_way != all->way || all->rehearsal.way) return;
   if (all->way == ON_ONE)
     judge_one_device(all, best);
   else if (all->prospects[ON_ONE].lost > cost + tolerated_loss * fmax(0, all->gained))
     all->next_way = ON_ONE;
-  else if (pays(all, best, all->prospects[best].lost, cost))
+  else if (all->round.operations == 1 && pays(all, best, all->prospects[best].lost, cost))
     all->next_way = best;
 }
 
@@ -181,6 +198,11 @@ bool width_can_wait(const policy *all, const demand *d) {
   const timeline *now = &all->prospects[all->way].hoped;
   return now->devices - now->host + cost_of_placing(all, d, all->next_way) >=
          width_cost_of_starting(all, all->next_way);
+}
+
+bool width_is_overdue(const policy *all) {
+  return pays(all, all->next_way, all->prospects[all->next_way].lost,
+              all->rehearsal.first_costs + width_cost_of_starting(all, all->next_way));
 }
 
 void width_doubt(policy *all) {
@@ -201,6 +223,7 @@ void width_change(policy *all) {
   all->rehearsal.promised = all->stretches = 0;
   all->pace = (slowness){0};
   for (prospect *p = all->prospects; p < all->prospects + WAYS; p++) p->lost = 0;
+  level_prospects(all);
   begin_era(all);
 }
 
@@ -245,6 +268,7 @@ bool width_conclude(policy *all) {
     return false;
   all->round = (round_totals){0};
   all->rounds++;
+  level_prospects(all);
   all->regathering =
       seconds_to_spread(all, fmin(last.bytes, (double)all->machine->in_use), all->way);
   if (all->rehearsal.way && all->rounds > ROUNDS_TO_SETTLE) end_rehearsal(all, &last);

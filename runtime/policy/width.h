@@ -43,6 +43,8 @@ void width_offer(policy *all, const demand *d, double gain, double preparation);
 void width_judge(policy *all);
 // Whether waiting for the devices of the next way loses nothing, for the work that is in hand.
 bool width_can_wait(const policy *all, const demand *d);
+// Whether they have taken so long that their cost has been lost a second time.
+bool width_is_overdue(const policy *all);
 void width_doubt(policy *all);  // the last rehearsal, since the machine is slower than it thought
 void width_change(policy *all); // to the next way
 void width_insist(policy *all); // on all the devices, since the data needs them

@@ -52,3 +52,10 @@ TEST(one_delayed_timing_is_not_believed) {
   profile_assume(&p, 100e-6, 905e-6);
   CHECK(profile_seconds(&p, false, 100e-6) > 899e-6);
 }
+
+TEST(parts_speak_for_the_whole_where_only_a_warm_up_was_timed_whole) {
+  profile p = {.timed = {true, 4, .estimate = 1e-3}};
+  profile_assume(&p, 1e-6, 6e-6);
+  profile_learn(&p, (double[MAX_DEVICES]){0}, 3.005e-3);
+  CHECK(fabs(profile_seconds(&p, false, 4e-3) - 12e-3) < 1e-9);
+}
