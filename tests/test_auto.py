@@ -15,7 +15,7 @@ MACHINES = {
     "one switch": {"CLOCKWORK_LINK": "24e9", "CLOCKWORK_SHARED": "1"},
     "no peers": {"CLOCKWORK_LINK": "50e9", "CLOCKWORK_SHARED": "1", "MGPU_PEER": "0"},
 }
-# By size, the steps of a short run. In twice as many, start-up and trials are over by half way.
+# By size, the steps in which the start-up is over by half way.
 STEPS = {256: 200, 1024: 1600, 2048: 600, 4096: 200, 16384: 200}
 SCENES = ["stencil", "boundaries", "transposes", "shuffles", "mixed", "butterflies", "gathers"]
 
@@ -30,8 +30,8 @@ def times(scene, size, count, env, steps=None):
     return [float(word) for word in done.stdout.split()]
 
 
-def gain(scene, size, machine, steps=None):
-    return times(scene, size, 1, {}, steps)[0] / times(scene, size, 8, MACHINES[machine], steps)[0]
+def gain(scene, size, machine):
+    return times(scene, size, 1, {})[0] / times(scene, size, 8, MACHINES[machine])[0]
 
 
 def report_of(folder, scene, size, steps, env):
@@ -42,7 +42,7 @@ def report_of(folder, scene, size, steps, env):
 
 @pytest.mark.parametrize("scene", SCENES)
 def test_never_settles_on_a_slower_way(scene):
-    gains = {(size, machine): gain(scene, size, machine, 2 * STEPS[size]) for size in STEPS for machine in MACHINES}
+    gains = {(size, machine): gain(scene, size, machine) for size in STEPS for machine in MACHINES}
     assert min(gains.values()) > 1 / 1.02, gains
 
 
@@ -99,3 +99,22 @@ def test_a_switch_that_all_share_is_found_before_any_split(folder):
 def test_measuring_the_links_does_not_put_off_the_split():
     """With a slow link, the split comes some launches after the measurement."""
     assert times("stencil", 2048, 1, {})[0] > 4 * times("stencil", 2048, 8, {"CLOCKWORK_LINK": "8e9"})[0]
+
+
+@pytest.mark.parametrize("rows, columns", [(1, 2000), (40, 50)])
+def test_a_slice_and_the_rest_run_each_block_once(folder, rows, columns):
+    """On CPU devices, where the trace shows the slice beside four parts, or beside the whole rest."""
+    sliced, trace = support.build(support.ROOT / "tests" / "programs" / "sliced.cu", folder), Path(folder, "trace.json")
+    output, report = support.run_on("cpu:4", sliced, rows, columns, env={"MGPU_SPLIT": "auto", "MGPU_TRACE": str(trace)})
+    assert output == "0 wrong\n"
+    assert trace.read_text().count("count_runs") == (5 if report["kernels"][0]["split"] else 2)
+
+
+@pytest.mark.parametrize("case", ["irregular/sparse", "irregular/pointers_in_memory", "core/partial_copies",
+                                  "api/symbols", "placement/faces_of_a_box"])
+def test_rehearsals_and_changes_leave_results_alone(folder, case):
+    source = support.ROOT / "tests" / "cases" / f"{case}.cu"
+    sabotaged = support.build(source, folder, support.BUILD / "tests" / "sabotaged.o")
+    for devices, seed in [("cpu:4", "1"), ("cpu:4", "2"), *([("lanes:4", "1"), ("lanes:4", "2")] * support.has_gpu())]:
+        output, _ = support.run_on(devices, sabotaged, env={"MGPU_SPLIT": "auto", "SABOTAGE_WIDTHS": seed, "MGPU_SCHEDULE": seed})
+        assert output == source.with_suffix(".expected").read_text(), (devices, seed)

@@ -18,7 +18,7 @@ enum { PIECES_TOLERATED = 512 };
 static cudaError_t try_layout(const launch_op *l, const layout *cut, split *out) {
   bool by_trips = cut->axis == BY_TRIPS;
   *out = (split){.layout = *cut};
-  if (by_trips && !l->trips_shape) return cudaSuccess;
+  if (by_trips && (!l->trips_shape || l->sliced)) return cudaSuccess;
   TRY(shape_split(by_trips ? l->trips_shape : l->shape, by_trips ? &l->trips_request : l->request,
                   cut, &out->planned));
   if ((out->why_not = launch_plan_why_not(out->planned))) out->planned = NULL;

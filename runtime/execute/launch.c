@@ -50,7 +50,6 @@ static cudaError_t run_split(launch_op *l, launch_plan *planned) {
 static cudaError_t run(operation *o, proposal *chosen) {
   launch_op *l = (launch_op *)o;
   launch_plan *planned = (launch_plan *)chosen->plan;
-  if (l->sliced) return slice_finish(l, chosen);
   weigh_plan(o, chosen->plan, chosen->why_not || l->manner == AS_PLANNED);
   uint32_t groups = planned && planned->by_trips ? (uint32_t)planned->plan.parts.count : 0;
   TRY(chosen->why_not ? parts_run(l, planned, AS_COMPILED, 0) : run_split(l, planned));

@@ -69,10 +69,9 @@ cudaError_t trips_finish(const launch_op *l, uint32_t groups);
 // `why_not`, and may renew the split's plan.
 cudaError_t doubt_split(launch_op *l, purpose why, split *found);
 
-// slice.c times the first blocks of a launch, and then runs the others as they were chosen to run.
+// slice.c times the first blocks of a launch. The second gives the blocks of a part that are left.
 cudaError_t slice_try(operation *o, const proposal *split_up, double patience);
-cudaError_t slice_finish(launch_op *l, proposal *chosen);
-part slice_rest(const launch_op *l); // all the blocks that have yet to run, on device 0
+part slice_rest_of(const launch_op *l, part p);
 
 cudaError_t launch_record(launch_op *l); // record_launch.c
 

@@ -114,8 +114,9 @@ static double share_of(const launch_op *l, const part *p) {
 cudaError_t parts_launch(operation *o, const part *p, queue *q) {
   const launch_op *l = (const launch_op *)o;
   const launch_request *r = l->running_request;
-  part rest = slice_rest(l);
-  if (!l->running) p = &rest;
+  part rest = slice_rest_of(l, l->running ? *p : part_whole(r));
+  if (blocks_of(rest.count) == 0) return cudaSuccess;
+  p = &rest;
   device_launch launch = {.function = r->kernel->code[l->form]->functions[p->device],
                           .grid = {p->count[0], p->count[1], p->count[2]},
                           .block = {r->block[0], r->block[1], r->block[2]},

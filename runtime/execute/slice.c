@@ -1,7 +1,6 @@
 // A launch that may be the program's only one is begun with a slice of its blocks on one device,
 // whose time says whether the others should join. One GPU would start those blocks first too.
 #include "runtime/execute/launch_op.h"
-#include "runtime/execute/weigh.h"
 
 #include <math.h>
 
@@ -9,17 +8,12 @@
 // small share of the launch.
 enum { THREADS_IN_A_SLICE = 4 * 2048, LEAST_SLICES = 16, MOST_SLICES = 1024 };
 
-static cudaError_t run_parts(launch_op *l, const part *parts, size_t count, bool is_slice) {
+static cudaError_t run_slice(launch_op *l, const part *slice) {
   launch_plan own;
-  TRY(launch_plan_make(l->request, parts, count, true, &own));
-  cudaError_t status = DECLINED;
-  if (!launch_plan_why_not(&own) && !own.needs_rebase && !own.plan.crosses) {
-    if (!is_slice) weigh_plan(&l->operation, &own.plan, false);
-    status = parts_run(l, &own, AS_COMPILED,
-                       is_slice    ? MAY_DECLINE | UNREPORTED
-                       : count > 1 ? MAY_DECLINE
-                                   : 0);
-  }
+  TRY(launch_plan_make(l->request, slice, 1, true, &own));
+  cudaError_t status = launch_plan_why_not(&own)
+                           ? DECLINED
+                           : parts_run(l, &own, AS_COMPILED, MAY_DECLINE | UNREPORTED);
   launch_plan_free(&own);
   return status;
 }
@@ -49,7 +43,7 @@ cudaError_t slice_try(operation *o, const proposal *split_up, double patience) {
       o->holds != NO_HOLD || o->prints || !is_idle_within(o->stream, patience))
     return cudaSuccess;
   stopwatch *watch = o->watch = &o->timed->work;
-  cudaError_t status = run_parts(l, &slice, 1, true);
+  cudaError_t status = run_slice(l, &slice);
   o->watch = NULL;
   watch->running = 0;
   if (status != cudaSuccess) return status == DECLINED ? cudaSuccess : status;
@@ -61,31 +55,11 @@ cudaError_t slice_try(operation *o, const proposal *split_up, double patience) {
   return cudaSuccess;
 }
 
-part slice_rest(const launch_op *l) {
-  part rest = part_whole(l->request);
-  rest.first[slowest_axis(l->request)] = l->sliced;
-  rest.count[slowest_axis(l->request)] -= l->sliced;
-  return rest;
-}
-
-// The other blocks are cut as all of them would have been, so that the data goes to its homes.
-cudaError_t slice_finish(launch_op *l, proposal *chosen) {
-  const launch_plan *planned = (const launch_plan *)chosen->plan;
-  if (!chosen->why_not &&
-      (planned->by_trips || l->manner != AS_PLANNED || l->split_form != AS_COMPILED))
-    return DECLINED;
-  part parts[MAX_PARTS], whole = slice_rest(l);
-  const part *all = chosen->why_not ? &whole : planned->plan.parts.items;
-  size_t count = 0;
+// The plan for all the blocks holds for the others too, since it lets any block write nothing.
+part slice_rest_of(const launch_op *l, part p) {
   int axis = slowest_axis(l->request);
-  for (const part *p = all; p < all + (chosen->why_not ? 1 : planned->plan.parts.count); p++) {
-    uint32_t first = (uint32_t)greater(p->first[axis], l->sliced),
-             end = p->first[axis] + p->count[axis];
-    if (first >= end) continue;
-    parts[count] = *p;
-    parts[count].first[axis] = first;
-    parts[count++].count[axis] = end - first;
-  }
-  cudaError_t status = run_parts(l, parts, count, false);
-  return status == DECLINED && chosen->why_not ? parts_run(l, NULL, AS_COMPILED, 0) : status;
+  uint32_t done = (uint32_t)lesser(p.count[axis], l->sliced - lesser(l->sliced, p.first[axis]));
+  p.first[axis] += done;
+  p.count[axis] -= done;
+  return p;
 }

@@ -7,6 +7,9 @@
 
 #include <math.h>
 
+// A launch that may race is checked only now and then, which a small gain is not worth.
+static const double least_gain_of_a_race = 50e-6;
+
 static kernel_form form_for(const kernel *k, const launch_plan *s) {
   if (s->needs_rebase) return WITH_REBASE;
   return k->signature.has_part && !k->traits.raw_block_index ? AS_COMPILED : WITH_OFFSETS;
@@ -74,6 +77,7 @@ cudaError_t split_propose(operation *o, int width, purpose why, proposal *out) {
   out->price = cut_price(l, found.planned);
   if (!found.planned->by_trips)
     out->price.share = fmax(out->price.share, launch_least_share(l->request, 1));
+  if (l->doubts.races) out->price.merging.seconds += least_gain_of_a_race;
   if (l->manner == CHECKED) out->price.preparation += seconds_to_check(l, out->plan);
   out->price.preparation += seconds_to_compile(k, found.planned);
   return cudaSuccess;

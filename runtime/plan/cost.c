@@ -4,7 +4,8 @@
 
 #include <math.h>
 
-// On the device: from one operation's end to the next one's start, and for each row of a copy.
+// On the device: from one operation's end to the next one's start, and for each row of a copy that
+// is not fused.
 static const double seconds_between_operations = 3e-6, seconds_per_row = 5e-9;
 
 // From a device's end to the return of a wait for it.
@@ -21,7 +22,8 @@ static double seconds_to_copy(const machine *on, byte_rect r, int to, int from) 
   const device_speeds *speeds = &on->speeds;
   if (on->node[to] != on->node[from])
     return speeds->network_latency + (double)rect_bytes(r) / speeds->network_bytes_per_second;
-  return (double)r.rows * seconds_per_row + (double)rect_bytes(r) / speeds->link_bytes_per_second;
+  double rows = rect_bytes(r) > BATCH_LARGEST_COPY ? (double)r.rows : 0;
+  return rows * seconds_per_row + (double)rect_bytes(r) / speeds->link_bytes_per_second;
 }
 
 // A device's small copies are fused into one operation, after one at each source without peers.
@@ -109,11 +111,15 @@ double cost_of_longest_part(const option *split, double seconds, double estimate
   return seconds * fmin(1, fmax(split->share, split->work / fmax(estimate, seconds)));
 }
 
-duration cost_at_best(const machine *on, double work, double least_share, int width) {
+move_cost cost_of_halos(const machine *on, int width) {
   move_cost halos = {0};
   if (width > 1) add_fixed_costs(on, &halos, set_below(width));
+  return halos;
+}
+
+duration cost_at_best(const machine *on, double work, double least_share, int width) {
   return cost_of_option(on, &(option){.width = width, .calls = width},
-                        work * fmax(1.0 / width, least_share), halos);
+                        work * fmax(1.0 / width, least_share), cost_of_halos(on, width));
 }
 
 double timeline_add(timeline *t, duration d) {

@@ -16,6 +16,7 @@ move_cost cost_of_mirroring(const plan *p);
 move_cost cost_of_mirroring_use(const machine *on, plan_use *use);
 
 move_cost cost_of_merging(const plan *p);
+move_cost cost_of_halos(const machine *on, int width); // of next to no bytes
 
 // For each of that many devices to send every other an equal share of its part of the bytes.
 move_cost cost_of_exchange(const machine *on, double bytes, int width);

@@ -4,15 +4,22 @@
 
 #include "runtime/policy/width.h"
 
-// What a whole operation gathers, later work must spread again.
+// The host's time is lost only once the devices have run out of work.
+static double delay_by(const policy *all, duration d) {
+  return d.devices + fmax(0, d.host - all->backlog);
+}
+
+// What a whole operation gathers, later work must spread again. A split moves halos at least.
 double choice_gain(const policy *all, const profile *p, const option *whole, const option *split,
                    bool recurs) {
+  const machine *on = all->machine;
   double work = profile_seconds(p, false, whole->work);
-  duration on_one = cost_of_option(all->machine, whole, work, moves_scaled(whole->mirroring, 2));
+  move_cost moves =
+      moves_added(recurs ? split->mirroring : cost_of_halos(on, split->width), split->exchange);
+  duration on_one = cost_of_option(on, whole, work, moves_scaled(whole->mirroring, 2));
   duration on_several =
-      cost_of_option(all->machine, split, cost_of_longest_part(split, work, whole->work),
-                     moves_added(moves_scaled(split->mirroring, recurs), split->exchange));
-  return whole->fits ? duration_alone(on_one) - duration_alone(on_several) : INFINITY;
+      cost_of_option(on, split, cost_of_longest_part(split, work, whole->work), moves);
+  return whole->fits ? delay_by(all, on_one) - delay_by(all, on_several) : INFINITY;
 }
 
 static double score_of_bytes(const machine *on, const option *o, double bytes) {

@@ -69,6 +69,7 @@ typedef struct {
   round_totals round;
   prospect prospects[WAYS];
   rehearsal rehearsal;
+  double backlog;               // the devices' seconds of work when this operation came
   double placed_bytes, placing; // first put on a device: by earlier operations, and by this one
 
   double unexplained[2]; // the clock's time beyond the model's, for each operation, in the last two

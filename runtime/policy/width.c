@@ -9,6 +9,9 @@ static const double tolerated_loss = 0.05;
 // And the seconds, which a new split may spend on mapping memory and loading code.
 static const double tolerated_seconds = 10e-3;
 
+// By as much are predictions off, so a rehearsal must show more.
+static const double models_error = 0.15;
+
 // Timing a round costs some 20 microseconds, which must be well within that share.
 static const double shortest_round = 1e-3;
 
@@ -79,6 +82,8 @@ void width_expect(policy *all, const demand *d) {
   int ways = widest_way(all) + 1;
   all->placed_bytes = fmin(all->placed_bytes + all->placing, (double)all->machine->in_use);
   all->placing = d->new_bytes;
+  const timeline *now = &all->prospects[all->rehearsal.way ? all->rehearsal.way : all->way].hoped;
+  all->backlog = now->devices - now->host;
   duration whole = width_hope(all, d, ON_ONE);
   for (int way = ON_ONE; way < ways; way++) {
     taken[way] = timeline_add(&all->prospects[way].hoped,
@@ -246,7 +251,7 @@ void width_rehearse(policy *all, duration d, const option *price, double host_se
 // one width's moves take from its promise, they are taken to take from the others'.
 static void end_rehearsal(policy *all, const round_totals *last) {
   rehearsal *r = &all->rehearsal;
-  double gain = last->whole - (1 + tolerated_loss) * last->rehearsed;
+  double gain = last->whole - (1 + models_error) * last->rehearsed;
   double shortfall = gain > 0 ? 1 - gain / fmax(gain, last->promised) : 1;
   for (prospect *p = all->prospects; p < all->prospects + WAYS; p++) {
     double promised = r->shortfall < 1               ? p->lost / (1 - r->shortfall)

@@ -1,12 +1,14 @@
 // Loops with the shapes of real programs' loops. Only their launches matter, not their results.
 // Usage: loops SCENE SIZE STEPS. Prints the milliseconds that a step takes in the second half, and
 // those of the whole run.
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
 #include <map>
 #include <string>
 #include <utility>
+#include <vector>
 
 constexpr int THREADS = 128;
 #define COLUMN int(blockIdx.x * THREADS + threadIdx.x)
@@ -66,20 +68,35 @@ __global__ void compact(const float *cells, float *kept, int *count, int n) {
   if (cells[ROW * n + COLUMN] > 0) kept[unsigned(atomicAdd(count, 1)) % 1024] = 1;
 }
 
-static float milliseconds_a_step(const std::function<void()> &step, int steps) {
-  cudaEvent_t start, end;
+static cudaEvent_t now() {
+  cudaEvent_t event;
+  cudaEventCreate(&event);
+  cudaEventRecord(event);
+  return event;
+}
+
+static float milliseconds_between(cudaEvent_t start, cudaEvent_t end) {
   float milliseconds = 0;
-  cudaEventCreate(&start);
-  cudaEventCreate(&end);
+  cudaEventSynchronize(end);
+  cudaEventElapsedTime(&milliseconds, start, end);
+  return milliseconds;
+}
+
+// The median of the last five tenths, so that a start-up or a trial in one of them does not count.
+static float milliseconds_a_step(const std::function<void()> &step, int steps) {
+  const int tenth = std::max(1, steps / 10);
+  std::vector<cudaEvent_t> marks;
+  std::vector<float> times;
   for (int i = 0; i < steps; i++) {
-    if (i == steps / 2) cudaEventRecord(start);
+    if (i >= steps / 2 && i % tenth == 0) marks.push_back(now());
     step();
     if (i % 10 == 0) cudaDeviceSynchronize();
   }
-  cudaEventRecord(end);
-  cudaEventSynchronize(end);
-  cudaEventElapsedTime(&milliseconds, start, end);
-  return milliseconds / float(steps - steps / 2);
+  marks.push_back(now());
+  for (size_t i = 1; i < marks.size(); i++)
+    times.push_back(milliseconds_between(marks[i - 1], marks[i]));
+  std::sort(times.begin(), times.end());
+  return times[times.size() / 2] / float(tenth);
 }
 
 int main(int, char **argv) {
@@ -90,10 +107,7 @@ int main(int, char **argv) {
   cudaMalloc(&a, sizeof(float) * n * n);
   cudaMalloc(&b, sizeof(float) * n * n);
   cudaMalloc(&count, THREADS * sizeof(int));
-  cudaEvent_t start, end;
-  cudaEventCreate(&start);
-  cudaEventCreate(&end);
-  cudaEventRecord(start);
+  cudaEvent_t start = now();
   const std::string scene = argv[1];
   for (float *cells : {a, b})
     if (scene != "alone") scale<<<grid, THREADS>>>(cells, n);
@@ -143,10 +157,6 @@ int main(int, char **argv) {
       {"lookups", lookups},
       {"alone", [&] { ponder<<<dim3(4 * grid.x, n), THREADS>>>(a); }}};
   const float step = milliseconds_a_step(scenes.at(scene), atoi(argv[3]));
-  float whole = 0;
-  cudaEventRecord(end);
-  cudaEventSynchronize(end);
-  cudaEventElapsedTime(&whole, start, end);
-  printf("%f %f\n", step, whole);
+  printf("%f %f\n", step, milliseconds_between(start, now()));
   return cudaGetLastError();
 }

@@ -8,6 +8,7 @@
 //   SABOTAGE_SPREAD=1           no launch follows its data to a single device
 //   SABOTAGE_TRUST=1            no split is checked
 //   SABOTAGE_WAYS=1             `auto` splits every second launch or call, and no others
+//   SABOTAGE_WIDTHS=SEED        `auto` rehearses, and changes its width, at random
 //
 // With the first or SABOTAGE_KERNEL it names on stderr the first call that fails, and whatever is
 // still held when the devices close.
@@ -22,6 +23,7 @@
 cudaError_t __real_devices_open(void);
 const reason *__real_evidence_judge(const evidence *e, doubts d, uint64_t launch, bool *must_check);
 cudaError_t __real_weigh(operation *o, const reason **why_not, int *width);
+void __real_width_judge(policy *all);
 bool __real_homes_follow(const policy *all, const plan *p, uint64_t layers, int width, layout *l);
 size_t __real_layout_parts(const layout *l, const uint32_t grid[3], part parts[MAX_PARTS]);
 size_t __real_layout_bands(const layout *l, uint64_t layers, layout_band bands[MAX_PARTS]);
@@ -188,4 +190,22 @@ cudaError_t __wrap_weigh(operation *o, const reason **why_not, int *width) {
   o->habit->launches++;
   if (!*why_not && o->timed->profile.launches % 2 == 0) *why_not = WHY(NO_GAIN);
   return cudaSuccess;
+}
+
+void __wrap_width_judge(policy *all) {
+  static uint64_t state;
+  const char *seed = getenv("SABOTAGE_WIDTHS");
+  if (!seed) {
+    __real_width_judge(all);
+    return;
+  }
+  if (!state) state = strtoull(seed, NULL, 10);
+  all->penalty = 1e9; // so that no operation calls for a change itself
+  if (all->way == ON_ONE && !all->rehearsal.way) {
+    all->era++;
+    all->rehearsal.way = 1 + (int)draw_below(&state, 2);
+  } else if (!draw_below(&state, 5)) {
+    all->next_way =
+        all->way == ON_ONE ? 1 + (int)draw_below(&state, 2) : (int)draw_below(&state, 2);
+  }
 }

@@ -5,11 +5,7 @@
 #include "runtime/device/cpu/cpu.h"
 #include "runtime/device/cuda/cuda.h"
 
-#include <stdlib.h>
-
 static cudaError_t open_gpus(void (*share_gpus)(void)) {
-  // Streams beyond the driver's 8 connections wait for one another, and lanes need more.
-  if (settings.kind == DEVICES_LANES) setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", false);
   cudaError_t status = cuda_load_driver();
   if (status == cudaSuccess) {
     share_gpus();
