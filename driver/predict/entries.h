@@ -9,7 +9,7 @@ typedef ARRAY(record_part) record_parts;
 typedef struct {
   record_kind kind;
   uint64_t id;
-  record_parts parts;
+  record_parts parts; // with room for one, even if it has none
 } entry;
 
 // Takes the entry at `*at`, into one that may hold another's parts. False at the end.

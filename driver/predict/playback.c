@@ -199,7 +199,7 @@ static cudaError_t play_call(player *p, const entry *e) {
 }
 
 static cudaError_t play(player *p, const entry *e) {
-  const void *first = e->parts.count ? e->parts.at[0].bytes : NULL;
+  const void *first = e->parts.at[0].bytes;
   switch (e->kind) {
   case RECORDED_MODULE: return add_module(p, e);
   case RECORDED_KERNEL:

@@ -19,6 +19,7 @@ bool record_next(arena *memory, const record *r, const char **at, entry *out) {
   if (!heading) return false;
   out->kind = (record_kind)heading->kind_or_size;
   out->id = heading->id;
+  if (!out->parts.at) APPEND(memory, out->parts, ((record_part){heading, 0}));
   for (out->parts.count = 0; out->parts.count < heading->parts;) {
     const record_heading *own = take(r, at, sizeof *own);
     const void *bytes = own ? take(r, at, own->kind_or_size) : NULL;

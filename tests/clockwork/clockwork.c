@@ -23,7 +23,8 @@ cudaError_t __wrap_launch_kernel(stream *s, const launch_request *r) {
 }
 
 static double number_from(const char *variable, double preset) {
-  return getenv(variable) ? strtod(getenv(variable), NULL) : preset;
+  const char *text = getenv(variable);
+  return text ? strtod(text, NULL) : preset;
 }
 
 cudaError_t __wrap_devices_open(void) {

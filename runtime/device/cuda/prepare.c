@@ -51,7 +51,8 @@ cudaError_t cuda_compile(const char *text, void **image) {
 
 static bool take_job(job *out) {
   pthread_mutex_lock(&listing);
-  bool has_job = is_working = jobs.count > 0;
+  bool has_job = jobs.count > 0;
+  is_working = has_job;
   if (has_job) {
     *out = jobs.items[0];
     LIST_REMOVE(jobs, 0);
