@@ -1,7 +1,9 @@
 #include "runtime/base/thread.h"
 
+#include <link.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 
 typedef struct {
   void *(*work)(void *);
@@ -32,4 +34,27 @@ bool thread_start(pthread_t *thread, void *(*work)(void *), void *argument) {
   pthread_sigmask(SIG_SETMASK, &programs, NULL);
   if (!started) free(given);
   return started;
+}
+
+// What C++ uses for its thread_local objects, which exit destroys first.
+int __cxa_thread_atexit_impl(void (*function)(void *), void *argument, void *owner);
+extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
+
+static void (*_Atomic before_exit)(void);
+static bool is_heard;
+
+static void hear_of_exit(void *unused) {
+  void (*function)(void) = before_exit;
+  (void)unused;
+  if (function) function();
+}
+
+__attribute__((constructor)) static void listen_for_exit(void) {
+  bool is_in_the_program = (uintptr_t)&__ehdr_start + __ehdr_start.e_phoff == getauxval(AT_PHDR);
+  is_heard = is_in_the_program && __cxa_thread_atexit_impl(hear_of_exit, NULL, &is_heard) == 0;
+}
+
+bool thread_before_exit(void (*function)(void)) {
+  before_exit = function;
+  return is_heard;
 }

@@ -229,6 +229,14 @@ def host(results: Results, probe: str) -> None:
              f"memory grew by {grown[f'{what}_1x_kib']:.0f} KiB, then by {grown[f'{what}_10x_kib']:.0f}")
 
 
+def start_up(results: Results, probe: str) -> None:
+    times = printed(results.get(plain(probe), []))
+    print("a launch and its wait, while another thread makes three contexts on the same GPU", flush=True)
+    for when in "before", "during":
+        show(when, f"{times[f'{when}_mean_us']:10.1f} us, at most {times[f'{when}_longest_us']:.0f}, "
+                   f"for {times[f'{when}_total_us'] / 1e6:.2f} s")
+
+
 def interpreter() -> None:
     print("No GPU: five runs of jacobi", *work.INTERPRETER, "on one CPU device", flush=True)
     runner.build([translated("jacobi")])
@@ -255,6 +263,7 @@ GROUPS = {
     "libraries": Group(libraries, work.LIBRARIES, "cuBLAS, cuFFT and Thrust: all devices against one"),
     "capacity": Group(capacity, ["jacobi"], "more data than one device holds"),
     "host": Group(host, [PROBE], "what launches and allocations cost the host"),
+    "start": Group(start_up, ["probes/context_start"], "whether starting a device holds up the program"),
     "growth": Group(growth, ["probes/growth"], "how the host's time grows with many small operations"),
     "copies": Group(copies, work.COPIES, "copies to and from the host, and their overlap with kernels"),
     "traffic": Group(traffic, work.TRAFFIC, "bytes moved, and the least that a split step takes"),

@@ -17,8 +17,8 @@ static pthread_mutex_t compiling = PTHREAD_MUTEX_INITIALIZER, listing = PTHREAD_
 static table images; // by their PTX, which follows each in its block
 static LIST(job) jobs;
 static pthread_t thread;
-static pid_t threads_process; // 0 if there is none to join
-static atomic_bool is_working;
+static _Atomic pid_t threads_process; // 0 if there is none to join
+static atomic_bool is_working, is_dismissed;
 
 static cudaError_t link_image(CUlinkState linker, table_key text, void **out) {
   void *image;
@@ -51,7 +51,7 @@ cudaError_t cuda_compile(const char *text, void **image) {
 
 static bool take_job(job *out) {
   pthread_mutex_lock(&listing);
-  bool has_job = jobs.count > 0;
+  bool has_job = jobs.count > 0 && !is_dismissed;
   is_working = has_job;
   if (has_job) {
     *out = jobs.items[0];
@@ -72,24 +72,23 @@ static void *work(void *unused) {
   return unused;
 }
 
+// It takes no lock, since a signal's handler may call exit.
 static void dismiss(void) {
-  if (threads_process != getpid()) return;
-  pthread_mutex_lock(&listing);
-  LIST_EACH (each, jobs) free(each->text);
-  LIST_FREE(jobs);
-  pthread_mutex_unlock(&listing);
-  pthread_join(thread, NULL);
-  threads_process = 0;
+  is_dismissed = true;
+  if (atomic_exchange(&threads_process, 0) == getpid()) pthread_join(thread, NULL);
 }
 
+// The driver loads its compiler at the first compile, and that has exit handlers of its own. So
+// only a process whose exit can be held up before them compiles ahead.
 static void prepare(int device, const char *text) {
   static bool exit_is_handled;
   if (!exit_is_handled) exit_is_handled = atexit(dismiss) == 0; // before CUDA's own exit handlers
+  if (is_dismissed || (text && !thread_before_exit(dismiss))) return;
   job added = {device, text ? strdup(text) : NULL};
   pthread_mutex_lock(&listing);
   if ((text && !added.text) || !LIST_ADD(jobs, added)) free(added.text);
   if (!is_working) {
-    if (threads_process) pthread_join(thread, NULL);
+    if (atomic_exchange(&threads_process, 0)) pthread_join(thread, NULL);
     is_working = thread_start(&thread, work, NULL);
     threads_process = is_working ? getpid() : 0;
   }
@@ -102,6 +101,9 @@ static bool is_prepared(void) {
 
 void cuda_forget_preparations(void) {
   dismiss();
+  is_dismissed = false;
+  LIST_EACH (each, jobs) free(each->text);
+  LIST_FREE(jobs);
   table_clear(&images, free);
 }
 
