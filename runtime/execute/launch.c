@@ -81,7 +81,7 @@ static cudaError_t recall_history(launch_op *l) {
   o->demand.least_share = launch_least_share(r, 1);
   if (r->kernel->traits.why_opaque) return cudaSuccess;
   TRY(allocated((l->shape = history_shape(r))));
-  l->shape->launches++;
+  o->recurs = l->shape->launches++;
   o->habit = &l->shape->habit;
   if (settings.split != SPLIT_AUTO || devices.count == 1 || o->why_whole) return cudaSuccess;
   TRY(trips_fix_grouping(l));

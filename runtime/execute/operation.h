@@ -65,6 +65,7 @@ struct operation {
   bool visible;   // to the host, apart from its use of host memory
   bool is_sequel; // it finishes another, and is not counted apart
   bool prints;
+  bool recurs; // a launch of its shape has come before
   hold_kind holds;
 
   const reason *why_whole; // that is plain without a plan

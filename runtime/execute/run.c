@@ -219,8 +219,8 @@ static cudaError_t gather_and_run(stream_op *op, operation *o, report_row *row) 
 // a graph has no urgent queue.
 static bool can_be_replayed(const stream_op *op, const operation *o, const plan *p) {
   const double longest = 60e-6;
-  return o->kind->load && p && !op->visible && !p->has_edges && o->holds == NO_HOLD && !o->watch &&
-         fmax(cost_of_work(p), o->demand.work / size_of(p->devices)) < longest &&
+  return o->kind->load && o->recurs && p && !op->visible && !p->has_edges && o->holds == NO_HOLD &&
+         !o->watch && fmax(cost_of_work(p), o->demand.work / size_of(p->devices)) < longest &&
          !settings.trace_path && !settings.profiled && holds_have_ended();
 }
 

@@ -36,6 +36,6 @@ void timing_collect(timed_profile *t, double patience);
 // At the end of each of the policy's rounds. It hands the policy the times of some of them.
 void timing_pass_round(stream *s);
 
-void timing_skip_round(void); // this one holds work that later rounds will not
+void timing_skip_round(void); // its time would say nothing of later rounds
 
 void timing_close(void); // the policy starts afresh

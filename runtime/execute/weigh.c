@@ -19,7 +19,10 @@ static int depth;
 static double last_end; // of an operation that computes; what follows is the program's own time
 
 void weigh_begin(void) {
-  if (depth++ || settings.split != SPLIT_AUTO || devices.count == 1) return;
+  depth++;
+}
+
+static void pass_own_time(void) {
   double now = clock_seconds();
   host_waits waits = queues_take_waits();
   if (last_end > 0) width_pass(all, fmax(0, now - last_end - waits.seconds), waits.any);
@@ -42,7 +45,8 @@ static double patience(void) {
 static void collect(operation *o) {
   profile *p = &o->timed->profile;
   uint64_t ahead = p->launches - p->timed.launch;
-  if (!p->timed.is_pending || (has_several(ahead) && ahead % 16 && ahead != LAUNCHES_AHEAD)) return;
+  if (!p->timed.is_pending || (has_several(ahead) && p->launches % 16 && ahead != LAUNCHES_AHEAD))
+    return;
   bool matters = ahead == LAUNCHES_AHEAD && all->way == ON_ONE && !o->why_whole && !p->refusal &&
                  !profile_has_timed(p, p->timed.estimate) && holds_have_ended() &&
                  width_is_promising(all, SLOWEST_LIKELY * p->timed.estimate);
@@ -196,8 +200,31 @@ cudaError_t weigh_at(operation *o, int width, const reason **why_not) {
   return cudaSuccess;
 }
 
+// A program that has launched only tiny kernels for a while is followed only at some of them, since
+// following one costs a fifth of its launch.
+static bool is_passed_over(operation *o) {
+  enum { TINY_IN_A_ROW = 64, FOLLOWED_EVERY = 16 };
+  static uint64_t tiny_in_a_row;
+  if (!o->timed || all->next_way != ON_ONE || all->way != ON_ONE || all->rehearsal.way)
+    return false;
+  habit *h = o->habit;
+  bool is_tiny =
+      h->launches && profile_seconds(&o->timed->profile, false, h->estimate) < SECONDS_TO_SPLIT;
+  tiny_in_a_row = is_tiny ? tiny_in_a_row + 1 : 0;
+  if (tiny_in_a_row < TINY_IN_A_ROW || o->timed->profile.launches % FOLLOWED_EVERY == 0)
+    return false;
+  last_end = 0;
+  timing_skip_round();
+  return true;
+}
+
 cudaError_t weigh(operation *o, const reason **why_not, int *width) {
   if (depth > 1 && !o->timed) return cudaSuccess; // the runtime's own copy
+  if (is_passed_over(o)) {
+    if (!*why_not) *why_not = WHY(NO_GAIN);
+    return cudaSuccess;
+  }
+  if (depth == 1) pass_own_time();
   o->is_weighed = true;
   if (o->timed) {
     collect(o);

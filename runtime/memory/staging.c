@@ -2,7 +2,8 @@
 
 #include "runtime/order/span.h"
 
-enum { SLOTS = 16 };
+// Pinning takes half a millisecond for each, and a few keep both legs of a copy busy.
+enum { SLOTS = 4 };
 
 typedef struct {
   queue *queue;

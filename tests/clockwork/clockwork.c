@@ -32,13 +32,13 @@ cudaError_t __wrap_devices_open(void) {
   model_machine described = {devices, number_from("CLOCKWORK_LINK", 300e9), 2e-6,
                              (int)number_from("CLOCKWORK_SHARED", 0), settings.peer};
   described.told.multiprocessors = 16;
-  described.told.speeds =
-      (device_speeds){.instructions_per_second = 3e12,
-                      .memory_bytes_per_second = 500e9,
-                      .link_bytes_per_second = 20e9,
-                      .seconds_per_call = 2e-6,
-                      .calls_per_copy = settings.peer ? 1.2 : 2.5,
-                      .seconds_to_start = number_from("CLOCKWORK_START", 0.002)};
+  described.told.speeds = (device_speeds){
+      .instructions_per_second = 3e12,
+      .memory_bytes_per_second = 500e9,
+      .link_bytes_per_second = 20e9,
+      .seconds_per_call = 2e-6,
+      .calls_per_copy = settings.peer ? 1.2 : 2.5,
+      .seconds_to_start = number_from("CLOCKWORK_START", settings.peer ? 0.002 : 0.004)};
   model_open(&described);
   return cudaSuccess;
 }

@@ -89,10 +89,10 @@ static bool two_streams() {
 
 extern "C" unsigned long mgpu_test_launches();
 
-// Only with tests/sabotage/graphs.c. The first launch loads code, and the second is held.
+// Only with tests/sabotage/graphs.c. Only a launch that has come before is held.
 static bool unattended() {
   Cells cells(2);
-  cells.step();
+  for (int i = 0; i < 4; i++) cells.step();
   cudaDeviceSynchronize();
   const unsigned long before = mgpu_test_launches();
   cells.step();

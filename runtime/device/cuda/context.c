@@ -254,7 +254,9 @@ static bool has_nvlink(void) {
   return has_atomics;
 }
 
+// A start includes the first mapping and the first load of code.
 static device_speeds estimate_speeds(void) {
+  const double to_pin_staging = 0.002;
   CUdevice gpu = contexts[0].gpu;
   double share =
       (double)devices.multiprocessors / attribute_of(gpu, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
@@ -274,7 +276,7 @@ static device_speeds estimate_speeds(void) {
       .seconds_per_call = 4.5e-6,
       .shared_links = shared_links(one_gpu),
       .calls_per_copy = settings.peer ? 1.2 : 2.5,
-      .seconds_to_start = devices.are_lanes ? 0.002 : 0.15,
+      .seconds_to_start = (devices.are_lanes ? 0.003 : 0.15) + (settings.peer ? 0 : to_pin_staging),
   };
 }
 

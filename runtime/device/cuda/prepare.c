@@ -49,6 +49,8 @@ cudaError_t cuda_compile(const char *text, void **image) {
   return status;
 }
 
+static void dismiss(void);
+
 static bool take_job(job *out) {
   pthread_mutex_lock(&listing);
   bool has_job = jobs.count > 0 && !is_dismissed;
@@ -67,8 +69,9 @@ static void *work(void *unused) {
   for (job next; take_job(&next); free(next.text))
     if (!next.text)
       cuda_start(next.device);
-    else if (cuda_enter_first_gpu() == cudaSuccess)
-      cuda_compile(next.text, &image);
+    else if (cuda_enter_first_gpu() == cudaSuccess &&
+             cuda_compile(next.text, &image) == cudaSuccess)
+      (void)atexit(dismiss); // again, to come before the compiler's handlers in any thread's exit
   return unused;
 }
 

@@ -6,8 +6,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-static const double seconds_to_map = 80e-6, seconds_to_pin = 1e-3, seconds_to_load = 300e-6,
-                    seconds_to_find_a_function = 50e-6;
+static const double seconds_to_map = 80e-6, seconds_to_pin_a_byte = 0.5e-9,
+                    seconds_to_load = 300e-6, seconds_to_find_a_function = 50e-6;
 
 // Far above all real addresses, a program's own among them.
 enum { WINDOW_BITS = 48, FIRST_WINDOW = 2, VARIABLES = 1 };
@@ -62,7 +62,7 @@ static void unmap(int device, uint64_t address, uint64_t size) {
 }
 
 static cudaError_t pin(uint64_t size, void **out) {
-  spend(seconds_to_pin);
+  spend((double)size * seconds_to_pin_a_byte);
   return allocated((*out = calloc(1, size)));
 }
 
