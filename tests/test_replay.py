@@ -9,7 +9,7 @@ import pytest
 import support
 
 SOURCE = support.ROOT / "tests" / "programs" / "replayed.cu"
-SCENES = "downloads fills merges new_argument pauses rotated swapped two_streams".split()
+SCENES = "downloads fills merges new_argument pauses rotated swapped textures two_streams".split()
 
 
 def play(devices, *arguments, **env):

@@ -27,6 +27,11 @@ __global__ void stir(unsigned *cells, const unsigned *total) {
   cells[threadIdx.x * BLOCKS] += *total;
 }
 
+__global__ void add_texel(cudaTextureObject_t texture, unsigned *cells) {
+  const int i = int(blockIdx.x * THREADS + threadIdx.x);
+  cells[i] += tex1Dfetch<unsigned>(texture, i);
+}
+
 // The same steps on the device and on the host.
 struct Cells {
   std::vector<unsigned> mine[3];
@@ -55,6 +60,21 @@ struct Cells {
     stir<<<1, THREADS>>>(theirs[turn], total);
     for (const unsigned cell : mine[turn]) my_total += cell;
     for (int i = 0; i < CELLS; i += BLOCKS) mine[turn][i] += my_total;
+  }
+
+  // The texture is destroyed while its launch is held.
+  void add_previous() {
+    const int previous = (turn + count - 1) % count;
+    cudaResourceDesc source = {};
+    source.resType = cudaResourceTypeLinear;
+    source.res.linear = {theirs[previous], cudaCreateChannelDesc<unsigned>(),
+                         CELLS * sizeof(unsigned)};
+    const cudaTextureDesc sampling = {};
+    cudaTextureObject_t texture = 0;
+    cudaCreateTextureObject(&texture, &source, &sampling, nullptr);
+    add_texel<<<BLOCKS, THREADS>>>(texture, theirs[turn]);
+    cudaDestroyTextureObject(texture);
+    for (int i = 0; i < CELLS; i++) mine[turn][i] += mine[previous][i];
   }
 
   bool agree() const {
@@ -105,6 +125,7 @@ int main(int count, char **words) {
       {"swapped", [](Cells &c, int) { return c.step(), true; }},
       {"new_argument", [](Cells &c, int i) { return c.step(i % 12 ? 1 : i), true; }},
       {"merges", [](Cells &c, int) { return c.step(), c.feed_back(), true; }},
+      {"textures", [](Cells &c, int) { return c.step(), c.add_previous(), true; }},
       {"downloads", [](Cells &c, int i) { return c.step(), i % 3 || c.agree(); }},
       {"fills",
        [](Cells &c, int i) {
