@@ -123,7 +123,7 @@ static bool unattended() {
 int main(int count, char **words) {
   const std::map<std::string, std::function<bool(Cells &, int)>> loops = {
       {"swapped", [](Cells &c, int) { return c.step(), true; }},
-      {"new_argument", [](Cells &c, int i) { return c.step(i % 12 ? 1 : i), true; }},
+      {"new_argument", [](Cells &c, int i) { return c.step(i % 12 ? 1 : i % 24), true; }},
       {"merges", [](Cells &c, int) { return c.step(), c.feed_back(), true; }},
       {"textures", [](Cells &c, int) { return c.step(), c.add_previous(), true; }},
       {"downloads", [](Cells &c, int i) { return c.step(), i % 3 || c.agree(); }},
