@@ -49,7 +49,8 @@ void places_free(uint64_t base) {
 }
 
 uint64_t places_moved(uint64_t address) {
-  const placed *p = near(address) ? near(address) : near(address - 1);
+  const placed *p = near(address);
+  if (!p) p = near(address - 1);
   return p ? address - p->base + p->allocation->base : address;
 }
 

@@ -74,8 +74,7 @@ static cudaError_t check_cuda_version(void) {
 }
 
 static void choose_mode(void) {
-  bool alone = has_cuda() && devices.count == 1 && settings.kind != DEVICES_LANES &&
-               !settings.memory && !settings.record_path;
+  bool alone = has_cuda() && devices.count == 1 && !settings_need_the_runtime();
   const char *foreign = alone ? NULL : foreign_find(false);
   if (foreign && !has_cuda()) notice("CPU devices cannot share data with %s", foreign);
   note_cause(foreign);

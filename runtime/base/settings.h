@@ -33,3 +33,8 @@ extern runtime_settings settings;
 // Fills `settings` from the environment. False, after a message that names it, if a variable is
 // malformed. An empty variable counts as unset.
 bool settings_read(void);
+
+// Whether they ask for something that even a single GPU cannot give without the runtime.
+static inline bool settings_need_the_runtime(void) {
+  return settings.kind == DEVICES_LANES || settings.memory || settings.record_path;
+}

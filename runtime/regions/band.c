@@ -216,16 +216,24 @@ void builder_add(builder *map, byte_range range, const pattern *source) {
   }
 }
 
+void builder_add_listed(builder *map, byte_range range, const pattern *repeating, uint64_t origin) {
+  span_list list;
+  span_list_start(&list);
+  for (uint64_t at = 0; at < repeating->period;) {
+    run next = pattern_at(repeating, origin + at);
+    at = lesser(next.range.end - origin, repeating->period);
+    span_list_add(&list, at, next.value);
+  }
+  pattern listed = pattern_of_list(&list);
+  map->failed |= list.failed;
+  builder_add(map, range, &listed);
+  span_list_free(&list);
+}
+
 // Periods start at multiples of their length, so a pattern that moves must be turned.
 static void add_turned(builder *map, byte_range range, const pattern *own, uint64_t origin) {
   if (!is_stack(own)) {
-    span_list list;
-    span_list_start(&list);
-    pattern_list(own, origin, &list);
-    pattern turned = pattern_of_list(&list);
-    map->failed |= list.failed;
-    builder_add(map, range, &turned);
-    span_list_free(&list);
+    builder_add_listed(map, range, own, origin);
     return;
   }
   builder turning;

@@ -113,8 +113,6 @@ double pattern_runs(const pattern *repeating); // in a period, roughly
 bool pattern_same(const pattern *a, const pattern *b);
 // How many bytes before `offset` are present.
 uint64_t pattern_bytes_before(const pattern *repeating, uint64_t offset);
-// Lists one period, as it lies from `origin` on.
-void pattern_list(const pattern *repeating, uint64_t origin, span_list *list);
 // The pattern whose period is the list. It points into the list, and may shorten it.
 pattern pattern_of_list(span_list *list);
 
@@ -145,6 +143,8 @@ static inline void builder_start(builder *map, size_t limit) {
 // Ranges are added in rising order. Finishing frees the builder, and replaces `out` on success.
 void builder_add_run(builder *map, byte_range range, uint64_t value);
 void builder_add(builder *map, byte_range range, const pattern *source);
+// Adds it as a list of spans, with its period as that lies from `origin` on.
+void builder_add_listed(builder *map, byte_range range, const pattern *repeating, uint64_t origin);
 // Adds what `source` has within a range, moved by a distance.
 void builder_add_moved(builder *map, const bytemap *source, byte_range within, int64_t distance);
 bool builder_finish(builder *map, bytemap *out);

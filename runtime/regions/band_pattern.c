@@ -68,14 +68,6 @@ double pattern_runs(const pattern *repeating) {
   return runs;
 }
 
-void pattern_list(const pattern *repeating, uint64_t origin, span_list *list) {
-  for (uint64_t at = 0; at < repeating->period;) {
-    run next = pattern_at(repeating, origin + at);
-    at = lesser(next.range.end - origin, repeating->period);
-    span_list_add(list, at, next.value);
-  }
-}
-
 bool pattern_same(const pattern *a, const pattern *b) {
   return a->period == b->period && a->value == b->value && a->count == b->count &&
          (!a->count || memcmp(a->spans, b->spans, a->count * sizeof(span)) == 0);

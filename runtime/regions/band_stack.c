@@ -11,13 +11,7 @@ enum { FEW_RUNS = 16 };
 enum { BANDS_TO_STACK = 24, MOST_IN_A_PLANE = 8, SPANS_TO_STACK = 80 };
 
 static void add_as_spans(builder *map, byte_range range, const pattern *stack) {
-  span_list list;
-  span_list_start(&list);
-  pattern_list(stack, 0, &list);
-  pattern listed = pattern_of_list(&list);
-  map->failed |= list.failed;
-  builder_add(map, range, &listed);
-  span_list_free(&list);
+  builder_add_listed(map, range, stack, 0);
 }
 
 // Whether its one band goes on from plane to plane without a seam.

@@ -297,8 +297,7 @@ cudaError_t cuda_open(void) {
   devices.take_turns = !devices.are_lanes && devices_on(contexts[0].gpu) == devices.count;
   cuda_add_submitters(&entries);
   backend = &entries;
-  bool straight_to_cuda = devices.count == 1 && settings.kind != DEVICES_LANES &&
-                          !settings.memory && !settings.cluster && !settings.record_path;
+  bool straight_to_cuda = devices.count == 1 && !settings.cluster && !settings_need_the_runtime();
   cudaError_t status = straight_to_cuda ? cudaSuccess : measure_capacities();
   leave();
   return status;
