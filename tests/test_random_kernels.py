@@ -60,7 +60,8 @@ def test_loops_cut_by_trips_agree_with_one_device(folder, seed):
         output, report = support.run_on(devices, program, env=env)
         assert output.splitlines() == expected.splitlines(), devices
         cut = [row["name"] for row in report["kernels"] if row["axis"] == "trips"]
-        assert len(cut) >= KERNELS / 4 and not [name for name in cut if "refused" in name], cut
+        least = KERNELS / (4 if "SABOTAGE_LAYOUT" in env else 3)  # random layouts lead some to a cut by blocks
+        assert len(cut) >= least and not [name for name in cut if "refused" in name], cut
 
 
 def test_every_layout_over_large_arrays(folder):
