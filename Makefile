@@ -30,7 +30,8 @@ CHECKED := $(BUILD)/obj/dependencies-found
 
 all:
 
-include $(wildcard runtime/rules.mk runtime/memory/rules.mk driver/rules.mk samples/rules.mk tests/rules.mk)
+include $(wildcard runtime/rules.mk runtime/memory/rules.mk runtime/device/native/rules.mk \
+  driver/rules.mk samples/rules.mk tests/rules.mk)
 
 dependencies:
 	@INSTALL_MISSING=1 $(DEPENDENCIES) require flex bison zstd lz4 python3 pytest xdist

@@ -32,7 +32,8 @@ static void append_quoted(arena *memory, text *out, const char *string) {
   text_append_string(memory, out, "\"");
 }
 
-static void append_preamble(arena *memory, text *out, const source *file, const strings *lines) {
+static void append_preamble(arena *memory, text *out, const source *file, const strings *lines,
+                            const char *name) {
   const char *first_break = memchr(file->bytes, '\n', file->length);
   bool is_crlf = first_break && first_break > file->bytes && first_break[-1] == '\r';
   const char *newline = is_crlf ? "\r\n" : "\n";
@@ -41,16 +42,17 @@ static void append_preamble(arena *memory, text *out, const source *file, const 
     text_append_string(memory, out, newline);
   }
   text_append_string(memory, out, "#line 1 ");
-  append_quoted(memory, out, file->path);
+  if (name) append_quoted(memory, out, name);
   text_append_string(memory, out, newline);
 }
 
-text splice_edits(arena *memory, const source *file, edit_list *edits, const strings *preamble) {
+text splice_edits(arena *memory, const source *file, edit_list *edits, const strings *preamble,
+                  const char *name) {
   text out = {0};
   RESERVE(memory, out, file->length + 32 * edits->count + 256);
   size_t copied = file->tokens.at[0].end; // past a byte-order mark
   text_append(memory, &out, file->bytes, copied);
-  append_preamble(memory, &out, file, preamble);
+  append_preamble(memory, &out, file, preamble, name);
   if (edits->count) qsort(edits->at, edits->count, sizeof *edits->at, compare_edits);
   EACH(each, *edits) {
     text_append(memory, &out, file->bytes + copied, each->begin - copied);

@@ -14,6 +14,8 @@ void insert_before(arena *memory, edit_list *edits, const token *at, const char 
 void insert_after(arena *memory, edit_list *edits, const token *at, const char *inserted);
 void replace(arena *memory, edit_list *edits, const token *at, const char *replacement);
 
-// The file with its edits, after `preamble` and a #line that restores its name and numbering.
+// The file with its edits, after `preamble` and a #line that restores its numbering, and gives
+// it `name` unless that is NULL.
 // Those lines end as the file's first does, and a byte-order mark stays in front.
-text splice_edits(arena *memory, const source *file, edit_list *edits, const strings *preamble);
+text splice_edits(arena *memory, const source *file, edit_list *edits, const strings *preamble,
+                  const char *name);

@@ -115,7 +115,7 @@ static const char *absolute_path(arena *memory, const char *path) {
   return path_in(memory, resolved(memory, folder_of(memory, path)), base_name(path));
 }
 
-static const char *redirect_includes(plan *state, const source *file, translation *out) {
+static const char *redirect_includes(plan *state, const source *file) {
   arena *memory = state->whole->memory;
   EACH(each, file->includes) {
     if (!each->file) continue;
@@ -125,7 +125,6 @@ static const char *redirect_includes(plan *state, const source *file, translatio
         is_copied ? path_to_copy(state, file, each->file) : absolute_path(memory, each->file->path);
     if (strpbrk(path, "\"\r\n"))
       return source_error(file, memory, each->header, "#include cannot spell this header's path");
-    out->is_exact &= is_copied;
     replace(memory, &state->edits[file->index], &file->tokens.at[each->header],
             arena_format(memory, "\"%s\"", path));
   }
@@ -135,13 +134,26 @@ static const char *redirect_includes(plan *state, const source *file, translatio
 static const char *add_copy(plan *state, const source *file, const strings *preamble,
                             translation *out) {
   arena *memory = state->whole->memory;
-  const char *error = redirect_includes(state, file, out), *output = state->options->output;
-  translated_file copy = {file, NULL,
-                          splice_edits(memory, file, &state->edits[file->index], preamble)};
+  const char *error = redirect_includes(state, file), *output = state->options->output;
+  translated_file copy = {
+      file, NULL, splice_edits(memory, file, &state->edits[file->index], preamble, file->path)};
   if (output)
     copy.path = arena_format(memory, "%s%s", folder_of(memory, output), state->names[file->index]);
   APPEND(memory, out->files, copy);
   return error;
+}
+
+// Each has the preamble, since a flag that we do not know may have it read before the main file.
+static void add_stand_ins(plan *state, const strings *preamble, translation *out) {
+  arena *memory = state->whole->memory;
+  EACH(each, state->whole->files) {
+    const source *file = *each;
+    if (file == state->whole->main || state->is_copied[file->index])
+      APPEND(memory, out->files,
+             (translated_file){
+                 file, file->path,
+                 splice_edits(memory, file, &state->edits[file->index], preamble, NULL)});
+  }
 }
 
 const char *translate(project *whole, const translation_options *options, translation *out) {
@@ -155,10 +167,14 @@ const char *translate(project *whole, const translation_options *options, transl
                 .edits = arena_allocate(memory, count * sizeof *state.edits),
                 .is_copied = arena_allocate(memory, count * sizeof *state.is_copied),
                 .names = arena_allocate(memory, count * sizeof *state.names)};
-  anchor_headers(whole, !options->output);
-  *out = (translation){.is_exact = state.stays_beside || !whole->main->is_anchored};
+  anchor_headers(whole, !options->output && !options->stands_in);
+  *out = (translation){0};
   strings preamble = {0};
   if (!is_off_limits(whole)) make_edits(&state, out, &preamble);
+  if (options->stands_in) {
+    add_stand_ins(&state, &preamble, out);
+    return NULL;
+  }
   choose_copies(&state);
   name_copies(&state);
   const char *error = add_copy(&state, whole->main, &preamble, out);

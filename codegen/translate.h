@@ -6,7 +6,10 @@
 #include "codegen/kernels.h"
 
 typedef struct {
-  const char *output;         // where the main file will lie; NULL to copy no header
+  const char *output; // where the main file will lie; NULL to copy no header
+  // Or else the compiler will be given each copy under its original's name. Then only files that
+  // change are copied, and no #include is touched.
+  bool stands_in;
   const char *runtime_header; // as it is to follow #include
   const strings *renamed;     // CUDA's functions that have an mgpu alias; NULL to rename none
   kept_kernels kept;
@@ -22,9 +25,6 @@ typedef struct {
   ARRAY(translated_file) files; // the main file first
   size_t rewritten_kernels;
   bool has_edits;
-  // The compiler finds the same headers under the same names as from the original. When not,
-  // one has an absolute name, or has to be found through -I.
-  bool is_exact;
 } translation;
 
 // Returns NULL, or an error.

@@ -1,4 +1,5 @@
 #include "driver/arguments.h"
+#include "driver/hook/programs.h"
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -22,19 +23,17 @@ static const option_group OPTIONS[] = {
     {OPTION_PREINCLUDE, true, "-include --pre-include"},
     {OPTION_DEFINE, true, "-D --define-macro"},
     {OPTION_FILE, true, "-optf --options-file"},
-    {OPTION_HOST_COMPILER, true, "-Xcompiler --compiler-options"},
     {OPTION_STANDARD, true, "-std --std"},
     {OPTION_ARCHITECTURE, true, "-arch --gpu-architecture"},
     {OPTION_CODE, true, "-code --gpu-code -gencode --generate-code"},
     {OPTION_LTO, false, "-dlto --dlink-time-opt -lto --lto"},
     {OPTION_RELOCATABLE, true, "-rdc --relocatable-device-code"},
-    {OPTION_DEBUG, false, "-g --debug"},
     {OPTION_ENTRIES, true, "-e --entries"},
-    {OPTION_SHARED, false, "-shared --shared"},
     {OPTION_DEPENDENCIES, false,
      "-MD --generate-dependencies-with-compile "
      "-MMD --generate-nonsystem-dependencies-with-compile"},
     {OPTION_DEPENDENCY_FILE, true, "-MF --dependency-output"},
+    {OPTION_KEEP, false, "-keep --keep -save-temps --save-temps -objtemp --objdir-as-tempdir"},
     {OPTION_DRY_RUN, false, "-dryrun --dryrun -clean --clean-targets"},
     {OPTION_COMPILE, false, "-c --compile -dw --device-w"},
     {OPTION_COMPILE_RELOCATABLE, false, "-dc --device-c"},
@@ -53,6 +52,7 @@ static const option_group OPTIONS[] = {
      "-Ofc --Ofast-compile -dopt --dopt -ftemplate-backtrace-limit --ftemplate-backtrace-limit "
      "-ftemplate-depth --ftemplate-depth -Xlinker --linker-options -Xarchive --archive-options "
      "-Xptxas --ptxas-options -Xnvlink --nvlink-options -Xcudafe --cudafe-options -Xcicc "
+     "-Xcompiler --compiler-options "
      "-Xfatbin --fatbin-options -static-global-template-stub --static-global-template-stub "
      "-device-entity-has-hidden-visibility --device-entity-has-hidden-visibility "
      "-split-compile --split-compile -split-compile-extended --split-compile-extended "
@@ -66,8 +66,8 @@ static const option_group OPTIONS[] = {
      "-compress-mode --compress-mode -frandom-seed --frandom-seed -sanitize --sanitize"},
     // Those that would pass for a letter joined to its value, and the commonest.
     {OPTION_OTHER, false,
-     "-lineinfo --generate-line-info -objtemp --objdir-as-tempdir -G --device-debug "
-     "-w --disable-warnings -v --verbose -MP --generate-dependency-targets -keep --keep "
+     "-lineinfo --generate-line-info -g --debug -shared --shared -G --device-debug "
+     "-w --disable-warnings -v --verbose -MP --generate-dependency-targets "
      "-use_fast_math --use_fast_math -extended-lambda --extended-lambda -expt-extended-lambda "
      "--expt-extended-lambda -expt-relaxed-constexpr --expt-relaxed-constexpr"},
 };
@@ -160,8 +160,7 @@ static void read_words(reader *state, const strings *words, bool is_indirect) {
 }
 
 size_t count_programs(const strings *command) {
-  bool is_cache = is_one_of(base_name(command->at[0]), "ccache sccache distcc");
-  return is_cache && command->count > 1 ? 2 : 1;
+  return is_cache(command->at[0]) && command->count > 1 ? 2 : 1;
 }
 
 arguments read_arguments(arena *memory, const strings *words, bool with_environment) {

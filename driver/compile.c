@@ -1,55 +1,53 @@
 #include "driver/compile.h"
 #include "driver/files.h"
+#include "driver/hook.h"
+#include "driver/objects.h"
 #include "driver/process.h"
-#include "driver/products.h"
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-static strings command_for(arena *memory, const compile_job *job, const char *source) {
-  strings command = {0};
-  append_all(memory, &command, &job->command);
-  append_all(memory, &command, WORDS(source, "-o", job->object));
-  return command;
+// With its original's date, which __TIMESTAMP__ and #pragma once go by.
+static const char *give_to_hook(arena *memory, const char *folder, const translated_file *file) {
+  struct stat original;
+  if (stat(file->original->path, &original)) return strerror(errno);
+  const char *path = arena_format(memory, TRANSLATION_NAME, folder, (uintmax_t)original.st_dev,
+                                  (uintmax_t)original.st_ino);
+  const char *error = write_file(memory, (output_file){path, file->contents});
+  utimensat(AT_FDCWD, path, (struct timespec[]){original.st_atim, original.st_mtim}, 0);
+  return error;
 }
 
-// The #line mends the debug lines, and this the name of the compilation unit.
-static void rename_unit(arena *memory, const compile_job *job, strings *command) {
-  const char *flag = arena_format(memory, "-Xcompiler=-fdebug-prefix-map=%s/=%s", job->scratch,
-                                  folder_of(memory, job->source));
-  bool is_plain = shell_quoted(memory, flag) == flag && !strchr(flag, ',');
-  if (is_plain && last_option(job->given, OPTION_DEBUG)) APPEND(memory, *command, flag);
-}
-
-static bool mend_object(const tool *self, const compile_job *job) {
-  return restore_symbols(self, job->object, arena_format(self->memory, "%s/symbols", job->scratch));
-}
-
-static bool mend_dependencies(arena *memory, const compile_job *job,
-                              const translation *translated) {
-  if (!last_option(job->given, OPTION_DEPENDENCIES)) return true;
-  const char *beside_object = with_extension(memory, job->object, ".d");
-  const char *path = value_of(job->given, OPTION_DEPENDENCY_FILE, beside_object);
-  return restore_dependencies(memory, path, translated);
+// A cache behind us may read only the originals, so the command tells it of the translation.
+static const char *cache_key(arena *memory, const translation *translated) {
+  uint64_t hash = 14695981039346656037U;
+  EACH(file, translated->files) {
+    EACH(byte, file->contents) hash = (hash ^ (unsigned char)*byte) * 1099511628211U;
+  }
+  return arena_format(memory, "-DCU2MGPU_TRANSLATION_%016jx", (uintmax_t)hash);
 }
 
 // Returns NULL, or why it failed. nvcc's messages are shown only for the compile that counts.
 static const char *compile_translation(const tool *self, const compile_job *job,
                                        const translation *translated) {
   arena *memory = self->memory;
-  output_list outputs = {0};
-  add_translation(memory, &outputs, translated);
-  const char *error = write_files(memory, &outputs);
-  if (error) return error;
-  strings command = command_for(memory, job, translated->files.at->path);
-  rename_unit(memory, job, &command);
+  const char *error = NULL;
+  EACH(file, translated->files) {
+    if ((error = give_to_hook(memory, job->scratch, file))) return error;
+  }
+  strings command = {0};
+  append_all(memory, &command, &job->command);
+  APPEND(memory, command, cache_key(memory, translated));
   text messages = {0};
+  setenv(HOOK_TRANSLATIONS, job->scratch, 1);
   int status = run_capturing(self, &command, STDERR_FILENO, &messages);
-  if (!mend_dependencies(memory, job, translated))
-    error = "its dependency file could not be written";
+  unsetenv(HOOK_TRANSLATIONS);
   if (status)
     error = "its translation did not compile (--verbose shows why)";
-  else if (translated->rewritten_kernels && !mend_object(self, job))
+  else if (!finish_object(self, job->object, job->scratch) && translated->rewritten_kernels)
     error = "nm or objcopy failed on its object";
   if (!error || self->is_verbose) fwrite(messages.at, 1, messages.count, stderr);
   return error;
@@ -59,24 +57,21 @@ static int compile_in(const tool *self, const compile_job *job) {
   arena *memory = self->memory;
   preprocessor_flags flags = preprocessor_flags_of(memory, job->given);
   translation_options options = {
-      .output = arena_format(memory, "%s/%s", job->scratch, base_name(job->source)),
+      .stands_in = true,
       .runtime_header = arena_format(memory, "\"%s\"", tool_file(self, "include/mgpu.h")),
       .kept = job->kept};
   project whole;
   translation translated;
   const char *error = project_read(&whole, memory, job->source, &flags);
   if (!error) error = translate(&whole, &options, &translated);
-  if (!error && translated.has_edits && translated.is_exact) {
+  if (!error && translated.has_edits) {
     error = compile_translation(self, job, &translated);
     if (!error) return 0;
   }
-  strings command = command_for(memory, job, job->source);
-  int status = run(self, &command);
+  int status = run(self, &job->command);
   if (status) return status;
   if (error) report_warning("compiled %s untranslated: %s", job->source, error);
-  // A translation that the user kept also gets its old symbols back.
-  bool was_translated_before = !error && names_find(&whole.names, "mgpu_part");
-  if (was_translated_before && job->kept != KEEP_ALL) mend_object(self, job);
+  finish_object(self, job->object, job->scratch); // it may be a translation that the user kept
   return 0;
 }
 

@@ -5,11 +5,12 @@
 
 typedef struct {
   const arguments *given;
-  strings command; // nvcc and its options, without the source and -o
+  strings command; // that compiles the source to the object
   kept_kernels kept;
   const char *source, *object;
   const char *scratch; // an empty folder
 } compile_job;
 
-// Returns nvcc's status. Its errors are always those of the user's own text.
+// Returns nvcc's status. Its errors are always those of the user's own text. The hook must have
+// been preloaded.
 int compile(const tool *self, const compile_job *job);

@@ -1,26 +1,31 @@
 #include "driver/devices.h"
-#include <dlfcn.h>
+#include "runtime/device/cuda/cuda.h"
 #include <stdlib.h>
 #include <string.h>
 
 int count_gpus(void) {
-  void *driver = dlopen("libcuda.so.1", RTLD_NOW); // never closed, since it starts threads
-  int (*initialise)(unsigned) = driver ? dlsym(driver, "cuInit") : NULL;
-  int (*get_count)(int *) = driver ? dlsym(driver, "cuDeviceGetCount") : NULL;
-  int count = 0;
-  return initialise && get_count && !initialise(0) && !get_count(&count) ? count : 0;
+  cuda_load_driver(); // one that is too old can still count
+  return gpus_count();
 }
 
-const char *default_devices(arena *memory) {
-  int gpus = count_gpus();
-  if (gpus < 2) return gpus ? "0,0,0,0" : "cpu:4";
-  const char *list = "0";
-  for (int i = 1; i < gpus && i < MAX_DEVICES; i++) list = arena_format(memory, "%s,%d", list, i);
+const char *devices_on_gpus(arena *memory, const int *ordinals, int count) {
+  const char *list = arena_format(memory, "%d", ordinals[0]);
+  for (int i = 1; i < (count > 1 ? count : 4); i++)
+    list = arena_format(memory, "%s,%d", list, ordinals[i % count]);
   return list;
 }
 
+const char *default_devices(arena *memory) {
+  gpu_choice choice = {.count = 1};
+  if (!count_gpus()) return "cpu:4";
+  settings.kind = DEVICES_ALL;
+  if (cuda_load_driver() == cudaSuccess) gpus_choose(&(gpu_wishes){.chosen = -1}, 0, &choice);
+  return devices_on_gpus(memory, choice.ordinals, choice.count);
+}
+
 static const char *first_devices(arena *memory, const runtime_settings *set, int count) {
-  if (set->kind == DEVICES_CPU) return arena_format(memory, "cpu:%d", count);
+  if (set->kind == DEVICES_CPU)
+    return arena_format(memory, "%s:%d", set->is_native ? "native" : "cpu", count);
   if (set->kind == DEVICES_LANES) return arena_format(memory, "lanes:%d/%d", count, set->lanes);
   const char *list = arena_format(memory, "%d", set->ordinals[0]);
   for (int i = 1; i < count; i++) list = arena_format(memory, "%s,%d", list, set->ordinals[i]);

@@ -6,7 +6,10 @@
 // As many as the driver shows, and 0 if there is no driver.
 int count_gpus(void);
 
-// Every GPU if there are several, four contexts if there is one, and else four CPU devices.
+// Those GPUs if there are several, and else four contexts on the one.
+const char *devices_on_gpus(arena *memory, const int *ordinals, int count);
+
+// The same of the GPUs that a program would use, or with none, four CPU devices.
 const char *default_devices(arena *memory);
 
 // 1, 2, 4 and so on of the devices that are set, and then all.

@@ -3,6 +3,7 @@
 #include "driver/comparison.h"
 #include "driver/devices.h"
 #include "driver/files.h"
+#include "driver/gpu_survey.h"
 #include "driver/process.h"
 #include <cuda_runtime_api.h>
 #include <stdio.h>
@@ -52,21 +53,11 @@ static const char *check_tools(const tool *self) {
   return NULL;
 }
 
-// With plain nvcc, since behind the prefix a program sees one device.
-static int describe_gpus(const tool *self, const char *scratch, void *unused) {
-  (void)unused;
-  const char *program = arena_format(self->memory, "%s/describe_gpus", scratch);
-  const char *source = tool_file(self, "share/cu2mgpu/describe_gpus.cu");
-  int status = run(self, WORDS("nvcc", source, "-o", program));
-  return status ? status : run(self, WORDS(program));
-}
-
-static bool passes_self_check(const tool *self) {
-  const char *devices = getenv("MGPU_DEVICES");
-  bool is_on_gpu = count_gpus() && !(devices && starts_with(devices, "cpu:"));
-  comparison wanted = {.input = "/dev/null", .is_strict = true};
+static bool passes_self_check(const tool *self, const gpu_survey *gpus) {
+  comparison wanted = {.input = "/dev/null", .is_strict = true, .devices = gpus->devices};
   APPEND(self->memory, wanted.build, tool_file(self, "share/cu2mgpu/self_check.cu"));
-  if (is_on_gpu) APPEND(self->memory, wanted.build, "-arch=native");
+  if (gpus->oldest)
+    APPEND(self->memory, wanted.build, arena_format(self->memory, "-arch=sm_%d", gpus->oldest));
   setenv("MGPU_SPLIT", "always", 1);
   return compare(self, &wanted) == COMPARED_EQUAL;
 }
@@ -77,11 +68,14 @@ int doctor_command(const tool *self, const strings *words) {
   int gpus = count_gpus();
   if (!gpus) print_fact("GPUs", "none: programs run on CPU devices, which interpret their kernels");
   fflush(stdout);
-  if (!problem && gpus && in_scratch_folder(self, describe_gpus, NULL, STATUS_FAILED))
-    problem = "a test of the GPUs failed";
-  if (find_program(self->memory, "nvcc")) {
+  if (!settings_read()) return STATUS_FAILED;
+  bool is_own_choice = settings.kind != DEVICES_ALL;
+  gpu_survey found = gpus ? survey_gpus(self->memory) : (gpu_survey){0};
+  if (is_own_choice) found.devices = NULL;
+  if (!problem) problem = found.problem;
+  if (!found.problem && find_program(self->memory, "nvcc")) {
     puts("\nSelf-check: a stencil and a sum.");
-    if (!passes_self_check(self)) problem = "the self-check failed";
+    if (!passes_self_check(self, &found)) problem = "the self-check failed";
   }
   printf("\n%s%s.\n", problem ? "Problem: " : "All is well", problem ? problem : "");
   return problem || fflush(stdout) ? STATUS_FAILED : 0;

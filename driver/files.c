@@ -17,7 +17,7 @@ typedef struct {
 void add_translation(arena *memory, output_list *outputs, const translation *translated) {
   for (size_t i = translated->files.count; i--;) {
     const translated_file *each = &translated->files.at[i];
-    APPEND(memory, *outputs, (output_file){each->path, each->contents, false});
+    APPEND(memory, *outputs, (output_file){each->path, each->contents});
   }
 }
 
@@ -42,7 +42,7 @@ static bool stage(arena *memory, const output_file *output, staged_file *staged)
   staged->temporary = temporary;
   mode_t mask = umask(0);
   umask(mask);
-  fchmod(descriptor, (output->is_program ? 0777 : 0666) & ~mask);
+  fchmod(descriptor, 0666 & ~mask);
   return write_and_close(descriptor, &output->contents);
 }
 

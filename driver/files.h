@@ -6,7 +6,6 @@
 typedef struct {
   const char *path;
   text contents;
-  bool is_program;
 } output_file;
 
 typedef ARRAY(output_file) output_list;

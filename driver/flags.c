@@ -1,5 +1,7 @@
 #include "driver/flags.h"
 #include "driver/arguments.h"
+#include "driver/hook/programs.h"
+#include "driver/link_words.h"
 #include "driver/runtime_libs.h"
 #include <string.h>
 
@@ -42,17 +44,35 @@ strings link_flags(const tool *self) {
   return flags;
 }
 
-strings prefix_link_flags(const tool *self, linked_by linker, bool is_shared_library) {
-  strings flags = {0};
+static void add_to_program(const tool *self, linked_by linker, strings *command) {
+  add_for_linker(self, command, linker, tool_file(self, "lib/libmgpu.a"));
+  add_libraries(self, command);
+  // It exports its runtime, so that the libraries that it loads use that one.
+  add_for_linker(self, command, linker,
+                 arena_format(self->memory, "--dynamic-list=%s/lib/cu2mgpu/exports", self->root));
+}
+
+static void add_to_library(const tool *self, linked_by linker, strings *command) {
+  const char *folder = tool_file(self, "lib/cu2mgpu");
+  add_for_linker(self, command, linker, "--undefined=cu2mgpu_client");
+  add_for_linker(self, command, linker, path_in(self->memory, folder, "libmgpu_client.a"));
+  add_for_linker(self, command, linker,
+                 path_in(self->memory, folder, "libmgpu-" CU2MGPU_VERSION ".so"));
+  add_for_linker(self, command, linker, arena_format(self->memory, "-rpath=%s", folder));
+}
+
+void add_runtime(const tool *self, linked_by linker, const strings *seen, strings *command) {
+  if (links_runtime(seen)) return;
   // nvcc links its libraries as one group, so nothing needs to be forced out of an archive.
-  add_list(self, &flags, linker, linker == BY_NVCC ? "wrap" : "link");
-  add_for_linker(self, &flags, linker, tool_file(self, "lib/libmgpu.a"));
-  add_libraries(self, &flags);
-  // A program exports its runtime, so that libraries it loads use that one and not their own.
-  if (!is_shared_library)
-    add_for_linker(self, &flags, linker,
-                   arena_format(self->memory, "--dynamic-list=%s/lib/cu2mgpu/exports", self->root));
-  return flags;
+  add_list(self, command, linker, linker == BY_NVCC ? "wrap" : "link");
+  (has_any(seen, "-shared --shared") ? add_to_library : add_to_program)(self, linker, command);
+  // The runtime calls CUDA in the program's place, so the linker must search it after us too.
+  EACH(word, *seen) {
+    if (linker != BY_NVCC && (is_cuda_library(*word) || is_named(*word, "@(-lcuda|libcuda.so*)")) &&
+        strcmp(word[-1], "-o") != 0)
+      add_for_linker(self, command, linker, *word);
+  }
+  if (linker == BY_LINKER) APPEND(self->memory, *command, "-lc");
 }
 
 // After a type, as in `static cudaError_t cudaThreadExit()`, the name is being declared.
@@ -65,6 +85,7 @@ bool uses_removed_calls(const char *path, const preprocessor_flags *flags) {
   static const char *const removed[] = {"cudaThreadSynchronize",    "cudaThreadExit",
                                         "cudaThreadGetLimit",       "cudaThreadSetLimit",
                                         "cudaThreadGetCacheConfig", "cudaThreadSetCacheConfig"};
+  if (!is_regular_file(path)) return false; // a pipe can be read only once
   arena memory = {0};
   project whole;
   bool is_used = false, is_declared = false;

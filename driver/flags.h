@@ -12,8 +12,8 @@ strings link_flags(const tool *self);
 
 typedef enum { BY_NVCC, BY_COMPILER, BY_LINKER } linked_by;
 
-// The same for a link behind the prefix.
-strings prefix_link_flags(const tool *self, linked_by linker, bool is_shared_library);
+// The same for a link behind the prefix, unless the words that it was `seen` to have do so already.
+void add_runtime(const tool *self, linked_by linker, const strings *seen, strings *command);
 
 // Makes CUDA's headers declare the cudaThread* calls, which CUDA 13 removed. It must come before
 // any -I that leads to those headers.

@@ -2,10 +2,12 @@
 #include "driver/arguments.h"
 #include "driver/commands.h"
 #include "driver/flags.h"
+#include "driver/hook.h"
 #include "driver/process.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char USAGE[] =
     "Makes an unchanged single-GPU CUDA program use every GPU.\n"
@@ -13,7 +15,7 @@ static const char USAGE[] =
     "Usage:\n"
     "  cu2mgpu [OPTION]... nvcc ARGUMENT...      translate, compile and link\n"
     "  cu2mgpu [OPTION]... COMPILER ARGUMENT...  link with g++, mpif90 or any other\n"
-    "  cu2mgpu [OPTION]... make ARGUMENT...      run a build that names nvcc itself\n"
+    "  cu2mgpu [OPTION]... make ARGUMENT...      or ninja, pip or any program that runs them\n"
     "  cu2mgpu [OPTION]... FILE.cu [-o OUTPUT.cu] [-I FOLDER] [-D MACRO] [-MF RULES]\n"
     "                                            translate source to source\n"
     "  cu2mgpu explain FILE.cu [NVCC FLAG]...    say which kernels can be split, and why not\n"
@@ -51,9 +53,6 @@ static const char USAGE[] =
     "The program that is built reads MGPU_DEVICES, MGPU_SPLIT and MGPU_REPORT: see man cu2mgpu.\n";
 
 #define QUERIES "--cflags --libs --makefile --cmake-dir --help -h --version"
-
-// Set for the compilers that we run, which may run others that are themselves behind the prefix.
-static const char NESTED[] = "CU2MGPU_NESTED";
 
 typedef int command_function(const tool *self, const strings *words);
 
@@ -104,16 +103,43 @@ static int run_own(command_function *command, tool *self, strings words) {
   return command(self, &rest);
 }
 
+// sccache passes on a command with a compiler's name among its arguments, and caches nothing. So it
+// is put behind us.
+static const strings *behind_cache(arena *memory, const strings *words) {
+  const char *parent = resolved(memory, arena_format(memory, "/proc/%d/exe", getppid()));
+  if (!is_named(parent, "sccache") || !is_compiler(words->at[0]) || getenv(HOOK_PREFIX))
+    return words;
+  strings *command = arena_allocate(memory, sizeof *command);
+  APPEND(memory, *command, parent);
+  append_all(memory, command, words);
+  return command;
+}
+
+// CMake learns what nvcc links by reading the steps of its probes, which must be nvcc's alone.
+static bool is_probe(const strings *words) {
+  EACH(word, *words) {
+    if (is_named(*word, "@(CMakeCUDACompiler|__cmake_)*")) return true;
+  }
+  return false;
+}
+
 static int run_as_prefix(const tool *self, const strings *words) {
   const char *first = words->at[0];
   if (!strchr(first, '/') && !starts_with(first, "nvcc") && !find_program(self->memory, first))
     return report_error(STATUS_CANNOT_RUN,
                         "cannot run %s: it is not on PATH, nor a command of cu2mgpu --help", first);
-  if (getenv(NESTED)) return hand_over(self, words);
-  if (is_one_of(base_name(first), "make gmake")) return make_command(self, words);
-  setenv(NESTED, "1", 1);
-  bool is_nvcc = starts_with(base_name(words->at[count_programs(words) - 1]), "nvcc");
-  return is_nvcc ? nvcc_command(self, words) : host_command(self, words);
+  if (is_probe(words)) {
+    unsetenv(HOOK_PREFIX);
+    return hand_over(self, words);
+  }
+  const char *named = words->at[count_programs(words) - 1];
+  const char *found = find_program(self->memory, named);
+  const char *program = found ? resolved(self->memory, found) : named;
+  if (is_linker(named) || is_linker(program)) return linker_command(self, words);
+  if (getenv(HOOK_NESTED)) return hand_over(self, words);
+  if (!is_compiler(named) && !is_compiler(program)) return build_command(self, words);
+  setenv(HOOK_NESTED, "1", 1);
+  return is_nvcc(named) || is_nvcc(program) ? nvcc_command(self, words) : host_command(self, words);
 }
 
 static bool names_source(const tool *self, const char *word) {
@@ -130,7 +156,7 @@ static int dispatch(tool *self, const strings *words) {
   if (!strcmp(first, "predict")) return run_own(predict_command, self, words_from(words, 1));
   if (!strcmp(first, "doctor")) return run_own(doctor_command, self, words_from(words, 1));
   if (names_source(self, first)) return run_own(translate_command, self, *words);
-  return run_as_prefix(self, words);
+  return run_as_prefix(self, behind_cache(self->memory, words));
 }
 
 int main(int count, char **given) {

@@ -4,6 +4,7 @@
 #include "driver/compile.h"
 #include "driver/files.h"
 #include "driver/flags.h"
+#include "driver/hook.h"
 #include "driver/process.h"
 #include <errno.h>
 #include <string.h>
@@ -13,50 +14,30 @@ typedef struct {
   const tool *self;
   arguments given;
   strings nvcc; // with any cache before it, and our flags that must come first
-  bool is_cached;
   bool only_compiles, makes_objects, links;
   const argument *first_source; // of CUDA
   ptx_plan ptx;
 } invocation;
 
-// CMake learns what nvcc links by reading the steps of its probes, which must be nvcc's alone.
 static bool is_not_a_build(const arguments *given) {
-  EACH(each, given->all) {
-    const char *name = each->kind == OPTION_INPUT ? base_name(each->value) : "";
-    if (starts_with(name, "CMakeCUDACompiler") || starts_with(name, "__cmake_")) return true;
-  }
   return given->is_incomplete || last_option(given, OPTION_QUERY) ||
          !last_option(given, OPTION_INPUT);
 }
 
-// Options that have the host's preprocessor find or record files behind our back.
-static bool steers_preprocessor(arena *memory, const char *options) {
-  static const char *const starts[] = {"-I",        "-i",        "-M", "-Wp", "-Xpreprocessor",
-                                       "-nostdinc", "--include", "@"};
-  char *rest = arena_format(memory, "%s", options);
-  for (const char *word; (word = strsep(&rest, " ,\"'"));)
-    for (size_t i = 0; i < COUNT(starts); i++)
-      if (starts_with(word, starts[i]) && !starts_with(word, "-isystem")) return true;
-  return false;
-}
-
 static bool prevents_translation(const invocation *call, const argument *each) {
-  arena *memory = call->self->memory;
   switch (each->kind) {
   case OPTION_DRY_RUN: return true;
   case OPTION_STANDARD: return !strcmp(each->value, "c++03");
-  case OPTION_DEPENDENCIES: return !call->only_compiles;
-  case OPTION_HOST_COMPILER: return steers_preprocessor(memory, each->value);
-  case OPTION_UNKNOWN: return steers_preprocessor(memory, each->words[0]);
-  case OPTION_INCLUDE: // nvcc gives these to a shell
-  case OPTION_PREINCLUDE: return strpbrk(each->value, "$`\"\\") != NULL;
+  case OPTION_DEPENDENCIES: // these name their files after an object, which would be ours
+  case OPTION_KEEP: return !call->only_compiles;
   case OPTION_INPUT:
     return is_cuda_source(&call->given, each) &&
-           (each->is_indirect || !is_regular_file(each->value));
+           (each->is_indirect || !is_regular_file(each->value) ||
+            starts_with(each->value, "/dev/"));
   case OPTION_OUTPUT:
   case OPTION_LANGUAGE:
   case OPTION_LINK:
-  case OPTION_ARCHIVE: return each->is_indirect;
+  case OPTION_ARCHIVE: return each->is_indirect && !call->only_compiles;
   default: return false;
   }
 }
@@ -68,9 +49,10 @@ static bool can_translate(const invocation *call) {
     if (prevents_translation(call, each)) return false;
     inputs += each->kind == OPTION_INPUT;
   }
-  bool is_mistaken = call->only_compiles && inputs > 1 && last_option(&call->given, OPTION_OUTPUT);
-  // A cache would never see the same temporary copy twice.
-  return call->makes_objects && call->first_source && !call->is_cached && !is_mistaken;
+  bool shares_a_file = call->only_compiles && inputs > 1 &&
+                       (last_option(&call->given, OPTION_OUTPUT) ||
+                        last_option(&call->given, OPTION_DEPENDENCY_FILE));
+  return call->makes_objects && call->first_source && !shares_a_file;
 }
 
 static bool is_source(const arguments *given, const argument *each) {
@@ -112,11 +94,9 @@ static strings last_command(const invocation *call, const char *const *objects) 
     }
   }
   if (!objects) append_all(memory, &command, &call->ptx.flags);
-  if (call->links) {
-    strings flags =
-        prefix_link_flags(call->self, BY_NVCC, last_option(&call->given, OPTION_SHARED));
-    append_all(memory, &command, &flags);
-  }
+  strings seen = {0};
+  EACH(each, call->given.all) APPEND(memory, seen, each->words[0]);
+  if (call->links) add_runtime(call->self, BY_NVCC, &seen, &command);
   return command;
 }
 
@@ -141,8 +121,8 @@ static const char *object_for(const invocation *call, const compile_job *job) {
 static int build_in(const tool *self, const char *scratch, void *context) {
   const invocation *call = context;
   arena *memory = self->memory;
-  compile_job job = {
-      .given = &call->given, .command = compile_command(call), .kept = kept_signatures(call)};
+  if (!hook_preload(self, scratch)) return STATUS_FAILED;
+  compile_job job = {.given = &call->given, .kept = kept_signatures(call)};
   strings objects = {0};
   bool has_more_to_do = !call->only_compiles;
   EACH(each, call->given.all) {
@@ -153,20 +133,25 @@ static int build_in(const tool *self, const char *scratch, void *context) {
       return report_error(STATUS_FAILED, "cannot make %s: %s", job.scratch, strerror(errno));
     job.source = each->value;
     job.object = object_for(call, &job);
+    job.command = compile_command(call);
+    APPEND(memory, job.command, job.source);
+    const argument *output = last_option(&call->given, OPTION_OUTPUT);
+    if (!call->only_compiles)
+      append_all(memory, &job.command, WORDS("-o", job.object));
+    else if (output)
+      pass_on(memory, &job.command, output);
     int status = compile(self, &job);
     if (status) return status;
     APPEND(memory, objects, job.object);
   }
   strings command = last_command(call, objects.at);
-  return has_more_to_do ? run(self, &command) : 0;
+  return call->links ? run_link(self, &command) : has_more_to_do ? run(self, &command) : 0;
 }
 
 static invocation read_invocation(const tool *self, const strings *words) {
   strings programs = words_before(words, count_programs(words));
   strings rest = words_from(words, programs.count);
-  invocation call = {.self = self,
-                     .given = read_arguments(self->memory, &rest, true),
-                     .is_cached = programs.count > 1};
+  invocation call = {.self = self, .given = read_arguments(self->memory, &rest, true)};
   append_all(self->memory, &call.nvcc, &programs);
   const arguments *given = &call.given;
   call.makes_objects = !last_option(given, OPTION_OTHER_PRODUCT);
@@ -205,5 +190,5 @@ int nvcc_command(const tool *self, const strings *words) {
   }
   if (can_translate(&call)) return in_scratch_folder(self, build_in, &call, STATUS_FAILED);
   strings command = last_command(&call, NULL);
-  return hand_over(self, &command);
+  return call.links ? run_link(self, &command) : hand_over(self, &command);
 }

@@ -117,6 +117,7 @@ int run_capturing(const tool *self, const strings *command, int captured, text *
   if (pipe2(ends, O_CLOEXEC)) return cannot_run(command, errno);
   posix_spawn_file_actions_t setup;
   posix_spawn_file_actions_init(&setup);
+  posix_spawn_file_actions_addopen(&setup, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_adddup2(&setup, ends[1], captured);
   int status = start(self, command, &setup);
   posix_spawn_file_actions_destroy(&setup);

@@ -5,7 +5,7 @@
 // Each returns an exit status, and reports a program that cannot be started.
 int run(const tool *self, const strings *command);
 
-// What the program writes to the descriptor `captured` goes to `output` instead.
+// What the program writes to the descriptor `captured` goes to `output` instead. It gets no input.
 int run_capturing(const tool *self, const strings *command, int captured, text *output);
 
 // Its standard input, output and error are these three files.

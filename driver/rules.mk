@@ -4,15 +4,15 @@ PREFIX ?= /usr/local
 TOOL := $(BUILD)/bin/cu2mgpu
 TRANSLATOR_FOLDERS := lexer parser codegen
 TRANSLATOR_OBJECTS := $(call objects_in,$(TRANSLATOR_FOLDERS))
-DRIVER_OBJECTS := $(call objects_in,driver)
+DRIVER_OBJECTS := $(filter-out $(call objects_in,driver/hook),$(call objects_in,driver))
 
 COPIED_FILES := include/mgpu.h \
   $(addprefix include/cu2mgpu/,cuda_runtime.h cuda_runtime_api.h removed_calls.h) \
   $(addprefix lib/cmake/cu2mgpu/,cu2mgpuConfig.cmake cu2mgpuConfigVersion.cmake) \
-  $(addprefix share/cu2mgpu/,cu2mgpu.mk describe_gpus.cu self_check.cu) \
+  $(addprefix share/cu2mgpu/,cu2mgpu.mk self_check.cu) \
   lib/cu2mgpu/exports lib/pkgconfig/cu2mgpu.pc share/man/man1/cu2mgpu.1
 INSTALLED_FILES := bin/cu2mgpu $(COPIED_FILES) include/mgpu_calls.h \
-  $(addprefix lib/cu2mgpu/,wrap.cc wrap.ld link.cc link.ld)
+  $(addprefix lib/cu2mgpu/,wrap.cc wrap.ld link.cc link.ld hook.so)
 
 .PHONY: tool install uninstall dist compare
 all: tool
@@ -30,6 +30,11 @@ $(BUILD)/gen/driver/runtime_libs.h: runtime/rules.mk
 $(TOOL): $(DRIVER_OBJECTS) $(TRANSLATOR_OBJECTS) $(BUILD)/obj/runtime.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(RUNTIME_LIBS) -o $@
+
+# It is loaded into other programs, so it gets no sanitizer.
+$(BUILD)/lib/cu2mgpu/hook.so: $(wildcard driver/hook/*.[ch])
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_FLAGS) $(WARNINGS) -O2 -fPIC -shared $(filter %.c,$^) -o $@
 
 $(BUILD)/include/mgpu.h: runtime/mgpu.h
 $(foreach file,$(filter-out include/mgpu.h,$(COPIED_FILES)), \
@@ -61,12 +66,15 @@ $(BUILD)/include/mgpu_calls.h: runtime/api/functions.def
 	echo '// Aliases, since the linker sends each of these calls to the runtime.' > $@
 	$(call names_of_class,\w+) | sed 's/.*/#define mgpu& cuda&/' >> $@
 
-$(BUILD)/lib/cu2mgpu/wrap.ld: $(FUNCTIONS) $(LIBRARY_WRAPS)
-	@mkdir -p $(@D)
-	awk 'BEGIN { print "--undefined=mgpu_own_dlopen"; print "--wrap=__libc_start_main" } \
+$(BUILD)/gen/driver/wrap.ld: $(FUNCTIONS)
+	awk 'BEGIN { print "--undefined=cu2mgpu_own_dlopen"; print "--wrap=__libc_start_main"; \
+	  print "--wrap=exit" } \
 	  $$2 != "HARMLESS" { print "--wrap=" $$1 } \
 	  $$2 != "HARMLESS" && $$3 != "NONE" { print "--wrap=" $$1 "_" tolower($$3) }' $< > $@
-	cat $(LIBRARY_WRAPS) >> $@
+
+$(BUILD)/lib/cu2mgpu/wrap.ld: $(BUILD)/gen/driver/wrap.ld $(LIBRARY_WRAPS)
+	@mkdir -p $(@D)
+	printf -- '--wrap=%s\n' cuStreamGetCtx cuCtxPushCurrent_v2 cuCtxGetDevice | cat $^ - > $@
 
 # Also takes the runtime and CUDA's own from their archives, wherever those stand in the command.
 $(BUILD)/lib/cu2mgpu/link.ld: $(BUILD)/lib/cu2mgpu/wrap.ld
@@ -80,13 +88,13 @@ $(BUILD)/lib/cu2mgpu/%.cc: $(BUILD)/lib/cu2mgpu/%.ld
 DESTINATION = $(DESTDIR)$(if $(filter ~%,$(firstword $(PREFIX))),$(PREFIX:~%=$(HOME)%),$(PREFIX))
 
 install: all
-	for file in $(INSTALLED_FILES) lib/libmgpu.a; do \
+	for file in $(INSTALLED_FILES) $(RUNTIME_FILES); do \
 	  case $$file in bin/*) mode=755;; *) mode=644;; esac; \
 	  install -D -m $$mode $(BUILD)/$$file "$(DESTINATION)/$$file" || exit; \
 	done
 
 uninstall:
-	for file in $(INSTALLED_FILES) lib/libmgpu.a; do rm -f "$(DESTINATION)/$$file"; done
+	for file in $(INSTALLED_FILES) $(RUNTIME_FILES); do rm -f "$(DESTINATION)/$$file"; done
 	for folder in include lib lib/cmake share; do \
 	  test ! -d "$(DESTINATION)/$$folder/cu2mgpu" || \
 	    find "$(DESTINATION)/$$folder/cu2mgpu" -type d -empty -delete; \

@@ -64,8 +64,7 @@ static const char *write_outputs(const project *whole, const translation *transl
   arena *memory = whole->memory;
   output_list outputs = {0};
   if (dependency_file) {
-    output_file rules = {dependency_file, dependency_rules(whole, translated->files.at->path),
-                         false};
+    output_file rules = {dependency_file, dependency_rules(whole, translated->files.at->path)};
     APPEND(memory, outputs, rules);
   }
   add_translation(memory, &outputs, translated);

@@ -22,7 +22,7 @@ static verdict describe_split(arena *memory, ptx_program *program, const ptx_fun
   if (!kernel->has_part || traits->raw_block_index) {
     ptx_variant variant;
     ptx_error error;
-    if (!ptx_make_variant(program, kernel, false, &variant, &error))
+    if (!ptx_make_variant(program, kernel, (ptx_changes){0}, &variant, &error))
       return refusal(memory, reason_with(&(detailed_reason){0}, WHY(NO_VARIANT), error.text),
                      traits->raw_block_index_at);
     ptx_variant_free(&variant);
@@ -31,10 +31,18 @@ static verdict describe_split(arena *memory, ptx_program *program, const ptx_fun
         kernel->has_part ? location_of(traits->raw_block_index_at) : NULL};
     APPEND(memory, found.how, offsets);
   }
+  if (traits->reads_objects)
+    APPEND(memory, found.how,
+           (remark){"it calls virtual functions, so each device builds their objects again", NULL});
   remark_on(memory, &found, traits->reduces_at,
             "its atomics are merged across devices after each launch");
+  remark_on(memory, &found, traits->counts_at,
+            "it takes slots from a counter, so each device first counts how many it will take");
+  remark_on(
+      memory, &found, traits->local_at,
+      "this atomic cannot be merged, so a launch splits only if no two devices share a target");
   remark_on(memory, &found, traits->loads_index_at,
-            "an address comes from data, so the data's range decides how much moves");
+            "an address comes from data, so the data decides how much moves");
   remark_on(memory, &found, traits->loads_pointer_at,
             "it follows pointers kept in memory, so what they point to decides how much moves");
   return found;

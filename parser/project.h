@@ -1,7 +1,8 @@
 // A source file with the project's headers that it includes, each read and parsed once.
 //
-// Headers are looked for as the compiler does it, in every branch of every #if. One that is not
-// found beside its includer or in the given folders is not the project's, and is not read.
+// Headers are looked for in every branch of every #if. One that is not found beside its includer
+// or in the given folders is not the project's, and is not read. Behind the prefix this only
+// chooses what is translated: the compiler finds what it includes by itself.
 #pragma once
 #include "parser/paths.h"
 #include "parser/source.h"

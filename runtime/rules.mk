@@ -1,6 +1,7 @@
 # libmgpu.a: the runtime as one object in which only the wrappers and mgpu_* are global, so that
 # its other names cannot clash with a program's; and small members that a link takes only if it
-# refers to them.
+# refers to them. A shared library takes only members, from libmgpu_client.a, and finds that object
+# in libmgpu-VERSION.so, so that a process has one.
 
 RUNTIME_FOLDERS := $(patsubst %/,%,$(wildcard runtime/*/))
 MEMBERS := $(BUILD)/obj/runtime/api/members
@@ -14,10 +15,13 @@ TURNS_OFF := $(shell sed -En 's/^FUNCTION.(\w+), TURNS_OFF, NONE.*/\1/p; \
 
 include runtime/libraries/rules.mk
 
-MEMBER_OBJECTS := $(MEMBERS)/dlopen.c.o $(MEMBERS)/start.c.o \
+MEMBER_OBJECTS := $(MEMBERS)/libc.c.o $(MEMBERS)/start.c.o $(MEMBERS)/contexts.c.o \
   $(TURNS_OFF:%=$(MEMBERS)/%.o) $(LIBRARY_MEMBERS)
 
-all: $(BUILD)/lib/libmgpu.a
+SHARED_RUNTIME := lib/cu2mgpu/libmgpu-$(VERSION).so
+RUNTIME_FILES := lib/libmgpu.a lib/cu2mgpu/libmgpu_client.a $(SHARED_RUNTIME)
+
+all: $(addprefix $(BUILD)/,$(RUNTIME_FILES))
 
 $(RUNTIME_OBJECTS): | $(call generated_in,$(RUNTIME_FOLDERS))
 
@@ -30,8 +34,15 @@ $(TURNS_OFF:%=$(MEMBERS)/%.o): $(MEMBERS)/%.o: runtime/api/members/turns_off.c
 	@$(COMPILE) $(WARNINGS) -DNAME=$* -c $< -o $@
 
 $(BUILD)/lib/libmgpu.a: $(BUILD)/obj/mgpu.o $(MEMBER_OBJECTS)
+$(BUILD)/lib/cu2mgpu/libmgpu_client.a: $(MEMBERS)/client.c.o $(MEMBER_OBJECTS)
+$(BUILD)/lib/libmgpu.a $(BUILD)/lib/cu2mgpu/libmgpu_client.a:
 	@mkdir -p $(@D)
 	@rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/$(SHARED_RUNTIME): $(BUILD)/obj/mgpu.o $(MEMBERS)/libc.c.o $(BUILD)/gen/driver/wrap.ld
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F) $(filter %.o,$^) -Wl,@$(filter %.ld,$^) \
+	  $(addprefix -L,$(wildcard $(CUDA_HOME)/lib64 $(CUDA_HOME)/targets/*/lib)) -lcudart_static \
+	  -lrt $(RUNTIME_LIBS) -o $@
 
 # The same objects with their names intact, for the tests and the command.
 $(BUILD)/obj/runtime.a: $(RUNTIME_OBJECTS)

@@ -24,6 +24,7 @@ def is_worker(config):
 def pytest_configure(config):
     if not is_worker(config):  # they inherit its environment
         os.environ["TEST_PRODUCTS"] = tempfile.mkdtemp(prefix="cu2mgpu-products-")
+        os.environ["XDG_CACHE_HOME"] = os.environ["TEST_PRODUCTS"]
         sanitizers.prepare(os.environ["TEST_PRODUCTS"])
 
 

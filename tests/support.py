@@ -10,11 +10,19 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
 import sanitizers
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("BUILD", "build")
 TOOL = BUILD / "bin" / "cu2mgpu"
+TOOLKIT = Path(shutil.which("nvcc") or "").resolve().parent.parent
+
+
+def need(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            pytest.skip(f"no {program}")
 
 
 def once(function):

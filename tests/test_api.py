@@ -6,7 +6,6 @@
 import json
 import os
 import re
-import shutil
 import textwrap
 from pathlib import Path
 
@@ -61,7 +60,7 @@ def test_archive_defines_the_wrappers_and_nothing_else(folder):
     listing = support.run(["nm", "--extern-only", "--defined-only", ARCHIVE]).stdout
     defined = set(re.findall(r"^\w+ \w (\w+)$", listing, re.M))
     assert not wanted - defined, sorted(wanted - defined)
-    others = {name for name in defined if not name.startswith(("__wrap_", "mgpu_", "cudaThread", "__gmon_start__"))}
+    others = {name for name in defined if not name.startswith(("__wrap_", "mgpu_", "cu2mgpu_", "cudaThread", "__gmon_start__"))}
     assert not others, sorted(others)
 
 
@@ -177,6 +176,18 @@ def test_foreign_shared_object_sees_current_data(folder):
         check(devices, support.build(FOREIGN / "loaded.cu", folder), ["add"], path)
 
 
+def test_kernels_split_around_opengl(folder):
+    if not support.has_gpu() or not Path("/usr/include/EGL/egl.h").exists():
+        pytest.skip("no GPU, or no EGL")
+    program = support.build(support.ROOT / "tests/programs/graphics.cu", folder, "-lEGL", "-lOpenGL")
+    if support.run([program], status=None).returncode == 77:
+        pytest.skip("OpenGL does not start")
+    for devices in GPU_SETS:
+        output, report = support.run_on(devices, program)
+        assert output == "0 wrong, cudaSuccess\n"
+        assert [row["split"] for row in report["kernels"]] == [3 * (report["devices"] > 1), 0]
+
+
 def test_driver_launch_sees_current_data(folder):
     if not support.has_gpu():
         pytest.skip("no GPU")
@@ -195,8 +206,7 @@ def stand_in_gpus(folder):
     driver = Path(folder, "libcuda.so.1")
     support.run(["nvcc", *SHARED, "-cudart", "none", "-nodlink", "-Xlinker", "-soname=libcuda.so.1",
                  FOREIGN / "stand_in.c", rest, "-o", driver])
-    toolkit = Path(shutil.which("nvcc")).resolve().parent.parent
-    return {"LD_PRELOAD": str(driver), "LD_LIBRARY_PATH": f"{toolkit}/lib64:{toolkit}/lib",
+    return {"LD_PRELOAD": str(driver), "LD_LIBRARY_PATH": f"{support.TOOLKIT}/lib64:{support.TOOLKIT}/lib",
             "MGPU_REPORT": str(folder / "report.json")}
 
 
@@ -229,13 +239,13 @@ def test_no_handle_is_given_for_a_rewritten_kernel(folder):
     ("cuInit", "LATER=cuInit(0)"),
     ("the driver API", 'FIRST=dlopen("libcuda.so.1", RTLD_NOW)'),
     ("libtriple.so", "LATER=triple_in_library(0, 0, 0)"),
-    ("cusparseCreate", "LATER=cusparseCreate(0)"),
+    ("ncclGetUniqueId", "LATER=ncclGetUniqueId(0)"),
 ])
 def test_splitting_is_off_from_the_start(folder, cause, call):
     env = stand_in_gpus(folder)
     Path(folder, "call.h").write_text("#define " + call.replace("=", " ", 1))
-    Path(folder, "static.c").write_text("int cusparseCreate(void *handle) { return !handle; }")
-    inputs = {"cuInit": ["-Xlinker", env["LD_PRELOAD"]], "cusparseCreate": [folder / "static.c"]}
+    Path(folder, "static.c").write_text("int ncclGetUniqueId(void *handle) { return !handle; }")
+    inputs = {"cuInit": ["-Xlinker", env["LD_PRELOAD"]], "ncclGetUniqueId": [folder / "static.c"]}
     extra = [library(folder)] if cause == "libtriple.so" else inputs.get(cause, [])
     program = support.build(FOREIGN / "direct.cu", folder, "-cudart", "shared", "-include", folder / "call.h", *extra)
     opens = cause == "cudaIpcOpenMemHandle"

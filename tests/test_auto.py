@@ -48,12 +48,19 @@ def test_never_settles_on_a_slower_way(scene):
 
 @pytest.mark.parametrize("scene", SCENES)
 def test_a_short_run_loses_little(scene):
-    """The largest arrays are spread as they are first written, and may have to be gathered again."""
+    """The largest arrays are spread as a kernel first writes them, and may have to be gathered again."""
     for size in STEPS:
         one = times(scene, size, 1, {})[1]
         allowed = max(1.05 * one, one + 20) + (600 if size == 16384 else 0)
         taken = {machine: times(scene, size, 8, env)[1] for machine, env in MACHINES.items()}
         assert max(taken.values()) < allowed, (size, one, taken)
+
+
+def test_an_upload_that_was_spread_in_vain_need_not_be_gathered(folder):
+    slow = {"CLOCKWORK_LINK": "3e9"}
+    report = report_of(folder, "uploaded", 16384, 200, slow)
+    assert report["bytes"]["host_to_device"] > 4 * 16384**2 and report["bytes"]["between_devices"] == 0
+    assert times("uploaded", 16384, 8, slow)[1] < 1.05 * times("uploaded", 16384, 1, {})[1]
 
 
 @pytest.mark.parametrize("which, least", [

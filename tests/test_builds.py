@@ -5,27 +5,21 @@ import re
 import shutil
 
 import pytest
-from support import BUILD, ROOT, TOOL, run, run_on
-
-
-def need(*programs):
-    for program in programs:
-        if not shutil.which(program):
-            pytest.skip(f"no {program}")
+from support import BUILD, ROOT, TOOL, need, run, run_on
+from test_prefix import is_rewritten
 
 
 def copy_projects(folder, root=BUILD):
     """Returns the environment of a user who has cu2mgpu under `root`."""
     shutil.copytree(ROOT / "samples/builds", folder, dirs_exist_ok=True)
-    return {"PATH": f"{root}/bin:{os.environ['PATH']}", "PKG_CONFIG_PATH": f"{root}/lib/pkgconfig",
-            "XDG_CACHE_HOME": str(folder / "cache")}
+    return {"PATH": f"{root}/bin:{os.environ['PATH']}", "PKG_CONFIG_PATH": f"{root}/lib/pkgconfig"}
 
 
 def check(program, holder=None):
     printed, report = run_on("cpu:4", program)
     assert printed == "right\n"
     assert [(row["launches"], row["split"]) for row in report["kernels"]] == [(5, 5)], report
-    assert b"9mgpu_part" in (holder or program).read_bytes(), "the kernel was not rewritten"
+    assert is_rewritten(holder or program), "the kernel was not rewritten"
 
 
 def documented_command(makefile):

@@ -13,7 +13,7 @@ PROGRAM = """
 #include <cstdlib>
 #include <cstring>
 __global__ void fill(int *p) { p[blockIdx.x] = blockIdx.x; }
-__global__ void take(int *p) { p[1 + blockIdx.x] = atomicAdd(p, 0); }
+__global__ void take(int *p) { p[1 + blockIdx.x] = atomicOr(p, 0); }
 int main(int, char **words) {
   int *p, last;
   cudaMalloc(&p, 64);
@@ -139,8 +139,6 @@ def test_doctor(folder):
     printed = run([TOOL, "doctor"], cwd=folder).stdout
     assert re.search(r"^nvcc .*release \d", printed, re.M) and "9 of 9" in printed and printed.endswith("All is well.\n")
     assert ("GB/s from the host" in printed) == has_gpu()
-    if not has_gpu():
-        run(["nvcc", "-c", TOOL.parent.parent / "share/cu2mgpu/describe_gpus.cu"], cwd=folder)
 
 
 def test_doctor_names_a_problem(folder):

@@ -20,7 +20,7 @@ def test_each_reason(folder):
                 missed.append(line)
     assert not missed, "\n".join([*missed, printed])
     assert re.search(r"result of an atomic\n.*\nexplained.cu:\d+: note: \w", printed), "no advice"
-    assert f"\n5 of {SOURCE.read_text().count('__global__')} kernels can be split" in printed
+    assert f"\n7 of {SOURCE.read_text().count('__global__')} kernels can be split" in printed
 
     _, report = run_on("cpu:2", build(SOURCE, folder, "-arch=sm_90"))
     assert len(report["kernels"]) == 2
@@ -29,7 +29,7 @@ def test_each_reason(folder):
 
 
 def test_follows_headers_and_flags(folder):
-    write(folder, {"my inç/k.cuh": "\ntemplate <class T> __global__ void k(T *p) { p[blockIdx.x] = atomicAdd(p, N); }",
+    write(folder, {"my inç/k.cuh": "\ntemplate <class T> __global__ void k(T *p) { p[blockIdx.x] = N; __threadfence(); }",
                    "a.cu": "#include <k.cuh>\nvoid f(int *p) { k<<<1, 1>>>(p); }",
                    "b.cu": "__device__ int far();\n__global__ void near(int *p) { *p = far(); }\n"
                            "__global__ void parent(int *p) { near<<<1, 1>>>(p); }"})

@@ -1,6 +1,6 @@
 """Calls of CUDA's libraries: their table, their split plans, and when they turn splitting off.
 
-On CPU devices a stand-in computes for cuBLAS, cuFFT and cuRAND. With a GPU, the same programs also
+On CPU devices a stand-in computes for them. With a GPU, the same programs also
 run against the libraries themselves.
 """
 
@@ -16,8 +16,11 @@ import test_api
 PROGRAMS = support.ROOT / "tests" / "programs" / "libraries"
 SAMPLES = support.ROOT / "samples" / "libraries"
 ROWS = support.BUILD / "gen" / "runtime" / "api"
-HEADERS = {"cublas": "cublas_v2.h", "cufft": "cufftXt.h", "curand": "curand.h"}
-REAL = ("-lcublas", "-lcufft", "-lcurand")
+HEADERS = {"cublas": "cublas_v2.h", "cufft": "cufftXt.h", "curand": "curand.h", "cublasLt": "cublasLt.h",
+           "cusparse": "cusparse.h", "cusolver": "cusolverDn.h cusolverSp.h", "cudnn": "cudnn.h"}
+REAL = tuple(f"-l{library}" for library in HEADERS)
+INLINE = {"cublasMigrateComputeType", *(f"cublasLt{name}Init" for name in (
+    "MatrixLayout", "MatmulDesc", "MatrixTransformDesc", "MatmulPreference", "EmulationDesc"))}
 GPU_SETS = ["0", "0,0,0", "lanes:4"]
 
 
@@ -27,7 +30,7 @@ def rows_of(library):
 
 
 def require(folder, header):
-    Path(folder, "probe.cpp").write_text(f"#include <{header}>\n")
+    Path(folder, "probe.cpp").write_text("".join(f"#include <{name}>\n" for name in header.split()))
     done = support.run(["nvcc", "-E", "probe.cpp"], cwd=folder, status=None)
     if done.returncode:
         pytest.skip(f"the toolkit has no {header}")
@@ -36,7 +39,7 @@ def require(folder, header):
 
 @support.once
 def stand_in(folder):
-    """The flags that link with it. It has cuBLAS's file name, and every function of all three."""
+    """The flags that link with it. It has cuBLAS's file name, and every function of all the libraries."""
     for header in HEADERS.values():
         require(folder, header)
     rest = [(name, 0 if action == "MODE" else 15)
@@ -44,7 +47,7 @@ def stand_in(folder):
     (folder / "rest.c").write_text("".join(
         f"__attribute__((weak)) int {name}(void) {{ return {status}; }}\n" for name, status in rest))
     support.run(["nvcc", "-std=c++17", *test_api.SHARED, "-cudart", "none", "-nodlink", "-Xlinker",
-                 "-soname=libcublas.so", PROGRAMS / "stand_in.cpp", "rest.c", "-o", "libcublas.so"], cwd=folder)
+                 "-soname=libcublas.so", *PROGRAMS.glob("stand_in*.cpp"), "rest.c", "-o", "libcublas.so"], cwd=folder)
     return f"-L{folder}", "-lcublas", "-Xlinker", f"-rpath={folder}"
 
 
@@ -71,7 +74,7 @@ def run_on(folder, devices, source, *arguments, env=None):
 
 
 def library_rows(report):
-    return {row["name"]: row for row in report["kernels"] if re.match("cu(blas|fft|rand)", row["name"])}
+    return {row["name"]: row for row in report["kernels"] if re.match("cu(blas|fft|rand|sparse|solver|dnn)", row["name"])}
 
 
 def check(folder, devices, name, scenario, env=None):
@@ -83,19 +86,26 @@ def check(folder, devices, name, scenario, env=None):
 @pytest.mark.parametrize("library", HEADERS)
 def test_table_has_every_function_of_the_header(folder, library):
     text = re.sub(r"^#.*", "", require(folder, HEADERS[library]), flags=re.M)
-    declared = set(re.findall(rf"\b(_*{library}[A-Z]\w*)\s*\((?!\s*\*)", text)) - {"cublasMigrateComputeType"}
+    declared = set(re.findall(rf"\b(_*{library}[A-Z]\w*)\s*\((?!\s*\*)", text)) - INLINE
     rows = rows_of(library)
     assert declared == set(rows), declared ^ set(rows)
     assert not [name for name in rows if rows[name] == "UNKNOWN"]
+
+
+def test_the_libraries_have_every_function_that_is_wrapped(folder):
+    require(folder, "cusparse.h cusolverDn.h cudnn.h")
+    for name in ("lt", "sparse", "fft"):
+        support.run([support.TOOL, "nvcc", compiled(PROGRAMS / f"{name}.cu"), *REAL, "-o", "program"], cwd=folder)
+        assert (folder / "program").exists()
 
 
 def test_functions_that_the_runtime_calls_are_wrapped(folder):
     for header in HEADERS.values():
         require(folder, header)
     sources = "".join(path.read_text() for path in support.ROOT.glob("runtime/libraries/*.c"))
-    called = set(re.findall(r'library_sibling\([^,]+, "(\w+)"', sources))
+    called = set(re.findall(r'"(cu(?:blas|fft|rand|sparse)[A-Z]\w+)"', sources)) - {"cufftExec"}
     wrapped = set(re.findall(r"^WRAPPED\((\w+)", "".join(path.read_text() for path in ROWS.glob("cu*.def")), re.M))
-    assert len(called) > 10 and not called - wrapped
+    assert len(called) > 10 and not called - wrapped, called - wrapped
 
 
 @pytest.mark.parametrize("which, functions", [
@@ -106,6 +116,8 @@ def test_functions_that_the_runtime_calls_are_wrapped(folder):
     ("blas streams", {"Sscal", "Sasum"}),
     ("blas graph", {"Saxpy"}),
     ("blas reset", {"Sgemm"}),
+    ("lt products", {"LtMatmul"}),
+    ("sparse products", {"SpMV", "SpMM"}),
     ("fft batches", {"ExecC2C", "ExecZ2Z", "ExecR2C", "ExecC2R", "ExecD2Z", "ExecZ2D"}),
     ("fft padded_batches", {"ExecC2C", "ExecZ2Z"}),
     ("fft slabs", {"ExecC2C", "ExecZ2Z"}),
@@ -115,7 +127,7 @@ def test_every_call_splits(folder, which, functions):
     runs = [("cpu:4", {}), ("cpu:3", {"MGPU_SCHEDULE": "1", "MGPU_PEER": "0"})]
     for devices, env in runs + [(devices, {}) for devices in GPU_SETS[1:] if support.has_gpu()]:
         rows = library_rows(check(folder, devices, *which.split(), env))
-        assert functions <= {re.sub("cublas|cufft", "", name) for name in rows}, rows
+        assert functions <= {re.sub("cublas|cufft|cusparse", "", name) for name in rows}, rows
         assert not [row for row in rows.values() if row["split"] != row["launches"]], (devices, rows)
     for devices in ["cpu:2", *GPU_SETS] if support.has_gpu() else ["cpu:2"]:
         check(folder, devices, *which.split(), {"MGPU_SPLIT": "auto"})
@@ -128,6 +140,7 @@ def test_every_call_splits(folder, which, functions):
     ("blas refused", {"cublasSgemm": "spacings", "cublasScopy": "overlap"}),
     ("fft gathered", {"cufftExecC2C": "one transform", "cufftExecR2C": "layout", "cufftExecZ2D": "layout"}),
     ("fft padded", {"cufftExecC2C": "one transform"}),
+    ("sparse gathered", dict.fromkeys(["cusparseSparseToDense", "cusolverDnSlaswp", "cudnnAddTensor"], "never split")),
     ("fft random_numbers", {"curandGenerateNormal": "never split"}),
 ])
 def test_other_calls_gather_and_say_why(folder, which, reasons):
@@ -136,6 +149,17 @@ def test_other_calls_gather_and_say_why(folder, which, reasons):
         rows = library_rows(check(folder, devices, *which.split(), env))
         assert not any(row["split"] for row in rows.values()), rows
         assert all(reason in rows[name]["why_not"] for name, reason in reasons.items()), rows
+
+
+def test_philox_is_split_by_offset(folder):
+    for devices in ["cpu:3", *GPU_SETS[1:]] if support.has_gpu() else ["cpu:3"]:
+        rows = library_rows(check(folder, devices, "fft", "philox"))
+        assert (rows["curandGenerateUniform"]["split"], rows["curandGenerateNormal"]["split"]) == (4, 1), rows
+
+
+def test_a_sparse_product_moves_only_the_entries_that_its_rows_name(folder):
+    few, more = (run_on(folder, "cpu:4", SAMPLES / "sparse_solver.cu", 16, solves)[1]["bytes"]["between_devices"] for solves in (1, 2))
+    assert more - few == 24 * 6 * 16 * 16 * 8
 
 
 def test_each_handle_keeps_its_math_mode(folder):
@@ -157,7 +181,7 @@ def test_split_follows_the_data(folder, name, most_bytes):
     assert 0 < check(folder, "cpu:4", name, "repeated")["bytes"]["between_devices"] <= most_bytes
 
 
-@pytest.mark.parametrize("name, arguments", [("matrix_iteration", (48, 2)), ("spectral", (40, 3, 1)), ("spectral", (36, 3, 2))])
+@pytest.mark.parametrize("name, arguments", [("matrix_iteration", (48, 2)), ("sparse_solver", (11, 2)), ("spectral", (40, 3, 1)), ("spectral", (36, 3, 2))])
 def test_sample(folder, name, arguments):
     for one, several in [("cpu:1", "cpu:4")] + [("0", other) for other in GPU_SETS[1:] if support.has_gpu()]:
         expected, _ = run_on(folder, one, SAMPLES / f"{name}.cu", *arguments)
@@ -236,15 +260,12 @@ def empty_library(folder, name, text, *flags):
 @pytest.mark.parametrize("symbol, library", [
     ("cublasSgemm", "cublas"),  # the legacy interface
     ("cublasXtSgemm", "cublas"),
-    ("cublasLtMatmul", "cublasLt"),
-    ("cublasOfTheFuture", "cublas"),
+("cublasOfTheFuture", "cublas"),
     ("cufftXtSetGPUs", "cufft"),
     ("cufftXtSetCallback", "cufft"),
     ("curandCreatePoissonDistribution", "curand"),
-    ("cusparseSpMV", "cusparse"),
-    ("cusolverDnSgetrf", "cusolver"),
-    ("cudnnConvolutionForward", "cudnn"),
-    ("ncclAllReduce", "nccl"),
+    ("cusolverMgCreate", "cusolver"),
+("ncclAllReduce", "nccl"),
 ])
 def test_import_turns_splitting_off(folder, symbol, library):
     flags = empty_library(folder, library, f"int {symbol}(void) {{ return 0; }}")
@@ -262,7 +283,7 @@ def test_call_from_an_object_without_wrappers_turns_splitting_off(folder):
 
 @pytest.mark.parametrize("function", ["cublasSscal_v2", "cublasGetVersion_v2"])
 def test_wrapped_and_unused_libraries_turn_nothing_off(folder, function):
-    unused = empty_library(folder, "cusparse", "int cusparseCreate(void) { return 0; }")
+    unused = empty_library(folder, "nccl", "int ncclGetVersion(void) { return 0; }")
     done = run_on_stand_in_gpus(folder, function, *stand_in(), *unused)
     assert "splitting is off" not in done.stderr and not done.stdout.startswith("3 devices"), done
 
@@ -276,7 +297,7 @@ def test_runtime_builds_without_a_header(folder):
 def test_program_without_a_library_links_none(folder):
     program = linked(compiled(test_api.FOREIGN / "direct.cu"))
     symbols = support.run(["nm", program]).stdout + support.run(["readelf", "-d", program]).stdout
-    assert not re.findall(r"(?:U |__wrap_|\[lib)cu(?:blas|fft|rand)\w*", symbols)
+    assert not re.findall(r"(?:U |T __wrap_|\[lib)cu(?:blas|fft|rand)\w*", symbols)
 
 
 def test_cpu_devices_refuse_a_real_library(folder):

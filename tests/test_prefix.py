@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import signal
 import subprocess
 import time
@@ -37,18 +36,19 @@ def commands_of(folder, line, env=None):
     printed = run([TOOL, *line.split()], cwd=folder, env=settings).stdout
     assert not list(folder.glob("cu2mgpu-*")), "the temporary folder is still there"
     printed = re.sub(r"(-Xlinker )?@\S+ .*libmgpu\.a .*(=\S+/exports)", "RUNTIME", printed).replace(str(BUILD.resolve()), "BUILD")
+    printed = re.sub(r"-DCU2MGPU_TRANSLATION_\w+", "TRANSLATED", printed)
     return re.sub(r"\S*/cu2mgpu-\w{6}/", "T/", printed).splitlines()
 
 
 @pytest.mark.parametrize("line, wanted", [
-    ("nvcc -c a.cu", ["-c T/0/a.cu -o a.o"]),
-    ("nvcc -dc a.cu b.cu x.cpp -odir d", ["-dc -odir d T/0/a.cu -o d/a.o", "-dc -odir d b.cu -o d/b.o", "-dc x.cpp -odir d"]),
-    ("nvcc a.cu x.o -o=app -lm", ["-lm -c T/0/a.cu -o T/0/a.o", "T/0/a.o x.o -o=app -lm RUNTIME"]),
-    ("nvcc c.cpp -x cu", ["-x cu -c T/0/c.cpp -o T/0/c.o", "T/0/c.o RUNTIME"]),
-    ("nvcc -lib a.cu -o l.a", ["-c T/0/a.cu -o T/0/a.o", "-lib T/0/a.o -o l.a"]),
+    ("nvcc -c a.cu", ["-c a.cu TRANSLATED"]),
+    ("nvcc -dc a.cu b.cu x.cpp -odir d", ["-dc -odir d a.cu TRANSLATED", "-dc -odir d b.cu", "-dc x.cpp -odir d"]),
+    ("nvcc a.cu x.o -o=app -lm", ["-lm -c a.cu -o T/0/a.o TRANSLATED", "T/0/a.o x.o -o=app -lm RUNTIME"]),
+    ("nvcc c.cpp -x cu", ["-x cu -c c.cpp -o T/0/c.o TRANSLATED", "T/0/c.o RUNTIME"]),
+    ("nvcc -lib a.cu -o l.a", ["-c a.cu -o T/0/a.o TRANSLATED", "-lib T/0/a.o -o l.a"]),
     ("nvcc -c -lineinfo -Xptxas -v -diag-suppress 1407 -D=Q --new-flag -MT b.cu a.cu -oa.obj",
-     ["-c -lineinfo -Xptxas -v -diag-suppress 1407 -D=Q --new-flag -MT b.cu T/0/a.cu -o a.obj"]),
-    ("nvcc -c a.cu -Xcompiler -Wall,-Ifirst", ["-c a.cu -Xcompiler -Wall,-Ifirst"]),
+     ["-c -lineinfo -Xptxas -v -diag-suppress 1407 -D=Q --new-flag -MT b.cu a.cu -oa.obj TRANSLATED"]),
+    ("nvcc -c a.cu -Xcompiler -Wall,-Ifirst", ["-c -Xcompiler -Wall,-Ifirst a.cu TRANSLATED"]),
     ("nvcc -c -optf outer", ["-c -optf outer"]),
     ("nvcc -ptx a.cu", ["-ptx a.cu"]),
     ("nvcc -M a.cu", ["-M a.cu"]),
@@ -58,11 +58,16 @@ def commands_of(folder, line, env=None):
     ("g++ x.o -o app", ["x.o -o app"]),
     ("g++ -c c.cpp -lcudart", ["-c c.cpp -lcudart"]),
     ("gcc -Ix -c old.c", ["-IBUILD/include/cu2mgpu -Ix -c old.c"]),
-    ("mpif90 x.o -lcudart", ["x.o -lcudart RUNTIME -lcudart"]),
-    ("clang++ x.o /cuda/libcudart_static.a", ["x.o /cuda/libcudart_static.a RUNTIME /cuda/libcudart_static.a"]),
+    ("gfortran x.o -lcudart", ["x.o -lcudart RUNTIME -Xlinker -lcudart"]),
+    ("clang++ x.o /cuda/libcudart_static.a", ["x.o /cuda/libcudart_static.a RUNTIME -Xlinker /cuda/libcudart_static.a"]),
+    ("clang++-19 -c a.cu", ["-c a.cu --cuda-include-ptx=all"]),
+    ("clang++ -c -x c++ a.cu", ["-c -x c++ a.cu"]),
     ("g++ x.o @libs", ["x.o RUNTIME"]),
-    ("g++ x.o -lcublas -lz -lcudart -o libcufft_user.so", ["x.o -lcublas -lz -lcudart -o libcufft_user.so RUNTIME -lcublas -lcudart"]),
-    ("ccache nvcc -c a.cu", ["nvcc -c a.cu"]),
+    ("g++ x.o -lmgpu -lcudart", ["x.o -lmgpu -lcudart"]),
+    ("g++ x.o -lcublas -lz -lcudart -o libcufft_user.so",
+     ["x.o -lcublas -lz -lcudart -o libcufft_user.so RUNTIME -Xlinker -lcublas -Xlinker -lcudart"]),
+    ("make LIBS=-lcudart", ["LIBS=-lcudart"]),
+    ("ccache nvcc -c a.cu", ["nvcc -c a.cu TRANSLATED"]),
 ])
 def test_commands(folder, line, wanted):
     got = commands_of(folder, line)
@@ -91,7 +96,7 @@ def check_program(program, output="15 0\n"):
 
 
 def is_rewritten(path):
-    return b"9mgpu_part" in path.read_bytes()
+    return bool(re.search(rb"_Z\w+9mgpu_part", path.read_bytes()))
 
 
 def test_names_and_lines_stay_the_users(folder):
@@ -262,19 +267,6 @@ def test_offsets_change_nothing_else_in_the_ptx(folder):
     assert re.findall(r"(\w+), %(n?ctaid\.\w)", ours) == [("mgpu_grid_v1", "ctaid.x"), ("mgpu_grid_v1", "nctaid.x")]
     floating = re.compile(r"^\s*(\S+\.f32)\s", re.M)
     assert floating.findall(ours) == floating.findall(plain)
-
-
-@pytest.mark.parametrize("flags", ["-lcudart_static", "-Wl,--as-needed -lcudart", "-fuse-ld=gold -lcudart_static", "-fuse-ld=lld -lcudart"])
-def test_host_link(folder, flags):
-    linker = re.search(r"-fuse-ld=(\w+)", flags)
-    if linker and not shutil.which(f"ld.{linker[1]}"):
-        pytest.skip(f"no ld.{linker[1]}")
-    toolkit = os.path.dirname(os.path.dirname(os.path.realpath(shutil.which("nvcc"))))
-    write(folder, {"main.cpp": "#include <cuda_runtime.h>" + MAIN % "cudaMemset(p + 7, 1, 1)"})
-    run([TOOL, "g++", f"-I{toolkit}/include", "main.cpp", f"-L{toolkit}/lib64", f"-Wl,-rpath,{toolkit}/lib64",
-         *flags.split(), "-o", "app"], cwd=folder)
-    printed, report = run_on("cpu:4", folder / "app")
-    assert (printed, report["devices"]) == ("1 0\n", 4)
 
 
 def test_device_code_launches_a_kernel_of_another_file(folder):

@@ -32,6 +32,7 @@ def check_run(devices, program, seed, env=None):
     if devices != "cpu:1" and "MGPU_SPLIT" not in (env or {}):
         split = sum(row["split"] for row in report["kernels"])
         assert split >= 0.7 * launches, f"{split} of {launches} launches split"
+    return report
 
 
 @pytest.mark.parametrize("seed", range(1, PROGRAMS + 1))
@@ -46,6 +47,17 @@ def test_agree_with_the_host(folder, seed):
     if support.has_gpu():
         check_run("0,0,0,0", program, 5)
         check_run("0,0,0", program, 6, {"MGPU_PEER": "0", "SABOTAGE_TRUST": "1"})
+
+
+@pytest.mark.parametrize("seed", range(1, PROGRAMS + 1))
+def test_marked_and_scouted_agree_with_the_host(folder, seed):
+    program = build_program(folder, seed)
+    observed = {"SABOTAGE_OBSERVE": "1", "SABOTAGE_TRUST": "1"}
+    runs = [("cpu:4", {"MGPU_SCHEDULE": "11"}), ("cpu:3", {"MGPU_SCHEDULE": "12", "SABOTAGE_LAYOUT": str(seed)}),
+            ("cpu:8", {"MGPU_SCHEDULE": "13"})]
+    for run, (devices, env) in enumerate(runs + [(devices, {}) for devices in ["0,0,0", "lanes:4"] if support.has_gpu()]):
+        report = check_run(devices, program, run, observed | env)
+        assert "marks" in {row["merge"] for row in report["kernels"]}
 
 
 @pytest.mark.parametrize("seed", range(1, PROGRAMS + 1))

@@ -24,6 +24,9 @@ SAMPLES = [
     ("transpose", 150, 3, {"transpose"}, set(), 2 * 150 * 150 * 4),
     ("shallow_water", 140, 3, None, None, 45_000),
     ("breadth_first", 3001, 1, {"expand"}, set(), None),
+    ("mesh_search", 15, 1, {"expand"}, set(), None),
+    ("unstructured_mesh", 90, 4, {"advance"}, set(), 2 * 8 * 90 * 16),
+    ("particles", 14, 2, None, None, 3 * 14**3 * 16),
     ("state_vector", 12, 2, {"rotate_x"}, set(), None),
 ]
 HANDWRITTEN = {path.stem for path in ROOT.glob("samples/handwritten/*.cu")}
@@ -68,8 +71,8 @@ def check_handwritten(folder, name, size, steps, expected):
         assert run_on("cpu:1", program, size, steps, env=team)[0] == expected
 
 
-@pytest.mark.parametrize("name", ["overlap", "pageable"])
-def test_probe_of_copies(folder, name):
+@pytest.mark.parametrize("name", ["overlap", "pageable", "scatter"])
+def test_probe(folder, name):
     program = build(ROOT / "samples" / "probes" / f"{name}.cu", folder)
     for devices in ["cpu:3", *(["0,0,0", "lanes:4"] if has_gpu() else [])]:
         assert run_on(devices, program)[0].endswith("\ncorrect\n"), devices
@@ -95,7 +98,7 @@ def script(name, *arguments, status=0):
 
 def test_demo_and_bench_run_without_a_gpu():
     shown = script("demo.py", "jacobi").stdout
-    for words in ("+ MGPU_FOR_EACH_DEVICE(relax<<<", "four CPU devices", "The checksums match"):
+    for words in ("+ MGPU_FOR_EACH_DEVICE(relax<<<", "Split over all", "The checksums match"):
         assert words in shown, shown
     assert "million thread-instructions a second" in script("bench.py").stdout
 

@@ -81,7 +81,7 @@ const char *results_write_json(arena *memory, const results *all, const char *pa
   }
   fputs("]}\n", out);
   const char *problem =
-      fclose(out) ? "out of memory" : write_file(memory, (output_file){path, contents, false});
+      fclose(out) ? "out of memory" : write_file(memory, (output_file){path, contents});
   free(contents.at);
   return problem;
 }

@@ -17,14 +17,21 @@ if(NOT TARGET cu2mgpu::runtime)
 
   # The flags are listed as libraries, which CMake keeps out of the device link.
   set(_cu2mgpu_is_program "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>")
-  add_library(cu2mgpu::runtime STATIC IMPORTED GLOBAL)
-  set_target_properties(cu2mgpu::runtime PROPERTIES
-    IMPORTED_LOCATION "${_cu2mgpu_root}/lib/libmgpu.a")
+  set(_cu2mgpu_is_library "$<NOT:${_cu2mgpu_is_program}>")
+  set(_cu2mgpu_files "${_cu2mgpu_root}/lib/cu2mgpu")
+  add_library(cu2mgpu::runtime INTERFACE IMPORTED GLOBAL)
   set_property(TARGET cu2mgpu::runtime PROPERTY INTERFACE_LINK_LIBRARIES
-    "-Wl,\"@${_cu2mgpu_root}/lib/cu2mgpu/link.ld\""
-    "$<${_cu2mgpu_is_program}:-Wl,\"--dynamic-list=${_cu2mgpu_root}/lib/cu2mgpu/exports\">"
+    "-Wl,\"@${_cu2mgpu_files}/link.ld\""
+    "$<${_cu2mgpu_is_program}:-Wl,\"${_cu2mgpu_root}/lib/libmgpu.a\">"
+    "$<${_cu2mgpu_is_program}:-Wl,\"--dynamic-list=${_cu2mgpu_files}/exports\">"
+    "$<${_cu2mgpu_is_library}:-Wl,--undefined=cu2mgpu_client>"
+    "$<${_cu2mgpu_is_library}:-Wl,\"${_cu2mgpu_files}/libmgpu_client.a\">"
+    "$<${_cu2mgpu_is_library}:-Wl,\"${_cu2mgpu_files}/libmgpu-@VERSION@.so\">"
+    "$<${_cu2mgpu_is_library}:-Wl,\"-rpath=${_cu2mgpu_files}\">"
     @RUNTIME_LIBS@)
   unset(_cu2mgpu_is_program)
+  unset(_cu2mgpu_is_library)
+  unset(_cu2mgpu_files)
   unset(_cu2mgpu_root)
 endif()
 
@@ -42,6 +49,11 @@ function(cu2mgpu_translate target)
     get_property(launcher TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER)
     set_property(TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER ${prefix} ${launcher})
   endforeach()
+
+  # Behind the prefix, a link also keeps the target's own wrappers, and warns of missing PTX.
+  get_property(launcher TARGET ${target} PROPERTY RULE_LAUNCH_LINK)
+  list(GET prefix 0 command)
+  set_property(TARGET ${target} PROPERTY RULE_LAUNCH_LINK "\"${command}\" ${launcher}")
 
   # The runtime stands before the target's libraries, because it calls cuBLAS and cuFFT, and after
   # them, because they may call CUDA.

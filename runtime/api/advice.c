@@ -7,7 +7,13 @@
 static cudaError_t check_managed(const void *pointer, size_t size) {
   if (has_cuda()) return cudaSuccess; // CUDA will
   const allocation *a = allocation_at((uintptr_t)pointer);
-  return valid(a && host_memory_is_managed(a) && size <= a->base + a->size - (uintptr_t)pointer);
+  return valid(a && a->is_managed && size <= a->base + a->size - (uintptr_t)pointer);
+}
+
+// Its pages have places on several GPUs, which the program knows nothing of: see plan/pages.h.
+static allocation *find_spread(const void *pointer) {
+  allocation *a = mode_is_direct() ? NULL : allocation_at((uintptr_t)pointer);
+  return a && a->is_managed && has_several(sets_union(&a->holders)) ? a : NULL;
 }
 
 static cudaError_t check_stream(cudaStream_t handle) {
@@ -21,6 +27,10 @@ HANDLE_PTSZ_IF(mode_hides_gpus(), LATEST(cudaMemPrefetchAsync, _v2), (const void
   TRY(check_stream(handle));
   TRY(check_managed(pointer, size));
   TRY(location_for_cuda(&location));
+  allocation *spread = find_spread(pointer);
+  if (spread)
+    spread->has_strayed = true; // so the next launch prefetches it, each page to its place
+  if (spread && location.type == cudaMemLocationTypeDevice) return cudaSuccess;
   return CUDA_IF_GPU(LATEST(cudaMemPrefetchAsync, _v2), pointer, size, location, flags,
                      call_stream(handle));
 }
@@ -28,6 +38,7 @@ HANDLE_PTSZ_IF(mode_hides_gpus(), LATEST(cudaMemPrefetchAsync, _v2), (const void
 HANDLE_IF(mode_hides_gpus(), LATEST(cudaMemAdvise, _v2), (const void *, pointer), (size_t, size),
           (enum cudaMemoryAdvise, advice), (struct cudaMemLocation, location)) {
   TRY(check_managed(pointer, size));
+  if (advice == cudaMemAdviseSetPreferredLocation && find_spread(pointer)) return cudaSuccess;
   if (advice != cudaMemAdviseSetReadMostly && advice != cudaMemAdviseUnsetReadMostly)
     TRY(location_for_cuda(&location));
   return CUDA_IF_GPU(LATEST(cudaMemAdvise, _v2), pointer, size, advice, location);

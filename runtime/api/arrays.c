@@ -1,4 +1,4 @@
-// The calls that make and describe arrays and texture objects.
+// The calls that make and describe arrays, texture objects and surface objects.
 #include "runtime/api/wrap.h"
 
 #include "runtime/api/capture.h"
@@ -11,7 +11,7 @@ static bool is_plain_kind(const struct cudaChannelFormatDesc *format) {
 }
 
 // One, two or four channels of one width.
-static cudaError_t check_format(const struct cudaChannelFormatDesc *format) {
+cudaError_t array_check_format(const struct cudaChannelFormatDesc *format) {
   if (!is_plain_kind(format)) return mode_turn_off("a packed or compressed texture format");
   int bits = format->x;
   bool width = bits == 16 || bits == 32 || (bits == 8 && format->f != cudaChannelFormatKindFloat);
@@ -29,7 +29,7 @@ HANDLE(cudaMalloc3DArray, (cudaArray_t *, handle), (const struct cudaChannelForm
   TRY(valid(handle && format && extent.width));
   TRY(valid(flags & cudaArrayLayered ? extent.depth : extent.height || !extent.depth));
   if (flags & ~followed) return mode_turn_off("a sparse, deferred or graphics array");
-  TRY(check_format(format));
+  TRY(array_check_format(format));
   TRY(captures_allow_unsafe_call());
   device_array_shape shape = {*format, extent, flags};
   uint64_t bytes = array_bytes(array_layout_of(&shape)), used = devices.in_use;
@@ -103,7 +103,7 @@ HANDLE(cudaCreateTextureObject, (cudaTextureObject_t *, object),
     format = resource->res.pitch2D.desc;
   else
     return cudaErrorInvalidValue;
-  TRY(check_format(&format));
+  TRY(array_check_format(&format));
   TRY(check_sampling(&format, resource, sampling));
   TRY(texture_new(&(texture_description){*resource, *sampling, view}, &handle));
   *object = handle;
@@ -149,4 +149,25 @@ HANDLE(cudaGetTextureObjectResourceViewDesc, (struct cudaResourceViewDesc *, vie
   TRY(valid(d->view));
   *view = *d->view;
   return cudaSuccess;
+}
+
+// A surface is CUDA's own, over device 0's real array. A kernel that uses one runs there.
+HANDLE(cudaCreateSurfaceObject, (cudaSurfaceObject_t *, object),
+       (const struct cudaResourceDesc *, resource)) {
+  if (!backend->textures->array_store) return mode_turn_off("a surface");
+  TRY(CUDA(cudaCreateSurfaceObject, object, resource));
+  array *a = array_find(resource->res.array.array);
+  return a ? array_allow_stores(a) : cudaSuccess;
+}
+
+HANDLE(cudaDestroySurfaceObject, (cudaSurfaceObject_t, object)) {
+  if (!object) return cudaSuccess;
+  TRY(memory_await_users());
+  return CUDA_IF_GPU(cudaDestroySurfaceObject, object);
+}
+
+HANDLE(cudaGetSurfaceObjectResourceDesc, (struct cudaResourceDesc *, resource),
+       (cudaSurfaceObject_t, object)) {
+  return has_cuda() ? CUDA(cudaGetSurfaceObjectResourceDesc, resource, object)
+                    : cudaErrorInvalidValue;
 }

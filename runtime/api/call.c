@@ -7,7 +7,8 @@
 static _Thread_local struct {
   cudaError_t last_error;
   unsigned traits;
-  bool in_progress, gpu_selected;
+  bool in_progress;
+  int selected; // 1 + the GPU that CUDA has been told of for it, or 0
 } thread;
 
 void call_lock(void) {
@@ -29,16 +30,18 @@ bool call_is_nested(void) {
 }
 
 static void select_gpu(void) {
-  if (mode_gpu() != 0) CUDA(cudaSetDevice, mode_gpu());
-  thread.gpu_selected = true;
+  if (thread.selected == 1 + mode_gpu() || mode_is_pending()) return;
+  if (mode_gpu() != 0 || thread.selected) CUDA(cudaSetDevice, mode_gpu());
+  thread.selected = 1 + mode_gpu();
 }
 
 bool call_begin(unsigned traits) {
-  if (thread.gpu_selected && mode_is_direct()) return false;
+  if (mode_is_direct() && thread.selected == 1 + mode_gpu()) return false;
   call_claim(traits);
   if (call_is_nested()) return true;
   mode_update();
-  if (!thread.gpu_selected) select_gpu();
+  if (!(traits & ONLY_ASKS)) mode_commit();
+  select_gpu();
   if (!mode_is_direct()) return true;
   call_unlock();
   return false;
@@ -52,7 +55,7 @@ bool call_claim(unsigned traits) {
 
 cudaError_t call_refusal(void) {
   if (call_is_nested()) return cudaErrorCudartUnloading;
-  if (mode_is_direct()) return cudaSuccess;
+  if (mode_is_direct() || mode_is_pending()) return cudaSuccess;
   TRY(mode_ready());
   return thread.traits & DESPITE_FAULT ? cudaSuccess : queues_fault();
 }
@@ -93,7 +96,7 @@ bool call_owns(const table *objects, const void *handle) {
 
 static cudaError_t last_error(cudaError_t (*real)(void)) {
   cudaError_t status;
-  if (call_begin(0)) {
+  if (call_begin(ONLY_ASKS)) {
     status = mode_failure();
     call_unlock();
   } else {

@@ -8,6 +8,7 @@
 enum {
   PER_THREAD = 1,    // the null stream is the thread's own
   DESPITE_FAULT = 2, // it works after a kernel has faulted
+  ONLY_ASKS = 4,     // the program may still choose its GPU afterwards
 };
 
 // Starts the runtime if need be. True, with the lock held, unless the call is for CUDA.

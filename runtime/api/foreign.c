@@ -2,13 +2,13 @@
 
 #include "runtime/api/exports.h"
 #include "runtime/api/library_imports.h"
+#include "runtime/api/linked_libraries.h"
 #include "runtime/base/list.h"
 #include "runtime/base/table.h"
 #include "runtime/device/mpi/cluster.h"
 
 #include <ctype.h>
 #include <cuda_runtime_api.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
 #include <pthread.h>
@@ -37,33 +37,17 @@ void mgpu_detach(const void *address) {
 
 __attribute__((constructor(101))) static void attach(void) {
   mgpu_attach(&attached);
+  announce_linked_libraries();
 }
 
 __attribute__((destructor(101))) static void detach(void) {
   mgpu_detach(&attached);
 }
 
-// clang-format off
-#define LIBRARY_ENTRIES(F)                                                                         \
-  F(cublasInit) F(cublasLtCreate) F(cufftXtSetGPUs) F(curandCreateGeneratorHost)                   \
-  F(cusparseCreate) F(cusolverDnCreate) F(cusolverSpCreate) F(cudnnCreate) F(cutensorCreate)       \
-  F(ncclGetUniqueId) F(nppGetLibVersion) F(nvjpegCreateSimple)
-// clang-format on
-#define DECLARE(name) __attribute__((weak, visibility("default"))) void name(void);
-LIBRARY_ENTRIES(DECLARE)
-
-static bool is_in_this_object(void (*function)(void)) {
-  Dl_info ours, theirs;
-  return function && dladdr(&attached, &ours) && dladdr((void *)function, &theirs) &&
-         ours.dli_fbase == theirs.dli_fbase;
-}
-
-// Libraries that are linked statically have no object of their own to be found by.
-static const char *linked_library(void) {
-#define CHECK(name)                                                                                \
-  if (is_in_this_object(name)) return #name;
-  LIBRARY_ENTRIES(CHECK)
-  return NULL;
+void mgpu_library_linked(const char *entry) {
+  pthread_mutex_lock(&mutex);
+  snprintf(finding, sizeof finding, "%s", entry);
+  pthread_mutex_unlock(&mutex);
 }
 
 static bool starts_with(const char *text, const char *prefix) {
@@ -104,8 +88,9 @@ static bool is_runtime_function(const char *symbol) {
 }
 
 typedef struct {
-  const char *driver_function, *runtime_function;
-  const char *library_function[2]; // that is foreign in an object without wrappers, and with them
+  const char *runtime_function;
+  // Each is one that is foreign in an object without wrappers, and one that is with them.
+  const char *driver_function[2], *library_function[2];
   bool wrappers, loader, attaches;
 } imports;
 
@@ -113,11 +98,14 @@ typedef struct {
 static const char *const library_entries[] = {LIBRARY_ENTRIES(QUOTED) NULL};
 
 static void note_import(imports *found, const char *symbol, bool is_weak) {
-  if (is_weak && starts_with_any(symbol, library_entries)) return; // this file's own
-  for (int wrapped = 0; wrapped < 2; wrapped++)
+  if (is_weak && starts_with_any(symbol, library_entries)) return; // linked_libraries.h's
+  bool is_driver = starts_with(symbol, "cu") && isupper((unsigned char)symbol[2]);
+  bool has_wrapper = !strcmp(symbol, "cuStreamGetCtx") || !strcmp(symbol, "cuCtxPushCurrent_v2") ||
+                     !strcmp(symbol, "cuCtxGetDevice");
+  for (int wrapped = 0; wrapped < 2; wrapped++) {
     if (library_import_is_foreign(symbol, wrapped)) found->library_function[wrapped] = symbol;
-  if (starts_with(symbol, "cu") && isupper((unsigned char)symbol[2]))
-    found->driver_function = symbol;
+    if (is_driver && !(wrapped && has_wrapper)) found->driver_function[wrapped] = symbol;
+  }
   if (is_runtime_function(symbol)) found->runtime_function = symbol;
   found->wrappers |= starts_with(symbol, "__wrap_cuda") || starts_with(symbol, "__wrap___cuda");
   found->loader |= strcmp(symbol, "dlopen") == 0;
@@ -208,14 +196,16 @@ static int needs(object *o, size_t size, void *file_name) {
   (void)size;
   const char *names = dynamic_address(o, DT_STRTAB);
   for (const ElfW(Dyn) *entry = dynamic_entries(o); entry && entry->d_tag != DT_NULL; entry++)
-    if (entry->d_tag == DT_NEEDED && strcmp(basename(names + entry->d_un.d_val), file_name) == 0)
+    if (entry->d_tag == DT_NEEDED && starts_with(basename(names + entry->d_un.d_val), file_name))
       return 1;
   return 0;
 }
 
 // One that was linked, and not loaded by hand, is used only through what other objects import.
+// cuDNN loads its own parts, and cuBLASLt, by hand.
 static bool is_judged_by_imports(const char *path) {
-  return library_is_known_by_symbols(basename(path)) && dl_iterate_phdr(needs, basename(path));
+  return library_is_known_by_symbols(basename(path)) &&
+         (dl_iterate_phdr(needs, basename(path)) || dl_iterate_phdr(needs, "libcudnn.so"));
 }
 
 // False if it is too `early` to tell: the object's constructors may yet attach it.
@@ -232,8 +222,9 @@ static bool examine(const object *o, bool early) {
     snprintf(finding, sizeof finding, "%s", basename(path));
   else if (found.library_function[wrapped])
     snprintf(finding, sizeof finding, "%s (in %s)", found.library_function[wrapped], path);
-  else if (found.driver_function)
-    snprintf(finding, sizeof finding, "the driver API (%s in %s)", found.driver_function, path);
+  else if (found.driver_function[wrapped])
+    snprintf(finding, sizeof finding, "the driver API (%s in %s)", found.driver_function[wrapped],
+             path);
   else if (!wrapped && found.runtime_function)
     snprintf(finding, sizeof finding, "%s, which calls %s itself", path, found.runtime_function);
   else if (!wrapped && found.loader && names_the_driver(o))
@@ -276,14 +267,11 @@ bool foreign_is_arriving(void) {
 
 const char *foreign_find(bool early) {
   static char found[sizeof finding];
-  static bool asked;
-  bool first = !asked;
-  asked = true;
   pthread_mutex_lock(&mutex);
   dl_iterate_phdr(visit, &(search){.early = early});
   *found = '\0';
   if (*finding) memcpy(found, finding, sizeof found);
   *finding = '\0';
   pthread_mutex_unlock(&mutex);
-  return *found ? found : first ? linked_library() : NULL;
+  return *found ? found : NULL;
 }

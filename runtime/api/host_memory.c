@@ -14,12 +14,6 @@ typedef struct {
 
 static table blocks; // by address
 
-// A __managed__ variable has no block.
-bool host_memory_is_managed(const allocation *a) {
-  const host_block *block = a->owner;
-  return a->kind == ON_HOST && (!block || block->kind == MANAGED);
-}
-
 static cudaError_t give_back(block_kind kind, void *pointer) {
   if (kind == REGISTERED) return CUDA_IF_GPU(cudaHostUnregister, pointer);
   return kind == PINNED ? CUDA_OR_STAND_IN(cudaFreeHost, pointer)
@@ -40,6 +34,7 @@ static cudaError_t adopt(block_kind kind, unsigned flags, void *pointer, size_t 
   }
   *block = (host_block){kind, flags, block->memory};
   block->memory->owner = block;
+  block->memory->is_managed = kind == MANAGED;
   return cudaSuccess;
 }
 
@@ -142,7 +137,7 @@ HANDLE(cudaHostGetDevicePointer, (void **, alias), (void *, pointer), (unsigned,
 
 HANDLE(cudaHostGetFlags, (unsigned *, flags), (void *, pointer)) {
   const allocation *a = allocation_at((uintptr_t)pointer);
-  TRY(valid(flags && a && a->kind == ON_HOST && !host_memory_is_managed(a)));
+  TRY(valid(flags && a && a->kind == ON_HOST && !a->is_managed));
   *flags = ((const host_block *)a->owner)->flags | cudaHostAllocMapped;
   return cudaSuccess;
 }

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-static const char *const files[] = {"libcublas.so", "libcublasLt.so", "libcufft.so",
-                                    "libcurand.so", "libcusparse.so", "libcusolver.so",
-                                    "libcudnn.so",  "libnccl.so",     NULL};
+static const char *const files[] = {
+    "libcublas.so",   "libcublasLt.so", "libcufft.so", "libcurand.so", "libcusparse.so",
+    "libcusolver.so", "libcudnn.so",    "libcudnn_",   "libnccl.so",   NULL};
 static const char *const prefixes[] = {"cublas",   "cufft", "curand", "cusparse",
                                        "cusolver", "cudnn", "nccl",   NULL};
 
@@ -17,8 +17,12 @@ static const struct {
 #define WRAPPED(name, ...) {#name, WRAPPED},
 #define UNWRAPPED(name, class) {#name, class},
 #include "runtime/api/cublas.def"
+#include "runtime/api/cublasLt.def"
+#include "runtime/api/cudnn.def"
 #include "runtime/api/cufft.def"
 #include "runtime/api/curand.def"
+#include "runtime/api/cusolver.def"
+#include "runtime/api/cusparse.def"
     {NULL, UNKNOWN}};
 
 bool library_is_known_by_symbols(const char *file_name) {
@@ -41,9 +45,13 @@ static bool is_of_a_library(const char *symbol) {
   return false;
 }
 
-bool library_import_is_foreign(const char *symbol, bool wrapped) {
-  if (!is_of_a_library(symbol)) return false;
+static symbol_class class_of(const char *symbol) {
   size_t row = 0;
   while (symbols[row].name && strcmp(symbols[row].name, symbol) != 0) row++;
-  return symbols[row].class != HARMLESS && !(symbols[row].class == WRAPPED && wrapped);
+  return symbols[row].class;
+}
+
+bool library_import_is_foreign(const char *symbol, bool wrapped) {
+  return is_of_a_library(symbol) && class_of(symbol) != HARMLESS &&
+         !(wrapped && class_of(symbol) == WRAPPED);
 }

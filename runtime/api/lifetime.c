@@ -1,13 +1,13 @@
 #include "runtime/api/lifetime.h"
 
 #include "runtime/api/call.h"
+#include "runtime/api/exports.h"
 #include "runtime/api/mode.h"
 #include "runtime/api/streams.h"
+#include "runtime/base/process.h"
+#include "runtime/base/thread.h"
 #include "runtime/execute/devices.h"
 
-#include <unistd.h>
-
-static pid_t starter;
 static bool exit_handlers_ran, is_being_unloaded;
 
 static void note_exit_handlers(void) {
@@ -15,12 +15,16 @@ static void note_exit_handlers(void) {
 }
 
 void lifetime_begin(void) {
-  starter = getpid();
+  process_begin();
   exit_handlers_ran = atexit(note_exit_handlers) != 0;
 }
 
+void mgpu_exit_begins(void) {
+  thread_hear_of_exit();
+}
+
 bool lifetime_goes_on(void) {
-  return starter == getpid() && (is_being_unloaded || !exit_handlers_ran) && !call_is_nested();
+  return process_has_begun() && (is_being_unloaded || !exit_handlers_ran) && !call_is_nested();
 }
 
 // At exit, an object's exit handlers run before its plain destructors. In dlclose they run after.
@@ -30,7 +34,7 @@ __attribute__((destructor)) static void note_destructors(void) {
 
 // Destructors with a priority run after both, and so after those of the program's static objects.
 __attribute__((destructor(101))) static void end(void) {
-  if (starter != getpid()) return;
+  if (!process_has_begun()) return;
   call_lock();
   if (!call_is_nested()) devices_report(mode_devices());
   if (lifetime_goes_on()) {

@@ -101,8 +101,8 @@ HANDLE_IF(window_memory_still_ours(pointer), cudaFree, (void *, pointer)) {
   return cudaSuccess;
 }
 
-HANDLE_QUERY(cudaPointerGetAttributes, (struct cudaPointerAttributes *, attributes),
-             (const void *, pointer)) {
+WITHOUT_TWIN(DESPITE_FAULT, mode_hides_gpus(), cudaPointerGetAttributes,
+             (struct cudaPointerAttributes *, attributes), (const void *, pointer)) {
   TRY(valid(attributes));
   const allocation *a = mode_is_direct() ? NULL : allocation_at((uintptr_t)pointer);
   if (!a) {
@@ -116,7 +116,7 @@ HANDLE_QUERY(cudaPointerGetAttributes, (struct cudaPointerAttributes *, attribut
   *attributes = (struct cudaPointerAttributes){.type = cudaMemoryTypeDevice,
                                                .devicePointer = (void *)pointer};
   if (a->kind != ON_HOST) return cudaSuccess;
-  attributes->type = host_memory_is_managed(a) ? cudaMemoryTypeManaged : cudaMemoryTypeHost;
+  attributes->type = a->is_managed ? cudaMemoryTypeManaged : cudaMemoryTypeHost;
   attributes->hostPointer = (void *)pointer;
   return cudaSuccess;
 }

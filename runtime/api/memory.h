@@ -25,9 +25,11 @@ void pooled_retain(pooled_memory *m);
 void pooled_release(pooled_memory *m);
 void pools_close(void);
 
-bool host_memory_is_managed(const allocation *a);
 cudaError_t managed_memory_free(void *pointer);
 void host_memory_close(void);
+void graphics_close(void);
+cudaError_t
+array_check_format(const struct cudaChannelFormatDesc *format); // may turn splitting off
 
 // Replaces an alias of the program's device with CUDA's number for it.
 cudaError_t location_for_cuda(struct cudaMemLocation *location);

@@ -16,16 +16,20 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static _Atomic enum { UNDECIDED, HANDLING, DIRECT, DIRECT_AFTER_HANDLING } mode;
+static _Atomic enum { UNDECIDED, PENDING, HANDLING, DIRECT, DIRECT_AFTER_HANDLING } mode;
 static cudaError_t failure;
 static char cause[300]; // the first thing that the program uses and the runtime cannot follow
 static const reason *why_direct = WHY(ONE_DEVICE);
-static int gpu, aliases, reported_devices = 1;
+static _Atomic int gpu;
+static int chosen = -1, aliases, reported_devices = 1;
 static bool hides_gpus;
 static void (*close_libraries)(void);
 
 bool mode_is_direct(void) {
   return mode >= DIRECT;
+}
+bool mode_is_pending(void) {
+  return mode == PENDING;
 }
 bool mode_was_turned_off(void) {
   return mode == DIRECT_AFTER_HANDLING;
@@ -64,13 +68,28 @@ static void exit_for_bad_setting(void) {
   _exit(EXIT_FAILURE);
 }
 
+static cudaError_t check_release(int version) {
+  if (version / 1000 == CUDART_VERSION / 1000) return cudaSuccess;
+  notice("the program is linked with CUDA %d, but cu2mgpu was built for CUDA %d", version / 1000,
+         CUDART_VERSION / 1000);
+  return cudaErrorInitializationError;
+}
+
+// Its structures would not be those of the CUDA runtime that answers its calls.
+void mgpu_linked_with_cuda(int version) {
+  if (check_release(version)) exit_for_bad_setting();
+}
+
 static cudaError_t check_cuda_version(void) {
   int linked = 0;
   cudaRuntimeGetVersion(&linked);
-  if (linked / 1000 == CUDART_VERSION / 1000) return cudaSuccess;
-  notice("the program is linked with CUDA %d, but cu2mgpu was built for CUDA %d", linked / 1000,
-         CUDART_VERSION / 1000);
-  return cudaErrorInitializationError;
+  return check_release(linked);
+}
+
+static void leave_to_cuda(void) {
+  gpu = 0;
+  hides_gpus = false;
+  mode = DIRECT;
 }
 
 static void choose_mode(void) {
@@ -78,37 +97,75 @@ static void choose_mode(void) {
   const char *foreign = alone ? NULL : foreign_find(false);
   if (foreign && !has_cuda()) notice("CPU devices cannot share data with %s", foreign);
   note_cause(foreign);
-  bool off = !alone && has_cuda() && *cause;
+  // Such code may count the GPUs for itself, unless the user has named one.
+  bool off =
+      has_cuda() && *cause && (!alone || (settings.kind == DEVICES_ALL && devices.gpu_count > 1));
   if (off) {
     say_that_splitting_is_off();
+    leave_to_cuda();
   } else {
-    gpu = devices.first_ordinal;
+    gpu = devices.ordinals[0];
     aliases = (int)greater(devices.count, devices.gpu_count);
     hides_gpus = aliases > 1;
     reported_devices = devices.count;
+    mode = alone ? DIRECT : HANDLING;
   }
   if (alone || off) {
     backend->close();
     devices_forget();
   }
-  mode = alone || off ? DIRECT : HANDLING;
 }
 
 // Whatever keeps the runtime from starting, CUDA gives the answers that it gave the original.
-static void start(void) {
-  if (!settings_read()) exit_for_bad_setting();
-  lifetime_begin();
+static void open_devices(void) {
   cudaError_t status = check_cuda_version();
-  if (status == cudaSuccess) {
-    status = devices_open();
-    if (status != cudaSuccess && settings.kind != DEVICES_ALL) exit_for_bad_setting();
-  }
+  if (status == cudaSuccess) status = devices_open();
   if (status == cudaSuccess) {
     choose_mode();
     return;
   }
+  if (settings.kind != DEVICES_ALL &&
+      (status == cudaErrorInvalidDevice || status == cudaErrorNoDevice))
+    exit_for_bad_setting();
   why_direct = WHY(NO_DEVICE);
-  mode = DIRECT;
+  leave_to_cuda();
+  if (settings.kind == DEVICES_LISTED) {
+    gpu = settings.ordinals[0];
+    aliases = (int)greater((uint64_t)gpu + 1, (uint64_t)settings.count);
+    hides_gpus = true;
+  }
+}
+
+// With several GPUs, nothing is started before the program has had its chance to choose one.
+static bool await_choice(int ordinal) {
+  int first, count = devices_choose_first(ordinal, &first);
+  if (count > 1) note_cause(foreign_find(false));
+  if (count < 2 || (*cause && mode != PENDING)) return false;
+  gpu = first;
+  aliases = count;
+  hides_gpus = true;
+  mode = PENDING;
+  return true;
+}
+
+static void start(void) {
+  if (!settings_read()) exit_for_bad_setting();
+  lifetime_begin();
+  if (!await_choice(-1)) open_devices();
+}
+
+void mode_choose_gpu(int ordinal) {
+  if (mode == PENDING) await_choice(chosen = ordinal);
+}
+
+void mode_commit(void) {
+  if (mode != PENDING) return;
+  preferences_apply();
+  open_devices();
+}
+
+void mode_await_choice(void) {
+  if (!*cause && !failure && hides_gpus && mode != PENDING) await_choice(chosen);
 }
 
 // Afterwards all that the program holds is real, current and on its one GPU.
@@ -130,7 +187,7 @@ static void turn_off(void) {
 static void react_to(const char *what) {
   if (!what || mode_is_direct() || failure) return;
   note_cause(what);
-  if (mode == UNDECIDED) return;
+  if (mode <= PENDING) return;
   if (!has_cuda())
     notice("CPU devices cannot share data with %s", what);
   else
@@ -170,11 +227,13 @@ void mode_close(void) {
   graphs_close();
   pools_close();
   if (backend) {
+    reported_devices = devices.count;
     queues_finish(BLOCK_LOCKED);
     if (close_libraries) close_libraries();
     events_close();
     user_streams_close();
     host_memory_close();
+    graphics_close();
     modules_forget_managed();
     preferences_reset();
     devices_close();
@@ -183,7 +242,7 @@ void mode_close(void) {
 }
 
 int mode_devices(void) {
-  return reported_devices;
+  return backend ? devices.count : reported_devices;
 }
 
 void mgpu_turn_off(const char *name) {
@@ -197,6 +256,12 @@ int mgpu_refusal(const char *name) {
   cudaError_t status = call_refusal();
   status = call_end(status ? status : mode_turn_off(name));
   return status == TURNED_OFF ? 0 : (int)status;
+}
+
+bool mgpu_handles_calls(void) {
+  bool handles = call_begin(DESPITE_FAULT);
+  if (handles) call_unlock();
+  return handles;
 }
 
 void mgpu_library_loaded(const char *name) {

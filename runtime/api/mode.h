@@ -8,7 +8,8 @@
 // A body's result when it has turned splitting off: the call is then made again.
 #define TURNED_OFF ((cudaError_t)-1)
 
-// These five need no lock.
+// These six need no lock.
+bool mode_is_pending(void); // the program may yet choose which GPU is the first, and none is open
 bool mode_is_direct(void);
 bool mode_was_turned_off(void);  // in mid-run, so that the program still holds objects of ours
 bool mode_hides_gpus(void);      // the program sees one device, and CUDA would show it otherwise
@@ -17,8 +18,11 @@ const reason *mode_reason(void); // why calls are direct, for the report
 
 // Makes the choice, or revises it if the program has loaded more libraries.
 void mode_update(void);
-cudaError_t mode_failure(void); // what stopped the runtime for good, if anything did
-cudaError_t mode_ready(void);   // that, or else opens the devices if they were reset
+void mode_choose_gpu(int ordinal); // only while that is pending
+void mode_commit(void);            // ends that
+void mode_await_choice(void);      // again, after a reset
+cudaError_t mode_failure(void);    // what stopped the runtime for good, if anything did
+cudaError_t mode_ready(void);      // that, or else opens the devices if they were reset
 
 // cudaErrorInvalidDevice unless the ordinal is an alias of the program's device.
 cudaError_t mode_check_ordinal(int ordinal);

@@ -6,7 +6,9 @@
 #include "runtime/api/exports.h"
 #include "runtime/api/lifetime.h"
 #include "runtime/api/wrap.h"
+#include "runtime/base/process.h"
 #include "runtime/execute/launch.h"
+#include "runtime/ptx/fatbin.h"
 
 void **__real___cudaRegisterFatBinary(void *wrapper);
 void __real___cudaUnregisterFatBinary(void **handle);
@@ -31,7 +33,7 @@ typedef struct {
 
 static table modules; // by CUDA's handle
 static LIST(managed_variable) managed;
-static LIST(uintptr_t) vacated; // an address in each object whose module has gone
+static LIST(uintptr_t) vacated; // the wrappers of modules that have gone
 static bool some_unplaced;
 static bool some_lost; // for want of memory, so that no launch can be trusted
 
@@ -39,31 +41,10 @@ static module *module_of(void **handle) {
   return table_get(&modules, (uintptr_t)handle);
 }
 
-EXPORTED void **__wrap___cudaRegisterFatBinary(void *wrapper) {
-  void **handle = __real___cudaRegisterFatBinary(wrapper);
-  call_lock();
-  module *m = module_register(wrapper);
-  some_lost |= !m || !table_put(&modules, (uintptr_t)handle, m);
-  call_unlock();
-  return handle;
-}
-
-static void forget_module(void **handle) {
-  module *m = table_take(&modules, (uintptr_t)handle);
-  if (m && lifetime_goes_on()) launch_unload(m);
-  if (m) (void)LIST_ADD(vacated, (uintptr_t)m->wrapper);
-  if (m) module_unregister(m);
-  for (size_t i = managed.count; i-- > 0;) {
-    if (managed.items[i].handle != handle) continue;
-    if (managed.items[i].memory) allocation_free(managed.items[i].memory);
-    LIST_REMOVE(managed, i);
-  }
-}
-
 // A plug-in's own CUDA runtime would have gone with it. Ours stays, and gives a library that is
 // loaded in the same place the old one's kernels. So a page there is kept occupied.
 void mgpu_library_wanted(void) {
-  if (call_is_in_progress()) return;
+  if (call_is_in_progress() || process_is_forked()) return;
   call_lock();
   size_t page = (size_t)getpagesize(), kept = 0;
   LIST_EACH (address, vacated) {
@@ -75,10 +56,46 @@ void mgpu_library_wanted(void) {
   call_unlock();
 }
 
-EXPORTED void __wrap___cudaUnregisterFatBinary(void **handle) {
+static bool was_vacated(const void *wrapper) {
+  LIST_EACH (address, vacated) {
+    if (*address == (uintptr_t)wrapper) return true;
+  }
+  return false;
+}
+
+// A host without the runtime, such as Python, gives no warning of a load. Then CUDA gets the code
+// at a new address, in a copy that is never freed.
+EXPORTED void **__wrap___cudaRegisterFatBinary(void *wrapper) {
   call_lock();
-  if (!call_is_nested()) forget_module(handle);
+  void *given = was_vacated(wrapper) ? fatbin_copy(wrapper) : wrapper;
+  some_lost |= !given;
   call_unlock();
+  void **handle = __real___cudaRegisterFatBinary(given ? given : wrapper);
+  call_lock();
+  module *m = module_register(wrapper);
+  some_lost |= !m || !table_put(&modules, (uintptr_t)handle, m);
+  call_unlock();
+  return handle;
+}
+
+static void forget_module(void **handle) {
+  module *m = table_take(&modules, (uintptr_t)handle);
+  if (m && lifetime_goes_on()) launch_unload(m);
+  if (m && !was_vacated(m->wrapper)) some_lost |= !LIST_ADD(vacated, (uintptr_t)m->wrapper);
+  if (m) module_unregister(m);
+  for (size_t i = managed.count; i-- > 0;) {
+    if (managed.items[i].handle != handle) continue;
+    if (managed.items[i].memory) allocation_free(managed.items[i].memory);
+    LIST_REMOVE(managed, i);
+  }
+}
+
+EXPORTED void __wrap___cudaUnregisterFatBinary(void **handle) {
+  if (!process_is_forked()) {
+    call_lock();
+    if (!call_is_nested()) forget_module(handle);
+    call_unlock();
+  }
   __real___cudaUnregisterFatBinary(handle);
 }
 
@@ -126,6 +143,10 @@ FORWARD(__cudaRegisterUnifiedTable)
 FORWARD(__cudaPushCallConfiguration)
 FORWARD(__cudaPopCallConfiguration)
 
+// What the prefix has objects call it, so that a link without the runtime says what to do.
+EXPORTED __typeof__(__wrap___cudaPopCallConfiguration) mgpu_put_cu2mgpu_before_the_link_command
+    __attribute__((alias("__wrap___cudaPopCallConfiguration")));
+
 // The program calls this before it first touches a managed variable.
 EXPORTED char __wrap___cudaInitModule(void **handle) {
   if (!call_begin(DESPITE_FAULT)) return __real___cudaInitModule(handle);
@@ -156,6 +177,7 @@ static cudaError_t place_variable(managed_variable *v) {
     if (!__real___cudaInitModule(v->handle) || !*v->slot) return cudaErrorInitializationError;
   }
   TRY(allocation_adopt(ON_HOST, (uintptr_t)*v->slot, v->size, &v->memory));
+  v->memory->is_managed = true;
   return variable_place_managed(module_of(v->handle), v->name, *v->slot);
 }
 

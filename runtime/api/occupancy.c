@@ -33,8 +33,8 @@ HANDLE(cudaFuncSetAttribute, (const void *, symbol), (enum cudaFuncAttribute, at
 }
 
 #if CUDART_VERSION >= 12080
-HANDLE_QUERY(cudaKernelSetAttributeForDevice, (cudaKernel_t, handle),
-             (enum cudaFuncAttribute, attribute), (int, value), (int, ordinal)) {
+HANDLE_IF(mode_hides_gpus(), cudaKernelSetAttributeForDevice, (cudaKernel_t, handle),
+          (enum cudaFuncAttribute, attribute), (int, value), (int, ordinal)) {
   kernel *k;
   TRY(mode_check_ordinal(ordinal));
   TRY(CUDA_IF_GPU(cudaKernelSetAttributeForDevice, handle, attribute, value, mode_gpu()));
@@ -47,7 +47,8 @@ HANDLE_QUERY(cudaKernelSetAttributeForDevice, (cudaKernel_t, handle),
 HANDLE(cudaFuncSetCacheConfig, (const void *, symbol), (enum cudaFuncCache, cache)) {
   kernel *k;
   TRY(CUDA_IF_GPU(cudaFuncSetCacheConfig, symbol, cache));
-  return kernel_of(symbol, &k);
+  TRY(kernel_of(symbol, &k));
+  return has_cuda() ? kernel_set_attribute(k, CACHE_OF_FUNCTION, (int)cache) : cudaSuccess;
 }
 
 HANDLE(cudaFuncSetSharedMemConfig, (const void *, symbol), (enum cudaSharedMemConfig, banks)) {

@@ -16,6 +16,7 @@ HANDLE_QUERY(cudaGetDeviceCount, (int *, count)) {
 HANDLE_QUERY(cudaSetDevice, (int, ordinal)) {
   TRY(mode_check_ordinal(ordinal));
   current_ordinal = ordinal;
+  mode_choose_gpu(ordinal);
   return CUDA_IF_GPU(cudaSetDevice, mode_gpu());
 }
 
@@ -55,8 +56,9 @@ static uint64_t shown_free(void) {
 HANDLE_QUERY(cudaGetDeviceProperties, (struct cudaDeviceProp *, properties), (int, ordinal)) {
   TRY(valid(properties));
   TRY(mode_check_ordinal(ordinal));
+  if (settings.memory || settings.shows_all_memory) mode_commit();
   TRY(CUDA_OR_STAND_IN(cudaGetDeviceProperties, properties, mode_gpu()));
-  if (mode_is_direct()) return cudaSuccess;
+  if (mode_is_direct() || mode_is_pending()) return cudaSuccess;
   properties->totalGlobalMem = shown_total();
   properties->multiProcessorCount = devices.multiprocessors;
   return cudaSuccess;
@@ -66,7 +68,7 @@ HANDLE_QUERY(cudaDeviceGetAttribute, (int *, value), (enum cudaDeviceAttr, attri
              (int, ordinal)) {
   TRY(valid(value));
   TRY(mode_check_ordinal(ordinal));
-  if (attribute == cudaDevAttrMultiProcessorCount && !mode_is_direct()) {
+  if (attribute == cudaDevAttrMultiProcessorCount && !mode_is_direct() && !mode_is_pending()) {
     *value = devices.multiprocessors;
     return cudaSuccess;
   }
@@ -134,14 +136,25 @@ HANDLE(cudaDeviceSynchronize, (void, )) {
   return queues_finish(BLOCK_UNLOCKED);
 }
 
+// CUDA's runtime keeps each GPU that the program's code was loaded on.
 static cudaError_t reset(void) {
   TRY(call_is_nested() ? cudaErrorCudartUnloading : mode_failure());
+  uint64_t others = 0;
+  for (int device = 1; device < devices.admitted; device++)
+    if (devices.ordinals[device] != mode_gpu()) others |= set_of(devices.ordinals[device]);
   mode_close();
-  return CUDA_IF_GPU(cudaDeviceReset, );
+  EACH_DEVICE (gpu, others) {
+    TRY(CUDA(cudaSetDevice, gpu));
+    TRY(CUDA(cudaDeviceReset, ));
+  }
+  if (others) TRY(CUDA(cudaSetDevice, mode_gpu()));
+  TRY(CUDA_IF_GPU(cudaDeviceReset, ));
+  mode_await_choice();
+  return cudaSuccess;
 }
 
 // Not HANDLE, which would open the devices only to close them.
 EXPORTED cudaError_t __wrap_cudaDeviceReset(void) {
-  if (!call_begin(0)) call_claim(0);
+  if (!call_begin(ONLY_ASKS)) call_claim(0);
   return call_end(reset());
 }

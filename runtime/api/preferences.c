@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-// For CPU devices. A GPU remembers for itself.
+// For CPU devices, and until a GPU has been chosen. That then remembers for itself.
 static struct {
   enum cudaFuncCache cache;
   unsigned flags;
@@ -26,7 +26,8 @@ HANDLE(cudaDeviceGetLimit, (size_t *, value), (enum cudaLimit, limit)) {
 HANDLE(cudaDeviceSetCacheConfig, (enum cudaFuncCache, cache)) {
   TRY(valid((unsigned)cache <= cudaFuncCachePreferEqual));
   chosen.cache = cache;
-  return CUDA_IF_GPU(cudaDeviceSetCacheConfig, cache);
+  TRY(CUDA_IF_GPU(cudaDeviceSetCacheConfig, cache));
+  return has_cuda() ? backend->set_limit(CACHE_OF_DEVICE, cache) : cudaSuccess;
 }
 
 HANDLE(cudaDeviceGetCacheConfig, (enum cudaFuncCache *, cache)) {
@@ -45,10 +46,15 @@ HANDLE(cudaDeviceGetSharedMemConfig, (enum cudaSharedMemConfig *, banks)) {
   return CUDA_IF_GPU(cudaDeviceGetSharedMemConfig, banks);
 }
 
-HANDLE(cudaSetDeviceFlags, (unsigned, flags)) {
+WITHOUT_TWIN(ONLY_ASKS, false, cudaSetDeviceFlags, (unsigned, flags)) {
   TRY(valid(!(flags & ~cudaDeviceMask)));
   chosen.flags = flags;
-  return CUDA_IF_GPU(cudaSetDeviceFlags, flags);
+  return mode_is_pending() ? cudaSuccess : CUDA_IF_GPU(cudaSetDeviceFlags, flags);
+}
+
+void preferences_apply(void) {
+  if (chosen.flags && (!mode_hides_gpus() || CUDA(cudaSetDevice, mode_gpu()) == cudaSuccess))
+    CUDA(cudaSetDeviceFlags, chosen.flags);
 }
 
 HANDLE(cudaGetDeviceFlags, (unsigned *, flags)) {

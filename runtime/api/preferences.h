@@ -2,3 +2,4 @@
 #pragma once
 
 void preferences_reset(void);
+void preferences_apply(void); // to the first GPU, once that is known

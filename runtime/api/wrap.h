@@ -25,8 +25,9 @@
 #define HANDLE_PTSZ_IF(claimed, name, ...) WITH_TWIN(_ptsz, claimed, name, __VA_ARGS__)
 #define HANDLE_PTDS_IF(claimed, name, ...) WITH_TWIN(_ptds, claimed, name, __VA_ARGS__)
 
-// For calls that name a GPU, and that work after a fault.
-#define HANDLE_QUERY(name, ...) WITHOUT_TWIN(DESPITE_FAULT, mode_hides_gpus(), name, __VA_ARGS__)
+// For calls that name a GPU, start none, and work after a fault.
+#define HANDLE_QUERY(name, ...)                                                                    \
+  WITHOUT_TWIN(DESPITE_FAULT | ONLY_ASKS, mode_hides_gpus(), name, __VA_ARGS__)
 
 // From a body: CUDA's own function, in the context that the program's thread came with.
 #define CUDA(name, ...) (call_prepare_real(), call_real_result(REAL(name)(__VA_ARGS__)))

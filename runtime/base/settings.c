@@ -38,10 +38,13 @@ static bool read_rate(const char *text) {
   return (skip(&text, "M") || skip(&text, "G")) && !*text;
 }
 
-// devices: "cpu:" N | "lanes:" [K "/"] N ["@" rate] | ordinal ("," ordinal)*
+// devices: "native" [":" N] | "cpu:" N | "lanes:" [K "/"] N ["@" rate] | ordinal ("," ordinal)*
 static bool read_devices(const char *text) {
-  if (skip(&text, "cpu:")) {
+  settings.is_native = skip(&text, "native");
+  if (settings.is_native || skip(&text, "cpu")) {
     settings.kind = DEVICES_CPU;
+    settings.count = 1;
+    if (!skip(&text, ":")) return settings.is_native && !*text;
     return read_between(&text, 1, MAX_DEVICES, &settings.count) && !*text;
   }
   if (skip(&text, "lanes:")) {
@@ -115,6 +118,11 @@ static bool read_trace(const char *text) {
   return true;
 }
 
+static bool read_cache(const char *text) {
+  settings.cache_path = text;
+  return true;
+}
+
 static bool read_schedule(const char *text) {
   settings.hostile = true;
   return read_number(&text, &settings.seed) && !*text;
@@ -126,7 +134,8 @@ static const struct {
   const char *expected;
 } variables[] = {
     {"MGPU_DEVICES", read_devices,
-     "GPU numbers such as 0,2,3, or lanes:N, lanes:K/N, lanes:N@3G or cpu:N, with 1 to 64 devices"},
+     "GPU numbers such as 0,2,3, or lanes:N, lanes:K/N, lanes:N@3G, native, native:N or cpu:N, "
+     "with 1 to 64 devices"},
     {"MGPU_SPLIT", read_split, "auto, always or never"},
     {"MGPU_MEMORY", read_memory, "a size of at least 2M, such as 32M or 8G"},
     {"MGPU_SHOWN_MEMORY", read_shown_memory, "first or all"},
@@ -135,6 +144,7 @@ static const struct {
     {"MGPU_MPI_DIRECT", read_mpi_direct, "0 or 1"},
     {"MGPU_REPORT", read_report, "0, 1 or a path that ends in .json"},
     {"MGPU_TRACE", read_trace, "a path"},
+    {"MGPU_CACHE", read_cache, "a path"},
     {"MGPU_SCHEDULE", read_schedule, "a whole number"},
 };
 

@@ -9,6 +9,7 @@ typedef enum { SPLIT_AUTO, SPLIT_ALWAYS, SPLIT_NEVER } split_mode;
 
 typedef struct {
   devices_kind kind;
+  bool is_native;            // CPU devices compile their kernels
   int count;                 // of devices to use, unless all are
   int ordinals[MAX_DEVICES]; // those listed
   int lanes;                 // how many the GPU is divided into
@@ -22,6 +23,7 @@ typedef struct {
   bool report_table;
   const char *report_path; // NULL for none
   const char *trace_path;  // NULL for none
+  const char *cache_path;  // of native kernels; NULL for the user's own cache
   const char *record_path; // for `cu2mgpu predict`, which sets RECORD_VARIABLE; NULL for none
   bool profiled;           // a tool such as Nsight listens for NVTX ranges
   bool hostile;            // CPU devices run queued work in an order that `seed` decides

@@ -43,15 +43,19 @@ extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
 static void (*_Atomic before_exit)(void);
 static bool is_heard;
 
-static void hear_of_exit(void *unused) {
+void thread_hear_of_exit(void) {
   void (*function)(void) = before_exit;
-  (void)unused;
   if (function) function();
+}
+
+static void end_main_thread(void *unused) {
+  (void)unused;
+  thread_hear_of_exit();
 }
 
 __attribute__((constructor)) static void listen_for_exit(void) {
   bool is_in_the_program = (uintptr_t)&__ehdr_start + __ehdr_start.e_phoff == getauxval(AT_PHDR);
-  is_heard = is_in_the_program && __cxa_thread_atexit_impl(hear_of_exit, NULL, &is_heard) == 0;
+  is_heard = is_in_the_program && __cxa_thread_atexit_impl(end_main_thread, NULL, &is_heard) == 0;
 }
 
 bool thread_before_exit(void (*function)(void)) {

@@ -80,6 +80,10 @@ typedef struct {
   void (*free)(device_graph *graph); // its launches go on
 } device_graphs;
 
+// These pass as a limit, and as a function's attribute. Their value is a cudaFuncCache.
+#define CACHE_OF_DEVICE ((enum cudaLimit)7)
+#define CACHE_OF_FUNCTION cudaFuncAttributeMax
+
 // What a launch of a function is validated against.
 typedef struct {
   int architecture; // the virtual one that its code was compiled for, such as 90
@@ -104,6 +108,11 @@ typedef struct {
                              const struct cudaTextureDesc *sampling,
                              const struct cudaResourceViewDesc *view, uint64_t *out);
   void (*texture_free)(int device, uint64_t handle);
+
+  // Optional. The first is array_load's reverse. The second takes in an array of device 0 that
+  // CUDA made, which array_free then only forgets.
+  cudaError_t (*array_store)(device_queue *queue, device_array *array, uint64_t address);
+  cudaError_t (*array_adopt)(device_array *array, const device_array_shape *shape);
 } device_textures;
 
 // A second account, apart from the directory, of the devices on which each byte of an allocation is
@@ -168,6 +177,12 @@ typedef struct {
                                int value);
   cudaError_t (*set_limit)(enum cudaLimit limit, size_t value); // on all devices
 
+  // Optional: see devices_admit.
+  void (*admit)(int width);
+  // With PAGES_ARE_PLACED. Managed memory is to live on the queue's device, or if it `is_shared`,
+  // to be copied there until it is written.
+  cudaError_t (*place_pages)(device_queue *queue, byte_range addresses, bool is_shared);
+
   // Optional. The first begins to start a device, or else to compile PTX for `load`, and returns at
   // once. The second says whether all that has been done.
   void (*prepare)(int device, const char *text);
@@ -208,6 +223,12 @@ extern machine devices;
 extern const device_backend *backend; // NULL while the devices are closed
 
 void devices_forget(void); // once they are closed
+
+// Comes before any plan for so many devices is run. It starts those, and drops any that cannot work
+// from `devices`, so that later ones take their numbers. The first never goes.
+static inline void devices_admit(int width) {
+  if (backend->admit && devices.admitted < width) backend->admit(width);
+}
 
 // Says who may submit the work that is put in queues from now on. A thread may do so after the call
 // has returned, and a failure then shows as a fault.

@@ -20,9 +20,19 @@ typedef struct {
   bool has_peers; // that was without the host
 } device_speeds;
 
+typedef enum { NVLINK, PCIE, THROUGH_THE_HOST, LINK_CLASSES } link_class;
+
+// What becomes of managed memory when several devices use it.
+typedef enum {
+  PAGES_ARE_SHARED, // the devices are one GPU, or none
+  PAGES_ARE_PLACED, // each stays where it is advised to, and the other GPUs reach it there
+  PAGES_THRASH,     // or else they stay on the host
+} managed_manner;
+
 typedef struct {
   int count;
-  int first_ordinal;              // CUDA's number for the GPU of device 0
+  int admitted;                   // so many are known to work: see devices_admit
+  int ordinals[MAX_DEVICES];      // CUDA's numbers for their GPUs
   int gpu_count;                  // visible GPUs, in use or not; 0 with CPU devices
   bool are_lanes;                 // they share one GPU's memory bus, and its module variables
   bool take_turns;                // they are contexts of one GPU, which runs one at a time
@@ -31,6 +41,14 @@ typedef struct {
   uint64_t capacity[MAX_DEVICES]; // the bytes that each may map
   bool may_exceed_capacity;       // it is an estimate, and mapping more is worth a try
   int node[MAX_DEVICES];          // 0 for those in this process, which device 0 is
+  int architectures[MAX_DEVICES]; // such as 90
+  const char *why_left_out[MAX_DEVICES]; // by ordinal
+  managed_manner managed;
+
+  // `speeds` are those of device 0, and of its link to device 1. These are multiples of them, with
+  // 0 for 1.
+  float paces[MAX_DEVICES], link_paces[LINK_CLASSES];
+  uint8_t links[MAX_DEVICES][MAX_DEVICES]; // each pair's link_class
   device_speeds speeds;
   device_speeds guessed_speeds; // as they were before they were measured
   uint64_t started;             // the set that are ready for work
@@ -40,6 +58,23 @@ typedef struct {
 // Of the host's calls, with a thread for each device. The driver has locks of its own.
 static inline double speed_up_by_threads(int count) {
   return count < 3 ? count : 2.25;
+}
+
+static inline double machine_link_rate(const machine *m, int to, int from) {
+  double pace = m->link_paces[m->links[to][from]];
+  return m->speeds.link_bytes_per_second * (pace ? pace : 1);
+}
+
+// The slowest between any of so many devices and device 0, or its neighbour.
+static inline double machine_least_rate(const machine *m, int width) {
+  double least = m->speeds.link_bytes_per_second;
+  for (int device = 2; device < width; device++) {
+    double to_first = machine_link_rate(m, device, 0),
+           to_next = machine_link_rate(m, device, device - 1);
+    least = to_first < least ? to_first : least;
+    least = to_next < least ? to_next : least;
+  }
+  return least;
 }
 
 // Of all the devices together.

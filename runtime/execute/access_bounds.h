@@ -7,6 +7,7 @@ typedef LIST(access_bounds) access_list;
 
 // Its footprint, less any bytes that are stale there. With no plan, all the memory there is.
 cudaError_t access_bounds_make(access_list *out, kernel *k, const plan *p, int device);
+cudaError_t access_bounds_add_all(access_list *list, const allocation *a, int device);
 void access_bounds_free(access_list *list);
 
 void access_bounds_note_results(const plan *p); // once its parts are queued

@@ -12,7 +12,10 @@ span_label account_for_run(report_row *row, const plan *p) {
     LIST_EACH (each, p->parts)
       for (int axis = 0; axis < 3; axis++)
         row->axes |= each->group.count ? 1U << BY_TRIPS : (unsigned)(each->first[axis] > 0) << axis;
-    LIST_EACH (m, p->merges) *(m->reduces ? &row->reduced : &row->compared) = true;
+    LIST_EACH (m, p->merges)
+      *(m->kind >= BY_REDUCTION ? &row->reduced
+        : m->kind == BY_MARKS   ? &row->marked
+                                : &row->compared) = true;
   }
   return (span_label){.seconds =
                           report_add_work(row, split, least_work + (p ? cost_of_work(p) : 0)),
@@ -38,6 +41,7 @@ void account_for_use(report_row *row, const plan_use *use, uint64_t bytes_mirror
 void account_for_merges(report_row *row, const plan *p) {
   LIST_EACH (m, p->merges) {
     if (row && report_is_wanted())
-      count(row, m->allocation, rect_bytes(m->bytes) * (uint64_t)(size_of(m->writers) - 1), NULL);
+      count(row, m->allocation,
+            (uint64_t)merge_bytes_from_each(p, m) * (uint64_t)(size_of(m->writers) - 1), NULL);
   }
 }

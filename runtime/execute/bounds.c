@@ -9,41 +9,67 @@
 #include "runtime/memory/builtin_kernels.h"
 #include "runtime/memory/residency.h"
 #include "runtime/order/hold.h"
+#include "runtime/regions/lines.h"
 
-enum { MAX_RECTS = 128 };
+enum { MAX_RECTS = 128, LINES = 32768 };
+
+// What a scan leaves on its device.
+typedef struct {
+  int64_t of_blocks[BUILTIN_MAX_BLOCKS][2];
+  uint8_t lines[LINES];
+} scan_results;
+
+// Which values a scan is to look for, as in bounds_arguments, and which it has found.
+static struct {
+  uint64_t shift, count;
+  int64_t first;
+  uint8_t lines[LINES];
+} sought;
 
 cudaError_t (*bounds_stand_in)(const allocation *a, value_bounds *out);
 
 static stream *asking;
-static allocation *results; // for each block of the kernel that scans
+static allocation *results;
 
 static cudaError_t scan(stream_op *op, allocation *a, int device, byte_rect r, value_bounds *out) {
-  static int64_t of_blocks[BUILTIN_MAX_BLOCKS][2];
+  static scan_results found;
   queue *q;
   bounds_arguments arguments = {{0, r.width, r.pitch, r.rows, out->kind.width},
                                 0,
                                 out->kind.is_signed,
-                                out->kind.skips_zeros};
+                                out->kind.skips_zeros,
+                                0,
+                                sought.shift,
+                                sought.count,
+                                sought.first};
   TRY(allocation_address(a, device, &arguments.region.address));
   TRY(allocation_address(results, device, &arguments.results));
   arguments.region.address += r.offset;
+  arguments.lines = arguments.results + offsetof(scan_results, lines);
   if ((arguments.region.address | r.width | r.pitch) % out->kind.width)
     return cudaErrorMisalignedAddress;
   uint32_t blocks = builtin_blocks(&arguments.region);
   TRY(stream_op_queue(op, device, &q));
   TRY(hazards_await(allocation_hazards(a, device), q, rect_hull(r), false));
   TRY(hazards_await(allocation_hazards(results, device), q, (byte_range){0, results->size}, true));
+  if (sought.count)
+    TRY(backend->fill(queue_handle(q),
+                      rect_of((byte_range){arguments.lines, arguments.lines + LINES}), 0));
   TRY(builtin_launch(q, FIND_BOUNDS, &arguments, sizeof arguments));
-  TRY(backend->copy(queue_handle(q), &(device_copy){.to = {HOST, (uintptr_t)of_blocks, 0},
-                                                    .from = {device, arguments.results, 0},
-                                                    .width = blocks * sizeof *of_blocks,
-                                                    .rows = 1}));
+  TRY(backend->copy(
+      queue_handle(q),
+      &(device_copy){.to = {HOST, (uintptr_t)&found, 0},
+                     .from = {device, arguments.results, 0},
+                     .width = sought.count ? sizeof found : blocks * sizeof *found.of_blocks,
+                     .rows = 1}));
   ticket done = queue_issue(q);
   TRY(tickets_finish(&(ticket_set){&done, 1, 1}, BLOCK_LOCKED));
   for (uint32_t block = 0; block < blocks; block++) {
-    out->least = of_blocks[block][0] < out->least ? of_blocks[block][0] : out->least;
-    out->greatest = of_blocks[block][1] > out->greatest ? of_blocks[block][1] : out->greatest;
+    out->least = found.of_blocks[block][0] < out->least ? found.of_blocks[block][0] : out->least;
+    out->greatest =
+        found.of_blocks[block][1] > out->greatest ? found.of_blocks[block][1] : out->greatest;
   }
+  for (size_t i = 0; sought.count && i < LINES; i++) sought.lines[i] |= found.lines[i];
   return cudaSuccess;
 }
 
@@ -62,8 +88,7 @@ static cudaError_t scan_holders(stream_op *op, allocation *a, bytemap *sources, 
 static cudaError_t measure(allocation *a, value_bounds *out) {
   if (!asking) asking = stream_new(false, QUEUE_URGENT);
   TRY(allocated(asking));
-  if (!results)
-    TRY(allocation_new(sizeof(int64_t[BUILTIN_MAX_BLOCKS][2]), BY_THE_RUNTIME, &results));
+  if (!results) TRY(allocation_new(sizeof(scan_results), BY_THE_RUNTIME, &results));
   stream_op op;
   bytemap sources = {0};
   TRY(stream_op_begin(&op, asking, false));
@@ -147,6 +172,20 @@ bool bounds_of(allocation *a, const bytemap *bytes, integer_kind kind, int64_t *
   *least = found.least;
   *greatest = found.greatest;
   return found.least <= found.greatest && (kind.is_signed || found.least >= 0);
+}
+
+bool bounds_find_values(allocation *a, const bytemap *bytes, unsigned width, int64_t first,
+                        uint64_t count, bytemap *out) {
+  value_bounds found = {*bytes, {width, true, false}, INT64_MAX, INT64_MIN};
+  if (bounds_stand_in || builtins_why_not(0)) return false;
+  memset(&sought, 0, sizeof sought);
+  sought.first = first;
+  sought.count = count;
+  while (count >> sought.shift >= LINES) sought.shift++;
+  cudaError_t status = measure(a, &found);
+  sought.count = 0;
+  return !status && found.least >= first && found.greatest - first < (int64_t)count &&
+         lines_to_bytes(out, &(line_flags){{0, count}, (unsigned)sought.shift, sought.lines}, 1);
 }
 
 void bounds_close(void) {

@@ -13,6 +13,11 @@ bool bounds_await(allocation *a); // brings them within reach, unless a hold is 
 bool bounds_of(allocation *a, const bytemap *bytes, integer_kind kind, int64_t *least,
                int64_t *greatest);
 
+// Likewise, which of `count` values from `first` on are there, or lie close to one that is. A byte
+// of the map stands for each. False also if any other value is there.
+bool bounds_find_values(allocation *a, const bytemap *bytes, unsigned width, int64_t first,
+                        uint64_t count, bytemap *out);
+
 // Where devices hold no data, this takes in the values that they would have found.
 extern cudaError_t (*bounds_stand_in)(const allocation *a, value_bounds *out);
 

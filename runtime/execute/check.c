@@ -35,7 +35,7 @@ bool check_fits(const plan *split_up) {
 
 cudaError_t launch_in_turn(launch_op *l, unsigned flags) {
   part parts[MAX_PARTS];
-  layout cut = layout_even(profile_of(l)->layout.axis, profile_of(l)->layout.width);
+  layout cut = layout_fair(&devices, profile_of(l)->layout.axis, profile_of(l)->layout.width);
   size_t count = layout_parts(&cut, l->request->grid, parts);
   for (size_t i = 0; i < count; i++) {
     launch_plan own;

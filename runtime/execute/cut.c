@@ -139,10 +139,16 @@ static cudaError_t try_from(search *s, split tried, uint64_t layers, bool may_fo
 static cudaError_t try_axis(search *s, int axis) {
   const launch_op *l = s->launch;
   const layout *tuned = &profile_of(l)->layout;
-  layout even = layout_even(axis, (int)lesser((uint64_t)s->width, l->request->grid[axis]));
+  layout even =
+      layout_fair(&devices, axis, (int)lesser((uint64_t)s->width, l->request->grid[axis]));
   split tried;
   if (even.width < 2) return cudaSuccess;
-  TRY(try_layout(l, tuned->axis == axis && tuned->width == even.width ? tuned : &even, &tried));
+  TRY(try_layout(l,
+                 tuned->axis == axis && tuned->width == even.width &&
+                         (!layout_is_even(tuned) || tuned->edges)
+                     ? tuned
+                     : &even,
+                 &tried));
   if (tried.planned && s->best.planned &&
       plan_pieces(&tried.planned->plan) > greater(PIECES_TOLERATED, 8 * s->pieces))
     return cudaSuccess;
@@ -184,6 +190,42 @@ static cudaError_t try_trips(search *s) {
   return try_from(s, tried, l->trips_shape->keys.layers, !l->is_grouped);
 }
 
+// A short launch that stores all over arrays which live on several devices may run on each of them.
+// What it reads must be sent to them all, but only once if that has not changed since the last
+// look.
+static cudaError_t try_repeating(search *s) {
+  const double launches_to_repay = 16;
+  launch_op *l = s->launch;
+  const launch_plan *best = s->best.planned;
+  layout cut = layout_even(0, s->width);
+  split tried;
+  cut.repeated = true;
+  if (!best || !best->is_loose || l->is_grouped || !l->request->kernel->traits.is_repeatable)
+    return cudaSuccess;
+  // Its instructions are only an estimate, which its measured time may belie.
+  if (l->operation.demand.work > SECONDS_TO_SPLIT + cost_of_mirroring(&best->plan).seconds +
+                                     cost_of_merging(&best->plan).seconds)
+    return cudaSuccess;
+  option price = {.width = s->width, .fits = true};
+  LIST_EACH (each, best->plan.parts)
+    price.idle_instructions += each->instructions * (s->width - 1) / s->width;
+  if (choice_score(&program_policy, price, 1) >= s->score) return cudaSuccess;
+  TRY(try_layout(l, &cut, &tried));
+  if (!tried.planned) return cudaSuccess;
+  price.fits = plan_fits(&tried.planned->plan);
+  LIST_EACH (use, tried.planned->plan.uses) {
+    bool is_constant = !use->owners.count && use->priced_version == 1 + use->allocation->version;
+    if (!is_constant)
+      price.replicated_bytes += (s->width - 1) * (double)bytemap_bytes(&use->by_device->reads);
+    use->priced_version = 1 + use->allocation->version;
+    price.mirroring =
+        moves_added(price.mirroring, moves_scaled(cost_of_mirroring_use(&devices, use),
+                                                  is_constant ? 1 / launches_to_repay : 1));
+  }
+  if (choice_is_better(choice_score(&program_policy, price, 1), &s->score)) s->best = tried;
+  return cudaSuccess;
+}
+
 static bool will_do(const split *found) {
   return found->planned && plan_fits(&found->planned->plan) && !moves_much(&found->planned->plan);
 }
@@ -204,6 +246,8 @@ static cudaError_t look(search *s) {
   }
   for (int axis = 2; axis >= 0 && !l->is_grouped; axis--) TRY(try_axis(s, axis));
   TRY(try_trips(s));
+  TRY(renew_best(s));
+  TRY(try_repeating(s));
   return renew_best(s);
 }
 
@@ -263,7 +307,7 @@ cudaError_t cut_find_best(launch_op *l, int width, split *out) {
 // Two shapes that cannot follow each other take turns to replace homes ever more seldom.
 void cut_note_run(const launch_op *l, const plan *p) {
   chosen_cut *cut = &l->shape->cut;
-  if (!cut->has_claimed) {
+  if (!cut->has_claimed && !cut->layout.repeated) {
     cut->division = homes_claim(&program_policy, p, !has_several(l->shape->habit.launches));
     cut->upheavals = program_policy.upheavals;
   }

@@ -11,3 +11,7 @@ cudaError_t devices_open(void);
 void devices_close(void);
 
 void devices_report(int count); // once, at exit; the count is 1 if calls went straight to CUDA
+
+// Before they open: the program has chosen that GPU, or with -1, none. As devices_foresee
+// otherwise.
+int devices_choose_first(int ordinal, int *first);

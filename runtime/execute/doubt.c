@@ -14,8 +14,9 @@ static cudaError_t slower_layers_cross(const launch_op *l, int cut_axis, bool *o
       launch_plan *s;
       layout cut = layout_even(axis, (int)lesser((uint64_t)devices.count, l->request->grid[axis]));
       TRY(shape_split(l->shape, l->request, &cut, &s));
-      l->shape->layers[axis] =
-          s->why_opaque || s->plan.crosses ? CROSSING_LAYERS : INDEPENDENT_LAYERS;
+      l->shape->layers[axis] = s->why_opaque || s->plan.crosses || s->plan.marked->allocation
+                                   ? CROSSING_LAYERS
+                                   : INDEPENDENT_LAYERS;
     }
     *out |= l->shape->layers[axis] == CROSSING_LAYERS;
   }
@@ -58,7 +59,8 @@ cudaError_t doubt_split(launch_op *l, purpose why, split *found) {
   bool fits, must_check;
   l->manner = AS_PLANNED;
   l->doubts = (doubts){0};
-  if (found->planned->by_trips) return cudaSuccess; // it would have been refused
+  if (found->planned->by_trips || found->layout.repeated)
+    return cudaSuccess; // it would have been refused
   if (!d.races) {
     TRY(slower_layers_cross(l, d.axis, &d.races));
     TRY(shape_split(l->shape, l->request, &found->layout, &found->planned));

@@ -131,14 +131,14 @@ static cudaError_t renew(launch_plan **out, const shape *s, const launch_request
 }
 
 cudaError_t shape_whole(shape *s, const launch_request *request, bool must_ask, launch_plan **out) {
-  if (!s->whole || !launch_plan_holds(s->whole) || (must_ask && s->whole->wanted_bounds))
+  if (!s->whole || !launch_plan_holds(s->whole, request) || (must_ask && s->whole->wanted_bounds))
     TRY(renew(&s->whole, s, request, NULL, must_ask));
   *out = s->whole;
   return cudaSuccess;
 }
 
 cudaError_t shape_unasked(shape *s, const launch_request *request, launch_plan **out) {
-  if (!s->unasked || !launch_plan_holds(s->unasked))
+  if (!s->unasked || !launch_plan_holds(s->unasked, request))
     TRY(renew(&s->unasked, s, request, NULL, false));
   *out = s->unasked;
   return cudaSuccess;
@@ -159,7 +159,7 @@ cudaError_t shape_split(shape *s, const launch_request *request, const layout *l
                         launch_plan **out) {
   split_plan *split = slot_for(s, l);
   TRY(allocated(split));
-  if (!split->planned || !launch_plan_holds(split->planned))
+  if (!split->planned || !launch_plan_holds(split->planned, request))
     TRY(renew(&split->planned, s, request, l, true));
   *out = split->planned;
   return cudaSuccess;

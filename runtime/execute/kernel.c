@@ -2,6 +2,7 @@
 
 #include "runtime/base/stack.h"
 #include "runtime/base/table.h"
+#include "runtime/execute/start.h"
 #include "runtime/order/replay.h"
 
 static LIST(kernel *) kernels;
@@ -60,7 +61,7 @@ static cudaError_t load_function(kernel *k, kernel_form form, int device) {
   LIST_EACH (a, (is_derived ? k->trips->original : k)->attributes) {
     TRY(backend->set_attribute(function, a->attribute, a->value));
   }
-  TRY(backend->limits(function, &code->limits));
+  if (device == 0) TRY(backend->limits(function, &code->limits));
   code->functions[device] = function;
   return cudaSuccess;
 }
@@ -72,6 +73,7 @@ static kernel_code *code_of(kernel *k, kernel_form form) {
 
 cudaError_t kernel_function(kernel *k, kernel_form form, int device, device_function **out) {
   TRY(allocated(code_of(k, form)));
+  if (device && !k->code[form]->functions[0]) TRY(load_function(k, form, 0)); // for its limits
   if (!k->code[form]->functions[device]) TRY(load_function(k, form, device));
   *out = k->code[form]->functions[device];
   return cudaSuccess;
@@ -106,8 +108,12 @@ static cudaError_t set_where_loaded(kernel *k, enum cudaFuncAttribute attribute,
   for (kernel_form form = AS_COMPILED; form < KERNEL_FORMS; form++)
     for (int device = 0; k->code[form] && device < devices.count; device++)
       if ((function = k->code[form]->functions[device])) {
-        TRY(backend->set_attribute(function, attribute, value));
-        TRY(backend->limits(function, &k->code[form]->limits));
+        cudaError_t status = backend->set_attribute(function, attribute, value);
+        if (status && devices.architectures[device] != devices.architectures[0])
+          k->code[form]->refused |= set_of(device);
+        else
+          TRY(status);
+        if (device == 0) TRY(backend->limits(function, &k->code[form]->limits));
       }
   return cudaSuccess;
 }
@@ -185,9 +191,19 @@ static void make_variant(kernel *k, kernel_form form, kernel_code *code) {
   ptx_error error;
   if (code->tried) return;
   code->tried = true;
-  if (ptx_make_variant(k->program, k->ptx, form == WITH_REBASE, &code->variant, &error)) return;
+  ptx_changes changes = {form & WITH_REBASE, form & WITH_MARKS,
+                         form == SCOUTING  ? &k->scout->slice
+                         : form & COUNTING ? k->traits.counting
+                                           : NULL};
+  if (ptx_make_variant(k->program, k->ptx, changes, &code->variant, &error)) return;
   code->variant = (ptx_variant){0};
   reason_with(&code->refusal, WHY(NO_VARIANT), error.text);
+}
+
+bool kernel_has_variant(kernel *k, kernel_form form) {
+  kernel_code *code = code_of(k, form);
+  if (code) make_variant(k, form, code);
+  return code && !code->refusal.reason.text;
 }
 
 const char *kernel_text_to_load(kernel *k, kernel_form form) {
@@ -211,16 +227,29 @@ const reason *kernel_try_form(kernel *k, kernel_form form, uint32_t threads) {
   return threads > code->limits.max_threads ? WHY(VARIANT_REGISTERS) : NULL;
 }
 
-void kernel_close(kernel *k) {
-  for (kernel_form form = AS_COMPILED; form < KERNEL_FORMS; form++) {
-    kernel_code *code = k->code[form];
-    for (int device = 0; code && device < devices.count; device++)
-      if (code->loaded[device]) backend->unload(code->loaded[device]);
-    if (code && code->variant.text) ptx_variant_free(&code->variant);
-    free(code);
-    k->code[form] = NULL;
+static void close_form(kernel *k, kernel_form form) {
+  kernel_code *code = k->code[form];
+  for (int device = 0; code && device < devices.count; device++)
+    if (code->loaded[device]) backend->unload(code->loaded[device]);
+  if (code && code->variant.text) ptx_variant_free(&code->variant);
+  free(code);
+  k->code[form] = NULL;
+}
+
+// No scout is running, for the host waits for each. Its text may be waiting to be compiled.
+bool kernel_renew_scout(kernel *k) {
+  const scout *latest = analysis_scout(k->analysis);
+  if (latest != k->scout && k->code[SCOUTING]) {
+    start_forget();
+    close_form(k, SCOUTING);
   }
+  return (k->scout = latest);
+}
+
+void kernel_close(kernel *k) {
+  for (kernel_form form = AS_COMPILED; form < KERNEL_FORMS; form++) close_form(k, form);
   LIST_FREE(k->attributes);
+  table_clear(&k->strangers, NULL);
 }
 
 void kernel_unload(kernel *k) {

@@ -5,14 +5,24 @@
 #include "runtime/ptx/variant.h"
 #include "runtime/report/report.h"
 
+#include "runtime/base/table.h"
 #include "runtime/trips/trips.h"
 
-typedef enum {
-  AS_COMPILED,
-  WITH_OFFSETS, // a variant whose every read of the block index sees the whole grid
-  WITH_REBASE,  // one that also moves each access to its device's window
+// A kernel as it was compiled, or a variant with some of these changes: see ptx/variant.h.
+typedef unsigned kernel_form;
+enum {
+  AS_COMPILED = 0,
+  WITH_OFFSETS = 1, // every read of the block index sees the whole grid, as in any variant
+  WITH_REBASE = 2,  // each access is moved to its device's window
+  WITH_MARKS = 4,
+  COUNTING = 8,
+  SCOUTING = 9 | WITH_REBASE,
   KERNEL_FORMS,
-} kernel_form;
+};
+
+static inline kernel_form counting_form(kernel_form form) {
+  return COUNTING | (form & WITH_REBASE);
+}
 
 typedef struct {
   bool tried;
@@ -20,7 +30,8 @@ typedef struct {
   ptx_variant variant; // without text if it could not be made
   device_module *loaded[MAX_DEVICES];
   device_function *functions[MAX_DEVICES];
-  device_limits limits;
+  device_limits limits; // on device 0
+  uint64_t refused;     // by these devices, of other architectures
 } kernel_code;
 
 typedef struct {
@@ -54,9 +65,12 @@ struct kernel {
   const ptx_function *ptx;
   kernel_analysis *analysis;
   kernel_traits traits;
+  const scout *scout; // that its SCOUTING form is for, or NULL
 
   bool trips_were_tried;
   kernel_trips *trips; // NULL if it has none; the kernel that is derived shares its original's
+
+  table strangers; // whether its PTX is the same, by architecture
 
   struct kernel_history *history;
   report_row *row;
@@ -75,8 +89,16 @@ cudaError_t kernel_function(kernel *k, kernel_form form, int device, device_func
 // The PTX that the driver has yet to compile for that form, or NULL.
 const char *kernel_text_to_load(kernel *k, kernel_form form);
 
+bool kernel_renew_scout(kernel *k);                   // false if it has none
+bool kernel_has_variant(kernel *k, kernel_form form); // as text, which is not compiled for this
+
 // NULL if launches of that form with that many threads in a block can run, or else the reason.
 const reason *kernel_try_form(kernel *k, kernel_form form, uint32_t threads);
+
+// kernel_mixed.c, for GPUs of other architectures than the first. Footprints are those of the first
+// one's PTX, so where the kernel was compiled from other PTX, only a variant may run.
+bool kernel_differs_on(kernel *k, uint64_t which_devices);
+bool kernel_runs_on(kernel *k, kernel_form form, uint32_t threads, uint64_t which_devices);
 
 // kernel_trips.c. These give NULL for a studied kernel that cannot be cut by trips.
 kernel_trips *kernel_find_trips(kernel *k);

@@ -14,7 +14,7 @@ static bool rewrite(kernel *k, kernel_trips *t) {
   ptx_error error;
   device_limits limits;
   if (kernel_limits(k, &limits) != cudaSuccess ||
-      !ptx_make_variant(k->program, k->ptx, false, &t->variant, &error))
+      !ptx_make_variant(k->program, k->ptx, (ptx_changes){0}, &t->variant, &error))
     return false;
   ptx_program *program = ptx_from_text(t->variant.text, t->variant.length, &error);
   const ptx_function *function = program ? ptx_kernel(program, k->name, &error) : NULL;
@@ -28,7 +28,7 @@ static bool rewrite(kernel *k, kernel_trips *t) {
 kernel_trips *kernel_find_trips(kernel *k) {
   const ptx_instruction *at;
   if (!k->trips_were_tried && k->traits.has_loops && !traits_why_not(&k->traits, &at) &&
-      k->ptx->reachable_count == 1) {
+      !k->traits.why_local && !k->traits.counting && k->ptx->reachable_count == 1) {
     kernel_trips made = {.original = k};
     if (rewrite(k, &made) && (k->trips = malloc(sizeof made))) *k->trips = made;
   }

@@ -2,9 +2,12 @@
 
 #include "runtime/base/stack.h"
 #include "runtime/execute/launch_op.h"
+#include "runtime/execute/reach.h"
 #include "runtime/execute/record.h"
+#include "runtime/execute/scene.h"
 #include "runtime/execute/start.h"
 #include "runtime/execute/weigh.h"
+#include "runtime/memory/texture.h"
 #include "runtime/order/replay.h"
 
 #include <cuda_runtime_api.h>
@@ -47,12 +50,28 @@ static cudaError_t run_split(launch_op *l, launch_plan *planned) {
   return status;
 }
 
+// Hazards do not follow the heap, so a launch that may use it keeps its stream's order.
+static cudaError_t run_whole(launch_op *l, launch_plan *planned) {
+  const kernel *k = l->request->kernel;
+  bool is_opaque = !planned || planned == &l->reach;
+  bool changes_scene = scene_may_change(l->request, !is_opaque);
+  if (changes_scene) scene_begin_change(l->operation.stream, l->request);
+  if (is_opaque) reach_note_launch(l->request);
+  l->operation.visible |= is_opaque;
+  cudaError_t status = parts_run(l, planned, AS_COMPILED, 0);
+  if (changes_scene) scene_end_change();
+  const kernel_origins *o = is_opaque && k->analysis ? analysis_origins(k->analysis) : NULL;
+  if (is_opaque && status == cudaSuccess && (!o || o->uses_surfaces)) arrays_note_stores();
+  return status;
+}
+
 static cudaError_t run(operation *o, proposal *chosen) {
   launch_op *l = (launch_op *)o;
   launch_plan *planned = (launch_plan *)chosen->plan;
   weigh_plan(o, chosen->plan, chosen->why_not || l->manner == AS_PLANNED);
+  profile_of(l)->scouting.served += planned && planned->plan.is_scouted;
   uint32_t groups = planned && planned->by_trips ? (uint32_t)planned->plan.parts.count : 0;
-  TRY(chosen->why_not ? parts_run(l, planned, AS_COMPILED, 0) : run_split(l, planned));
+  TRY(chosen->why_not ? run_whole(l, planned) : run_split(l, planned));
   return groups ? trips_finish(l, groups) : cudaSuccess;
 }
 
@@ -109,7 +128,9 @@ static cudaError_t launch(void *data) {
   o->why_whole = why_whole(l->request);
   TRY(recall_history(l));
   if (record_is_open()) TRY(launch_record(l));
-  return operation_run(o);
+  cudaError_t status = operation_run(o);
+  launch_plan_free(&l->reach);
+  return status;
 }
 
 cudaError_t launch_kernel(stream *s, const launch_request *request) {
@@ -134,6 +155,7 @@ void launch_unload(module *m) {
   queues_finish(BLOCK_LOCKED);
   start_forget();
   replay_forget();
+  scene_forget(m);
   kernels_each(m, history_close);
   kernels_each(m, kernel_unload);
   module_unload(m);

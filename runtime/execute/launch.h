@@ -24,6 +24,10 @@ static inline part part_whole(const launch_request *r) {
   return (part){.count = {r->grid[0], r->grid[1], r->grid[2]}};
 }
 
+static inline int launch_slowest_axis(const launch_request *r) {
+  return r->grid[2] > 1 ? 2 : r->grid[1] > 1;
+}
+
 cudaError_t launch_validate(const launch_request *request); // launch_kernel does this itself
 cudaError_t launch_kernel(stream *s, const launch_request *request);
 

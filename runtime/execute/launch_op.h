@@ -15,6 +15,8 @@ typedef struct {
   shape *trips_shape;
   bool is_grouped; // it is cut by trips, whether or not on several devices
 
+  launch_plan reach; // if it has no footprints: see reach.h
+
   // Of its split.
   kernel_form split_form;
   enum {
@@ -56,6 +58,11 @@ void cut_note_run(const launch_op *l, const plan *p);
 
 // split.c: by that layout.
 cudaError_t split_propose(operation *o, int width, purpose why, proposal *out);
+
+// observe.c may replace a loose plan for a layout, or with NULL for the whole, by a scouted one.
+bool observe_is_possible(const launch_op *l, const launch_plan *s);
+cudaError_t observe(launch_op *l, const layout *cut, move_cost at_stake, purpose why,
+                    launch_plan *s);
 
 // trips.c. The first sets `trips_shape`, unless the launch cannot be cut so, or its partials would
 // be too many for that much data. The last follows so many groups.

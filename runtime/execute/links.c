@@ -76,6 +76,20 @@ static double seconds_to_exchange(void) {
   return cost_of_exchange(&devices, 1, test.width).seconds;
 }
 
+// Links of other kinds than the first have only been timed side by side with it. Returns the
+// longest time of its own kind.
+static double compare_kinds(const double each[MAX_DEVICES]) {
+  double longest[LINK_CLASSES] = {0};
+  for (int device = 1; device < test.width; device++)
+    longest[devices.links[device][device - 1]] =
+        fmax(longest[devices.links[device][device - 1]], each[device]);
+  link_class first = devices.links[1][0];
+  for (link_class kind = NVLINK; kind < LINK_CLASSES; kind++)
+    if (longest[kind] > 0 && longest[first] > 0)
+      devices.link_paces[kind] = (float)(longest[first] / longest[kind]);
+  return longest[first];
+}
+
 links_state links_measure(int width, double patience) {
   double each[MAX_DEVICES], alone, together;
   width = (int)lesser((uint64_t)width, (uint64_t)machine_local_count(&devices));
@@ -88,7 +102,8 @@ links_state links_measure(int width, double patience) {
       together <= 0)
     return LINKS_AS_THOUGHT;
   device_speeds *speeds = &devices.speeds;
-  double thought = seconds_to_exchange(), at_once = (test.width - 1) * alone / together;
+  double thought = seconds_to_exchange();
+  double at_once = (test.width - 1) * alone / compare_kinds(each);
   devices.guessed_speeds = *speeds;
   speeds->measured = true;
   speeds->link_bytes_per_second = (double)test.bytes / alone;

@@ -85,7 +85,7 @@ cudaError_t mirror_gather_all(stream_op *op, bool dormant_too) {
 }
 
 bool mirror_homes(bytemap *out, const allocation *a, const bytemap *bytes) {
-  return plan_homes(out, a, bytes, choice_of_homes(&program_policy, a));
+  return plan_homes(out, &devices, a, bytes, choice_of_homes(&program_policy, a));
 }
 
 cudaError_t mirror_to(stream_op *op, allocation *a, const bytemap *wanted, const bytemap *owners) {

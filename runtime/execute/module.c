@@ -3,6 +3,7 @@
 #include "runtime/base/table.h"
 #include "runtime/device/cpu/interpreter/interpreter.h"
 #include "runtime/execute/record.h"
+#include "runtime/ptx/fatbin.h"
 
 struct variable {
   module *module;
@@ -45,6 +46,13 @@ module_ptx *module_read(module *m, int architecture) {
     ptx->program = ptx_from_fatbin(m->wrapper, architecture, &ptx->error);
   ptx->tried = true;
   return ptx;
+}
+
+bool modules_have_code_for(int architecture) {
+  LIST_EACH (m, modules) {
+    if (!(*m)->gone && !fatbin_runs_on((*m)->wrapper, architecture)) return false;
+  }
+  return true;
 }
 
 static variable *named(const module *m, const char *name) {

@@ -28,6 +28,8 @@ cudaError_t module_on(module *m, int device, device_module **out);
 cudaError_t module_allocation(module *m, const ptx_program *program, size_t index,
                               allocation **out);
 
+bool modules_have_code_for(int architecture); // all of them
+
 void module_unload(module *m); // for good, once its kernels are
 void modules_close(void);
 

@@ -33,6 +33,7 @@ static cudaError_t choose(operation *o, proposal *out) {
     TRY(weigh(o, &why_not, &width));
   else if (o->habit)
     o->habit->launches++;
+  if (!why_not) why_not = why_not_at_all(o); // devices may have been dropped
   if (why_not) return choose_whole(o, TO_RUN, why_not, out);
   TRY(o->kind->split(o, width, TO_RUN, out));
   if (o->is_weighed && o->timed) o->timed->profile.refusal = out->why_not;

@@ -75,7 +75,11 @@ struct operation {
 
   bool is_weighed;          // the policy follows it
   double *recorded_seconds; // where to add its time on the device, for a record; or NULL
-  stopwatch *watch;         // for the plan that is running, or NULL
+
+  // For the plan that is running.
+  stopwatch *watch; // or NULL
+  place notes; // where its parts leave theirs, on any device; without an allocation if they do not
+  bool is_counting; // its parts are to count, and will run later
 };
 
 cudaError_t operation_run(operation *o);

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "runtime/execute/access_bounds.h"
+#include "runtime/execute/scene.h"
 #include "runtime/memory/texture.h"
 #include "runtime/memory/window.h"
 #include "runtime/mgpu.h"
@@ -13,12 +14,15 @@ cudaError_t parts_load(operation *o, int device) {
   const launch_op *l = (const launch_op *)o;
   device_function *function;
   TRY(kernel_function(l->running_request->kernel, AS_COMPILED, device, &function));
+  if (l->running && l->running->plan.counted->allocation)
+    TRY(kernel_function(l->running_request->kernel, counting_form(l->form), device, &function));
   return kernel_function(l->running_request->kernel, l->form, device, &function);
 }
 
 cudaError_t parts_prepare(operation *o, queue *q) {
   const launch_op *l = (const launch_op *)o;
   uint64_t handle;
+  if (l->running->samples_any) return textures_prepare_all(q);
   LIST_EACH (sampled, l->running->textures) {
     TRY(texture_prepare(texture_find(sampled->handle), q, &handle));
   }
@@ -31,8 +35,10 @@ static cudaError_t translate_words(const launch_op *l, queue *q, uint8_t *argume
     memcpy(&value, arguments + word->offset, sizeof value);
     if (word->kind == WORD_TEXTURE) {
       TRY(texture_prepare(texture_find(value), q, &value));
-    } else if (l->form != WITH_REBASE) {
-      TRY(allocation_address(word->target.identity, q->device, &base));
+    } else if (!(l->form & WITH_REBASE)) {
+      allocation *a = word->target.identity;
+      TRY(allocation_address(word->kind == WORD_OBJECTS ? scene_copy_of(a, q->device) : a,
+                             q->device, &base));
       value += base - word->target.base;
     }
     memcpy(arguments + word->offset, &value, sizeof value);
@@ -61,13 +67,35 @@ cudaError_t parts_write_variables(const kernel *k, const ptx_variant *variant, i
   return cudaSuccess;
 }
 
+static kernel_form form_now(const launch_op *l) {
+  return l->operation.is_counting ? counting_form(l->form) : l->form;
+}
+
+static cudaError_t write_notes(const launch_op *l, int device, uint8_t *at) {
+  const operation *o = &l->operation;
+  const noted_range *own = o->is_counting ? l->running->plan.counted : l->running->plan.marked;
+  uint64_t start, base;
+  TRY(allocation_address(o->notes.allocation, device, &start));
+  ptx_noted_range ranges[PTX_NOTED_RANGES] = {{.begin = start + o->notes.offset}};
+  for (int i = 0; i < PTX_NOTED_RANGES && own[i].allocation; i++) {
+    TRY(allocation_address(own[i].allocation, device, &base));
+    ranges[i] = (ptx_noted_range){base + own[i].bytes.begin, own[i].bytes.end - own[i].bytes.begin,
+                                  start + o->notes.offset + own[i].place,
+                                  (uint64_t)__builtin_ctz(own[i].unit)};
+  }
+  memcpy(at, ranges, sizeof ranges);
+  return cudaSuccess;
+}
+
 static cudaError_t complete_variant(const launch_op *l, const part *p, uint8_t *arguments) {
   kernel *k = l->running_request->kernel;
-  const ptx_variant *variant = &k->code[l->form]->variant;
+  const ptx_variant *variant = &k->code[form_now(l)]->variant;
   write_part(arguments + variant->part_offset, p, l->running_request->grid);
   byte_range window = window_first();
   ptx_rebase rebase = {window.begin, window.end - window.begin, window_shift(p->device)};
-  if (l->form == WITH_REBASE) memcpy(arguments + variant->rebase_offset, &rebase, sizeof rebase);
+  if (l->form & WITH_REBASE) memcpy(arguments + variant->rebase_offset, &rebase, sizeof rebase);
+  if (l->running && variant->notes_offset)
+    TRY(write_notes(l, p->device, arguments + variant->notes_offset));
   return parts_write_variables(k, variant, p->device, arguments);
 }
 
@@ -75,9 +103,9 @@ static cudaError_t make_arguments(const launch_op *l, const part *p, queue *q, d
   static _Alignas(64) uint8_t arguments[MAX_VARIANT_ARGUMENT_BYTES];
   const kernel *k = l->running_request->kernel;
   const ptx_signature *signature = &k->signature;
-  bool is_variant = l->form != AS_COMPILED;
+  bool is_variant = form_now(l) != AS_COMPILED;
   out->arguments = l->running_request->arguments;
-  out->argument_bytes = is_variant ? k->code[l->form]->variant.bytes : signature->bytes;
+  out->argument_bytes = is_variant ? k->code[form_now(l)]->variant.bytes : signature->bytes;
   bool is_whole = memcmp(p->count, l->running_request->grid, sizeof p->count) == 0;
   if (is_whole && !is_variant && p->device == 0 && !p->group.count) return cudaSuccess;
   if (out->argument_bytes > sizeof arguments) return cudaErrorInvalidValue;
@@ -117,7 +145,7 @@ cudaError_t parts_launch(operation *o, const part *p, queue *q) {
   part rest = slice_rest_of(l, l->running ? *p : part_whole(r));
   if (blocks_of(rest.count) == 0) return cudaSuccess;
   p = &rest;
-  device_launch launch = {.function = r->kernel->code[l->form]->functions[p->device],
+  device_launch launch = {.function = r->kernel->code[form_now(l)]->functions[p->device],
                           .grid = {p->count[0], p->count[1], p->count[2]},
                           .block = {r->block[0], r->block[1], r->block[2]},
                           .shared_bytes = (uint32_t)r->shared_bytes,
@@ -129,6 +157,8 @@ cudaError_t parts_launch(operation *o, const part *p, queue *q) {
   access_list bounds = {0};
   cudaError_t status =
       access_bounds_make(&bounds, r->kernel, l->running ? &l->running->plan : NULL, p->device);
+  if (status == cudaSuccess && o->notes.allocation)
+    status = access_bounds_add_all(&bounds, o->notes.allocation, p->device);
   launch.bounds = bounds.items;
   launch.bounds_count = bounds.count;
   if (status == cudaSuccess) status = queue_launch(q, &launch);
@@ -137,6 +167,7 @@ cudaError_t parts_launch(operation *o, const part *p, queue *q) {
 }
 
 cudaError_t parts_run(launch_op *l, launch_plan *planned, kernel_form form, unsigned flags) {
+  if (planned && planned->scene_epoch) TRY(scene_catch_up(&l->operation, planned->plan.devices));
   l->running = planned;
   l->running_request = request_for(l, planned);
   l->form = form;

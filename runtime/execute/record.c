@@ -2,6 +2,7 @@
 
 #include "runtime/base/clock.h"
 #include "runtime/base/notice.h"
+#include "runtime/base/process.h"
 #include "runtime/base/settings.h"
 #include "runtime/base/table.h"
 #include "runtime/order/lock.h"
@@ -154,7 +155,7 @@ void record_open(void) {
   if (!settings.record_path || started_at > 0) return;
   started_at = last_mark = clock_seconds();
   file.descriptor = open(settings.record_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-  if (file.descriptor < 0 || atexit(end_at_exit) != 0) {
+  if (file.descriptor < 0 || !process_at_exit(end_at_exit)) {
     if (errno == EEXIST)
       notice("the prediction is of the first process that used CUDA, and this is another");
     else

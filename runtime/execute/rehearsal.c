@@ -2,6 +2,7 @@
 
 #include "runtime/base/clock.h"
 #include "runtime/execute/weigh.h"
+#include "runtime/plan/pages.h"
 
 static policy *const all = &program_policy;
 static LIST(allocation *) on_stage; // whose two directories have changed places
@@ -36,7 +37,7 @@ static bool is_on_stage(const allocation *a) {
 static bool cast(const plan *whole) {
   LIST_EACH (use, whole->uses) {
     allocation *a = use->allocation;
-    if (!is_mirrored(a) || a->use != BY_THE_PROGRAM || is_on_stage(a)) continue;
+    if (!(is_mirrored(a) || a->is_managed) || a->use != BY_THE_PROGRAM || is_on_stage(a)) continue;
     if ((a->rehearsed_era != all->era &&
          !directory_state_copy(&a->rehearsed, &(directory_state){a->holders, a->fills})) ||
         !LIST_ADD(on_stage, a))
@@ -51,7 +52,11 @@ static void act_out(plan *p) {
   LIST_EACH (use, p->uses) {
     allocation *a = use->allocation;
     if (!is_on_stage(a)) continue;
-    if (use->filled.count) {
+    if (a->is_managed) {
+      bytemap moved = {0};
+      if (pages_to_move(&devices, use, &moved)) sets_override(&a->holders, &a->holders, &moved);
+      bytemap_free(&moved);
+    } else if (use->filled.count) {
       sets_override(&a->fills, &a->fills, &use->filled);
       sets_override(&a->holders, &a->holders, &use->owners);
     } else if (route_find(&use->route, a, &use->wanted) &&

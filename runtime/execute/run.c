@@ -6,8 +6,10 @@
 #include "runtime/base/notice.h"
 #include "runtime/execute/access_bounds.h"
 #include "runtime/execute/account.h"
+#include "runtime/execute/marks.h"
 #include "runtime/execute/merge.h"
 #include "runtime/execute/mirror.h"
+#include "runtime/execute/pages.h"
 #include "runtime/memory/batch.h"
 #include "runtime/memory/directory.h"
 #include "runtime/memory/move.h"
@@ -48,7 +50,7 @@ static bool is_in_place(const plan *p) {
 static cudaError_t back(stream_op *op, plan *p, merge_scratch *scratch) {
   if (is_in_place(p)) return cudaSuccess;
   LIST_EACH (use, p->uses) {
-    if (p->parts.count && !has_several(p->devices))
+    if (p->parts.count && (!has_several(p->devices) || p->is_scouted))
       TRY(tidy_directory(op->stream, use->allocation));
   }
   if (p->merges.count) TRY(merge_scratch_new(p, scratch));
@@ -143,6 +145,7 @@ static cudaError_t run_parts(stream_op *op, operation *o, const plan *p, report_
 static cudaError_t mirror_use(stream_op *op, const plan *p, plan_use *use) {
   if (use->filled.count)
     return directory_fill(use->allocation, &use->filled, &use->owners) ? cudaSuccess : DECLINED;
+  if (use->allocation->is_managed) TRY(pages_place(op, use));
   if (use_is_in_place(use)) {
     directory_write(use->allocation, &use->owners);
     return cudaSuccess;
@@ -178,6 +181,17 @@ static cudaError_t start_together(stream_op *op, const plan *p) {
   return cudaSuccess;
 }
 
+static cudaError_t count_first(stream_op *op, operation *o, const plan *p,
+                               const merge_scratch *scratch) {
+  stopwatch *watch = o->watch;
+  o->watch = NULL;
+  o->is_counting = true;
+  cudaError_t status = run_parts(op, o, p, NULL);
+  o->is_counting = false;
+  o->watch = watch;
+  return status ? status : merges_deal(op, p, scratch);
+}
+
 static cudaError_t carry_out(stream_op *op, operation *o, plan *p, bool may_decline,
                              report_row *row, merge_scratch *scratch) {
   cudaError_t status = cudaSuccess;
@@ -190,14 +204,18 @@ static cudaError_t carry_out(stream_op *op, operation *o, plan *p, bool may_decl
     explain_no_room(o, device, memory_with_scratch(p, scratch, device));
   }
   TRY(status);
+  if (may_decline && p->marked->allocation && !marks_can_reach(p->devices))
+    return DECLINED; // access to the memory that has just been mapped was refused
   TRY(mirror_all(op, p, row));
   // A race that blocks always win on an idle GPU may be lost beside another lane's earlier work.
   if (p->crosses && devices.are_lanes) TRY(start_together(op, p));
   if (p->merges.count) TRY(merges_prepare(op, p, scratch));
+  if (p->note_bytes) o->notes = (place){scratch->allocation, .offset = scratch->notes};
+  if (p->counted->allocation) TRY(count_first(op, o, p, scratch));
   TRY(o->kind->run_copies ? o->kind->run_copies(o, op) : run_parts(op, o, p, row));
   access_bounds_note_results(p);
   account_for_merges(row, p);
-  return p->merges.count ? merges_finish(op, p, scratch) : cudaSuccess;
+  return p->merges.count ? merges_finish(op, p, scratch, row) : cudaSuccess;
 }
 
 static cudaError_t gather_and_run(stream_op *op, operation *o, report_row *row) {
@@ -243,6 +261,7 @@ cudaError_t run_plan(operation *o, plan *p, unsigned flags) {
   if (row) row->bytes_between += bytes_moved.between_devices - moved;
   if (is_split) device_submit(BY_THE_CALLER);
   replay_end();
+  o->notes = (place){0};
   merge_scratch_free(&scratch);
   return status;
 }

@@ -25,22 +25,19 @@ static bool is_idle_within(const stream *s, double seconds) {
   return is_idle;
 }
 
-static int slowest_axis(const launch_request *r) {
-  return r->grid[2] > 1 ? 2 : r->grid[1] > 1;
-}
-
 cudaError_t slice_try(operation *o, const proposal *split_up, double patience) {
   launch_op *l = (launch_op *)o;
   const launch_plan *planned = (const launch_plan *)split_up->plan;
   const launch_request *r = l->request;
-  int axis = slowest_axis(r);
+  int axis = launch_slowest_axis(r);
   double estimate = o->habit->estimate, seconds;
   part slice = part_whole(r);
   slice.count[axis] = (uint32_t)ceil(
       r->grid[axis] * fmax(launch_least_share(r, THREADS_IN_A_SLICE), 1.0 / MOST_SLICES));
   if (slice.count[axis] > r->grid[axis] / LEAST_SLICES || planned->by_trips ||
-      planned->plan.merges.count || l->split_form != AS_COMPILED || l->doubts.races ||
-      o->holds != NO_HOLD || o->prints || !is_idle_within(o->stream, patience))
+      planned->plan.merges.count || planned->plan.parts.items->is_repeated ||
+      l->split_form != AS_COMPILED || l->doubts.races || o->holds != NO_HOLD || o->prints ||
+      !is_idle_within(o->stream, patience))
     return cudaSuccess;
   stopwatch *watch = o->watch = &o->timed->work;
   cudaError_t status = run_slice(l, &slice);
@@ -57,7 +54,7 @@ cudaError_t slice_try(operation *o, const proposal *split_up, double patience) {
 
 // The plan for all the blocks holds for the others too, since it lets any block write nothing.
 part slice_rest_of(const launch_op *l, part p) {
-  int axis = slowest_axis(l->request);
+  int axis = launch_slowest_axis(l->request);
   uint32_t done = (uint32_t)lesser(p.count[axis], l->sliced - lesser(l->sliced, p.first[axis]));
   p.first[axis] += done;
   p.count[axis] -= done;

@@ -2,6 +2,7 @@
 
 #include "runtime/execute/mirror.h"
 #include "runtime/execute/operation.h"
+#include "runtime/execute/originals.h"
 #include "runtime/execute/record.h"
 #include "runtime/memory/directory.h"
 #include "runtime/memory/move.h"
@@ -28,7 +29,7 @@ static cudaError_t find_side(byte_rect addresses, copy_side *out) {
       __builtin_add_overflow(span, addresses.width, &span) || !addresses.offset)
     return cudaErrorInvalidValue;
   allocation *a = allocation_at(addresses.offset);
-  *out = (copy_side){NULL, addresses, !a, 1};
+  *out = (copy_side){NULL, addresses, !a, .homes = 1};
   if (!a) {
     byte_range window = window_first();
     return addresses.offset - window.begin < window.end - window.begin ? cudaErrorInvalidValue
@@ -59,6 +60,7 @@ static cudaError_t propose_split(operation *o, int width, purpose why, proposal 
   (void)width, (void)why;
   plan_free(out->plan = &c->plan);
   if (c->to.allocation) c->to.homes = choice_of_homes(&program_policy, c->to.allocation);
+  c->to.also_on_first = program_policy.is_bet && c->to.bytes.rows == 1 && c->to.homes > 1;
   if (c->from.allocation) c->from.homes = choice_of_homes(&program_policy, c->from.allocation);
   bool done =
       c->fills ? plan_fill(&c->plan, &c->to, c->value) : plan_copy(&c->plan, &c->to, &c->from);
@@ -78,10 +80,39 @@ static cudaError_t issue_copies(const copy_op *c, stream_op *op) {
   return cudaSuccess;
 }
 
+static cudaError_t upload_through_slot(const copy_op *c, stream_op *op, byte_range bytes) {
+  staging_slot *slot;
+  queue *q;
+  TRY(staging_take_for_host(&slot));
+  memcpy((void *)slot->address, (const void *)bytes.begin, bytes.end - bytes.begin);
+  LIST_EACH (each, c->plan.copies) {
+    uint64_t begin = greater(bytes.begin, each->from.offset),
+             end = lesser(bytes.end, each->from.offset + each->width);
+    place to = each->to;
+    if (begin >= end) continue;
+    to.offset += begin - each->from.offset;
+    TRY(move_copy(op, to, (place){NULL, HOST, slot->address + begin - bytes.begin, 0}, end - begin,
+                  1, false));
+    TRY(stream_op_queue(op, to.device, &q));
+    TRY(allocated(tickets_add(&slot->emptied, (ticket){q, q->issued})));
+  }
+  return cudaSuccess;
+}
+
+// Reading pageable memory is what takes the time, so that is done once for both destinations.
+static cudaError_t upload_twice(const copy_op *c, stream_op *op) {
+  byte_range all = rect_hull(c->from.bytes);
+  for (uint64_t at = all.begin; at < all.end; at += STAGING_SLOT_BYTES)
+    TRY(upload_through_slot(c, op, (byte_range){at, lesser(at + STAGING_SLOT_BYTES, all.end)}));
+  return cudaSuccess;
+}
+
 // The driver copies pageable memory on the thread that asks, so one thread would use one link.
 // Lanes share a context, in which it makes one such copy at a time.
 static cudaError_t run_copies(operation *o, stream_op *op) {
   const copy_op *c = (const copy_op *)o;
+  if (c->to.also_on_first && c->from.pageable && has_several(c->plan.devices) && !backend->time_of)
+    return upload_twice(c, op);
   bool by_threads = (c->from.pageable || c->to.pageable) && has_several(c->plan.devices) &&
                     !devices.are_lanes && rect_bytes(c->to.bytes) >= 8 * MIB;
   if (by_threads) device_submit(BY_THREADS);
@@ -146,6 +177,8 @@ static cudaError_t copy(stream *s, const transfer *t) {
   copy_op c = {0};
   TRY(find_side((byte_rect){t->to, t->width, t->to_pitch, t->rows}, &c.to));
   TRY(find_side((byte_rect){t->from, t->width, t->from_pitch, t->rows}, &c.from));
+  TRY(original_read_array(s, c.to.allocation));
+  TRY(original_read_array(s, c.from.allocation));
   if (c.to.pageable && c.from.allocation && rect_bytes(c.to.bytes) <= STAGING_LOAN_BYTES &&
       has_several(devices.started) && holds_have_ended())
     return download_at_once(&c, s);

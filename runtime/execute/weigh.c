@@ -106,6 +106,15 @@ static cudaError_t try_slice(operation *o, const proposal *split, double estimat
   return cudaSuccess;
 }
 
+static double gain_at_once(const profile *p, const option *whole, const option *split) {
+  double work = profile_seconds(p, false, whole->work);
+  duration on_one = cost_of_option(&devices, whole, work, whole->mirroring);
+  duration on_several =
+      cost_of_option(&devices, split, cost_of_longest_part(split, work, whole->work),
+                     moves_added(split->mirroring, split->exchange));
+  return duration_alone(on_one) - duration_alone(on_several);
+}
+
 // An operation that may pay for a change by itself is priced whenever its kernel's work has
 // doubled.
 static cudaError_t offer(operation *o) {
@@ -125,12 +134,7 @@ static cudaError_t offer(operation *o) {
   TRY(price_both(o, width_of(all, width_best_way(all)), &whole, &split));
   if (split.why_not) return cudaSuccess;
   if (may_slice) TRY(try_slice(o, &split, whole.price.work));
-  double work = profile_seconds(p, false, whole.price.work);
-  duration on_one = cost_of_option(&devices, &whole.price, work, whole.price.mirroring);
-  duration on_several = cost_of_option(&devices, &split.price,
-                                       cost_of_longest_part(&split.price, work, whole.price.work),
-                                       moves_added(split.price.mirroring, split.price.exchange));
-  width_offer(all, d, duration_alone(on_one) - duration_alone(on_several), split.price.preparation);
+  width_offer(all, d, gain_at_once(p, &whole.price, &split.price), split.price.preparation);
   return cudaSuccess;
 }
 
@@ -142,7 +146,9 @@ static cudaError_t insist_if_too_large(operation *o) {
   if (may_not_fit) TRY(o->kind->whole(o, TO_WEIGH, &whole));
   bool does_not_fit = may_not_fit && !whole.why_not && !whole.price.fits;
   if (does_not_fit) o->habit->launches = 1; // so that it is weighed again
-  if (does_not_fit || devices.in_use > devices.capacity[0]) width_insist(all);
+  if (!does_not_fit && devices.in_use <= devices.capacity[0]) return cudaSuccess;
+  devices_admit(devices.count);
+  width_insist(all);
   return cudaSuccess;
 }
 
@@ -151,9 +157,10 @@ static void change_if_ready(const operation *o) {
   int width = width_of(all, all->next_way);
   bool can_wait = width_can_wait(all, &o->demand) && holds_have_ended();
   // The driver starts a device slowly while the program keeps its GPU busy.
-  for (int device = 1; device < width && width_is_overdue(all) && holds_have_ended(); device++)
-    if (!devices.node[device]) (void)backend->enter(device);
+  if (width_is_overdue(all) && holds_have_ended()) devices_admit(width);
   if (!start_devices(width) && !can_wait) return;
+  devices_admit(width);
+  width = width_of(all, all->next_way);
   links_state links =
       width > 1 ? links_measure(width, can_wait ? patience() : 0) : LINKS_AS_THOUGHT;
   if (links == LINKS_ARE_SLOWER) width_doubt(all);
@@ -218,6 +225,19 @@ static bool is_passed_over(operation *o) {
   return true;
 }
 
+// A bet that is lost on an estimate leaves the operation to make its own case, by a slice.
+static cudaError_t settle_bet(operation *o, const reason *why_not) {
+  proposal whole = {0}, split = {.why_not = why_not};
+  if (!width_is_promising(all, o->demand.work)) return cudaSuccess;
+  if (!why_not) TRY(price_both(o, width_of(all, all->way), &whole, &split));
+  width_settle_bet(
+      all, split.why_not ? 0 : gain_at_once(&o->timed->profile, &whole.price, &split.price));
+  if (split.why_not || all->way != ON_ONE) return cudaSuccess;
+  TRY(offer(o));
+  change_if_ready(o);
+  return cudaSuccess;
+}
+
 cudaError_t weigh(operation *o, const reason **why_not, int *width) {
   if (depth > 1 && !o->timed) return cudaSuccess; // the runtime's own copy
   if (is_passed_over(o)) {
@@ -235,6 +255,7 @@ cudaError_t weigh(operation *o, const reason **why_not, int *width) {
   width_judge(all);
   TRY(insist_if_too_large(o));
   change_if_ready(o);
+  if (all->is_bet && all->way != ON_ONE && o->timed) TRY(settle_bet(o, *why_not));
   if (all->way != ON_ONE) links_measure(width_of(all, all->way), 0);
   forget_outdated_homes();
   if (all->rehearsal.way) TRY(rehearse(o, *why_not));

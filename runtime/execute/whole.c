@@ -1,11 +1,14 @@
 // Launches on one device, which is the one that holds most of their data.
 #include "runtime/execute/launch_op.h"
 
+#include <math.h>
+
 #include "runtime/execute/bounds.h"
+#include "runtime/execute/reach.h"
 
 static bool is_everything_on_device_0(void) {
   for (const allocation *a = allocation_from(0); a; a = allocation_after(a))
-    if (sets_union(&a->holders) & ~set_of(0)) return false;
+    if (is_mirrored(a) && sets_union(&a->holders) & ~set_of(0)) return false;
   return devices.in_use < devices.capacity[0] / 2;
 }
 
@@ -23,14 +26,22 @@ static bool is_worth_asking(const launch_plan *s, bool may_split) {
 
 static bool must_be_first(const launch_request *r, const launch_plan *s) {
   return r->kernel->traits.why_first || r->kernel->traits.may_wait || s->why_first ||
-         s->needs_rebase || r->attribute_count;
+         s->needs_rebase || s->scene_epoch || r->attribute_count || r->cooperative ||
+         (s->plan.uses_host_memory && devices.managed == PAGES_THRASH);
 }
 
 static cudaError_t place_whole(const launch_op *l, launch_plan *s) {
   if (s->why_opaque || devices.count == 1 || must_be_first(l->request, s) ||
       plan_is_in_place(&s->plan))
     return cudaSuccess;
-  if (plan_move(&s->plan, plan_best_device(&s->plan))) return cudaSuccess;
+  const launch_request *r = l->request;
+  int best = plan_best_device(&s->plan);
+  if (devices.architectures[best] != devices.architectures[0] &&
+      (s->by_trips || (best < devices.admitted &&
+                       !kernel_runs_on(r->kernel, AS_COMPILED,
+                                       r->block[0] * r->block[1] * r->block[2], set_of(best)))))
+    best = 0;
+  if (plan_move(&s->plan, best)) return cudaSuccess;
   s->epoch--; // so that it is made again
   return cudaErrorMemoryAllocation;
 }
@@ -49,6 +60,19 @@ static cudaError_t whole_plan(const launch_op *l, bool may_split, launch_plan **
   return place_whole(l, *out);
 }
 
+// One that may touch anything gathers all the data, and cannot be weighed.
+static cudaError_t observe_whole(launch_op *l, purpose why, launch_plan *s) {
+  if (!observe_is_possible(l, s) || l->manner == CHECKED ||
+      !(s->why_opaque ? why == TO_WEIGH || (why == TO_RUN && !is_everything_on_device_0())
+                      : why == TO_RUN))
+    return cudaSuccess;
+  double all = (double)devices.in_use;
+  move_cost gathering = {
+      all, fmax(all / devices.speeds.link_bytes_per_second, l->operation.demand.work), 0};
+  TRY(observe(l, NULL, s->why_opaque ? gathering : cost_of_mirroring(&s->plan), why, s));
+  return place_whole(l, s);
+}
+
 static cudaError_t grouped_plan(const launch_op *l, purpose why, launch_plan **out) {
   layout cut = key_range_layout(&l->trips_shape->keys, devices.count);
   cut.gathered = true;
@@ -57,19 +81,33 @@ static cudaError_t grouped_plan(const launch_op *l, purpose why, launch_plan **o
   return why == TO_CONFINE ? allocated(plan_move(&(*out)->plan, 0)) : place_whole(l, *out);
 }
 
+// The host waits to follow its pointers only if that may spare a move, or shows what a split would.
+static cudaError_t propose_reach(launch_op *l, purpose why, proposal *out) {
+  if (why == TO_CONFINE || devices.count == 1) return cudaSuccess;
+  launch_plan_free(&l->reach);
+  TRY(reach_plan(l->request,
+                 program_policy.rehearsal.way || (why == TO_RUN && !is_everything_on_device_0()),
+                 &l->reach));
+  if (l->reach.plan.parts.count && !l->reach.plan.refusal) out->plan = &l->reach.plan;
+  return cudaSuccess;
+}
+
 cudaError_t whole_propose(operation *o, purpose why, proposal *out) {
-  const launch_op *l = (const launch_op *)o;
+  launch_op *l = (launch_op *)o;
   launch_plan *s;
-  if (!l->shape) return cudaSuccess;
+  if (!l->shape) return propose_reach(l, why, out);
   if (l->is_grouped)
     TRY(grouped_plan(l, why, &s));
   else
     TRY(why == TO_CONFINE ? shape_unasked(l->shape, l->request, &s)
                           : whole_plan(l, why == TO_WEIGH, &s));
+  if (!l->is_grouped) TRY(observe_whole(l, why, s));
   out->plan = s->why_opaque || s->plan.refusal ? NULL : &s->plan;
-  out->why_not = why == TO_DESCRIBE && s->wanted_bounds ? NULL : launch_plan_why_not(s);
+  out->why_not = why == TO_DESCRIBE && (s->wanted_bounds || observe_is_possible(l, s))
+                     ? NULL
+                     : launch_plan_why_not(s);
   if (why == TO_WEIGH && !out->why_not) out->price = option_of(&s->plan);
-  return cudaSuccess;
+  return s->why_opaque ? propose_reach(l, why, out) : cudaSuccess;
 }
 
 cudaError_t whole_fits(const launch_op *l, bool *out) {

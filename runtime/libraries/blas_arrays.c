@@ -89,7 +89,7 @@ static operand *add_operand(const library_call *call, array_call *s, blas_role r
   return o;
 }
 
-static bool add_dimension(operand *o, const array_call *s, int axis, int64_t elements_apart) {
+bool operand_add_dimension(operand *o, const array_call *s, int axis, int64_t elements_apart) {
   dimension *d = o->along;
   while (d->count) d++;
   *d = (dimension){.axis = axis, .count = s->extent[axis]};
@@ -99,7 +99,7 @@ static bool add_dimension(operand *o, const array_call *s, int axis, int64_t ele
 
 static bool add_batch(const library_call *call, array_call *s, operand *o, blas_role role) {
   int64_t stride = value_of(call, (int)role + BATCH_STRIDE, 0);
-  return stride >= 0 && add_dimension(o, s, ROLE_BATCH, stride);
+  return stride >= 0 && operand_add_dimension(o, s, ROLE_BATCH, stride);
 }
 
 static bool add_matrix(const library_call *call, array_call *s, blas_role role, int rows,
@@ -108,14 +108,14 @@ static bool add_matrix(const library_call *call, array_call *s, blas_role role, 
   int inner = operation == OP_N ? rows : columns, outer = operation == OP_N ? columns : rows;
   int64_t leading = value_of(call, (int)role + SPACING, 0);
   return operation >= OP_N && operation <= OP_C && leading >= s->extent[inner] &&
-         add_dimension(o, s, inner, 1) && add_dimension(o, s, outer, leading) &&
+         operand_add_dimension(o, s, inner, 1) && operand_add_dimension(o, s, outer, leading) &&
          add_batch(call, s, o, role);
 }
 
 static bool add_vector(const library_call *call, array_call *s, blas_role role, int axis) {
   operand *o = add_operand(call, s, role, blas_type_of(call, role));
   int64_t increment = value_of(call, (int)role + SPACING, 0);
-  return increment && add_dimension(o, s, axis, increment) && add_batch(call, s, o, role);
+  return increment && operand_add_dimension(o, s, axis, increment) && add_batch(call, s, o, role);
 }
 
 static bool describe_gemm(const library_call *call, array_call *s) {
@@ -180,7 +180,7 @@ static bool has_zero_beta(const library_call *call) {
 }
 
 // Narrow types run on tensor cores. Measurement corrects the rest.
-static double instructions_of(const array_call *s) {
+double blas_instructions(const array_call *s) {
   double products = 1, bytes = 0;
   for (int axis = 0; axis < AXES; axis++) products *= (double)s->extent[axis];
   for (const operand *o = s->operands; o < s->operands + s->operand_count; o++) {
@@ -213,6 +213,6 @@ bool blas_describe(const library_call *call, bool on_device, array_call *out) {
   if (blas_type_of(call, action == GEMM ? ROLE_A : ROLE_X) == CUDA_R_8I ||
       blas_type_of(call, action == GEMM ? ROLE_A : ROLE_X) == CUDA_C_8I)
     out->granule = 16;
-  out->instructions = instructions_of(out);
+  out->instructions = blas_instructions(out);
   return true;
 }

@@ -40,6 +40,9 @@ int blas_type_of(const library_call *call, blas_role role);
 int64_t type_bytes(int type); // 0 for one that is not known here
 int64_t real_bytes(int type); // of a float or a double, or of either half of a complex one; or 0
 
+bool operand_add_dimension(operand *o, const array_call *s, int axis, int64_t elements_apart);
+double blas_instructions(const array_call *s); // of a product, whose first operand is a factor
+
 // False if the arguments are not plainly valid, or leave nothing to do. Scalars and the result are
 // operands only in the device's pointer mode, and the result is then the last.
 bool blas_describe(const library_call *call, bool on_device, array_call *out);

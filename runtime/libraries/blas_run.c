@@ -27,7 +27,8 @@ typedef struct {
   int modes[MAX_MODES];
 } device_handle;
 
-static device_handle device_handles[MAX_DEVICES];
+static int64_t handles[MAX_DEVICES];
+static device_handle device_handles[MAX_DEVICES]; // the same, with their settings
 static table histories;
 static LIST(char *) spare_results; // pinned memory with room for a result from each device
 static allocation *partial_norms;
@@ -90,7 +91,7 @@ static cudaError_t ready_handle(const library_part *p, const int modes[MAX_MODES
   device_handle *h = &device_handles[p->queue->device];
   if (!h->handle) {
     TRY(LIBRARY_DO(real.create, (int64_t)handle));
-    h->handle = *handle;
+    h->handle = handles[p->queue->device] = *handle;
     TRY(blas_read_modes(real.create, h->handle, h->modes));
   }
   *handle = h->handle;
@@ -117,25 +118,6 @@ static cudaError_t run_part(library_op *j, library_part *p) {
   if (p->share.axis != NO_AXIS) p->words[roles->at[p->share.axis]] = p->share.count;
   call->status = call->function->invoke(p->words);
   return cudaSuccess;
-}
-
-// Calls are alike if they differ only in their addresses, and little in their sizes.
-static call_history *history_of(const library_call *call, const array_call *s) {
-  uint64_t key = (uintptr_t)call->function * 16 + (uint64_t)s->operands[0].element_bytes;
-  for (int axis = 0; axis < AXES; axis++)
-    key = key * 67 + (uint64_t)__builtin_clzll((uint64_t)s->extent[axis]);
-  for (int i = 0; i < 2; i++) key = key * 5 + (uint64_t)s->operands[i].along[0].axis;
-  call_history *h = table_get(&histories, key);
-  if (h || !(h = calloc(1, sizeof *h)) || table_put(&histories, key, h)) return h;
-  free(h);
-  return NULL;
-}
-
-static double preparation(void) {
-  double seconds = 0;
-  for (int device = 1; device < machine_local_count(&devices); device++)
-    seconds += device_handles[device].handle ? 0 : SECONDS_TO_READY_A_LIBRARY;
-  return seconds;
 }
 
 // In long double, whose range holds the square of any double.
@@ -212,11 +194,12 @@ cudaError_t blas_run(library_call *call, stream *s) {
     why_not = WHY(ODD_ARGUMENTS);
   else if (!call_is_located(&whole))
     why_not = WHY(STRAY_OPERAND);
-  if (why_not) return library_op_gather(&b.op, s, on_device ? ~0U : ~roles->scalars, why_not);
+  if (why_not)
+    return library_op_gather(&b.op, s, on_device ? UINT64_MAX : ~(uint64_t)roles->scalars, why_not);
   b.op.whole = &whole;
   b.op.is_entrywise = call->function->action == ENTRYWISE;
-  b.op.preparation = preparation();
-  TRY(allocated((b.op.history = history_of(call, &whole))));
+  b.op.preparation = library_preparation(handles);
+  TRY(allocated((b.op.history = call_history_in(&histories, call, &whole))));
   for (int axis = 0; axis < AXES; axis++)
     if (roles->at[axis] != ABSENT)
       b.op.methods[b.op.method_count++] = (method){.stages = {{&whole, axis}}};
@@ -225,12 +208,9 @@ cudaError_t blas_run(library_call *call, stream *s) {
 }
 
 void blas_close_devices(void) {
-  for (int device = 0; device < devices.count; device++)
-    if (device_handles[device].handle && backend->enter(device) == cudaSuccess)
-      real.destroy->invoke(&device_handles[device].handle);
+  library_close_handles(handles, real.destroy);
   memset(device_handles, 0, sizeof device_handles);
-  for (size_t i = 0; i < histories.capacity; i++)
-    if (histories.slots[i].value) call_history_forget(histories.slots[i].value);
+  call_histories_forget(&histories);
   LIST_EACH (results, spare_results) {
     backend->unpin(*results);
   }

@@ -10,7 +10,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-static const library_member *admitted[LIBRARY_curand + 1]; // whose wrappers were called last
+static const library_member *admitted[LIBRARIES]; // whose wrappers were called last
 
 // Such a library's own kernels and calls would pass through the wrappers too.
 static bool is_linked_statically(const library_member *member) {
@@ -72,6 +72,7 @@ static bool is_still_followed(const library_function *f) {
 }
 
 int mgpu_library_call(library_function *function, const int64_t *words) {
+  if (function->action == PLAIN) return function->invoke(words);
   while (call_begin(0) || (is_still_followed(function) && call_claim(0))) {
     library_call call = {.function = function};
     memcpy(call.words, words, (size_t)function->parameter_count * sizeof *words);
@@ -92,6 +93,7 @@ void mgpu_library_detach(const library_member *member) {
     l->unbind();
   }
   admitted[member->id] = NULL;
+  library_forget_siblings();
   call_unlock();
 }
 

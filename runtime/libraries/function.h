@@ -6,18 +6,24 @@
 #include <library_types.h>
 #include <string.h>
 
-enum { MAX_ARGUMENTS = 24, NO_TYPE = -1 };
+enum { MAX_ARGUMENTS = 34, NO_TYPE = -1 };
 
 // What the runtime does for a function. functions.txt gives each its own.
 typedef enum {
+  PLAIN, // nothing, but the runtime calls it too
   CREATE,
   DESTROY,
   SET_STREAM,
   MODE,
   MAKE_PLAN,
+  DESCRIBE, // makes or changes an object that holds on to its arguments
+  FORGET,   // destroys one
   TRANSFER,
   // The rest compute, and have a row in the report.
   GATHER,
+  GATHER_ALL, // of the program's memory
+  SPARSE_PRODUCT,
+  SEQUENCE, // one word of a generator for each result
   GEMM,
   GEMV,
   ENTRYWISE,
@@ -26,7 +32,8 @@ typedef enum {
   TRANSFORM,
 } library_action;
 
-typedef enum { VALUE, INPUT, OUTPUT, ADDRESSES } parameter_kind; // an OUTPUT may also be read
+// An OUTPUT may also be read. An OBJECT is the library's own, and may hold addresses.
+typedef enum { VALUE, INPUT, OUTPUT, ADDRESSES, OBJECT, CONSTANT_OBJECT } parameter_kind;
 
 typedef struct {
   const char *name; // as the header has it
@@ -46,7 +53,16 @@ typedef struct {
   void *row, *roles; // what the runtime has learnt of it
 } library_function;
 
-typedef enum { LIBRARY_cublas, LIBRARY_cufft, LIBRARY_curand } library_id;
+typedef enum {
+  LIBRARY_cublas,
+  LIBRARY_cufft,
+  LIBRARY_curand,
+  LIBRARY_cublasLt,
+  LIBRARY_cusparse,
+  LIBRARY_cusolver,
+  LIBRARY_cudnn,
+  LIBRARIES
+} library_id;
 
 // The wrappers of one library in one object of the process.
 struct library_member {

@@ -2,11 +2,16 @@
 
 #include "runtime/api/wrap.h"
 #include "runtime/base/notice.h"
+#include "runtime/base/table.h"
 #include "runtime/libraries/call_plans.h"
 
-static const library *const libraries[] = {[LIBRARY_cublas] = &blas_library,
-                                           [LIBRARY_cufft] = &fft_library,
-                                           [LIBRARY_curand] = &random_library};
+static const library *const libraries[] = {
+    [LIBRARY_cublas] = &blas_library,     [LIBRARY_cufft] = &fft_library,
+    [LIBRARY_curand] = &random_library,   [LIBRARY_cublasLt] = &lt_library,
+    [LIBRARY_cusparse] = &sparse_library, [LIBRARY_cusolver] = &solver_library,
+    [LIBRARY_cudnn] = &dnn_library};
+
+static table siblings; // that have been looked for, by member and name
 
 const library *library_of(const library_function *f) {
   return libraries[f->member->id];
@@ -19,9 +24,18 @@ int parameter_named(const library_function *f, const char *name) {
 }
 
 library_function *library_sibling(const library_function *f, const char *name) {
-  for (library_function *const *other = f->member->functions; *other; other++)
-    if (strcmp((*other)->name, name) == 0) return *other;
-  return NULL;
+  table_key key = table_key_of((uintptr_t)f->member, name, strlen(name));
+  library_function *found = table_find(&siblings, key);
+  for (library_function *const *other = f->member->functions; *other && !found; other++)
+    if (strcmp((*other)->name, name) == 0) {
+      key.bytes = (found = *other)->name;
+      (void)table_set(&siblings, key, found);
+    }
+  return found;
+}
+
+void library_forget_siblings(void) {
+  table_clear(&siblings, NULL);
 }
 
 // A library allocates past the runtime, which may be keeping freed memory.
@@ -77,5 +91,6 @@ cudaError_t library_replay_directly(const captured_call *captured, cudaStream_t 
 
 void libraries_close(void) {
   for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++) libraries[i]->close();
+  library_forget_siblings();
   call_plans_close();
 }

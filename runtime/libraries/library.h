@@ -34,7 +34,8 @@ typedef struct {
   void (*unbind)(void); // optional: lets go of all that it got through some object's wrappers
 } library;
 
-extern const library blas_library, fft_library, random_library;
+extern const library blas_library, fft_library, random_library, lt_library, sparse_library,
+    solver_library, dnn_library;
 
 const library *library_of(const library_function *f);
 int parameter_named(const library_function *f, const char *name); // or ABSENT
@@ -42,6 +43,11 @@ report_row *library_row(library_function *f);                     // NULL for wa
 
 // Another function of the same library, or NULL if the toolkit has none of that name.
 library_function *library_sibling(const library_function *f, const char *name);
+
+void library_forget_siblings(void); // when some object's wrappers go away
+
+// The same by name, quietly, with the library's own status. It must be wrapped.
+#define LIBRARY_CALL(f, name, ...) library_sibling(f, name)->invoke((int64_t[]){__VA_ARGS__})
 
 // Calls a function of the library for the runtime's own purposes, and explains a failure.
 #define LIBRARY_DO(function, ...) library_do(function, (int64_t[]){__VA_ARGS__})

@@ -27,6 +27,20 @@ cudaError_t library_enter(queue *q, int64_t *native_stream) {
   return backend->enter(q->device);
 }
 
+double library_preparation(const int64_t handles[MAX_DEVICES]) {
+  double seconds = 0;
+  for (int device = 1; device < machine_local_count(&devices); device++)
+    seconds += handles[device] ? 0 : SECONDS_TO_READY_A_LIBRARY;
+  return seconds;
+}
+
+void library_close_handles(int64_t handles[MAX_DEVICES], const library_function *destroy) {
+  for (int device = 0; device < devices.count; device++) {
+    if (handles[device] && backend->enter(device) == cudaSuccess) destroy->invoke(&handles[device]);
+    handles[device] = 0;
+  }
+}
+
 static cudaError_t run_part(operation *base, const part *p, queue *q) {
   library_op *j = (library_op *)base;
   const array_call *s = j->stage.arrays;
@@ -38,6 +52,7 @@ static cudaError_t run_part(operation *base, const part *p, queue *q) {
   for (const operand *o = s->operands; o < s->operands + s->operand_count; o++) {
     const allocation *a = allocation_at(o->address);
     uint64_t start;
+    if (o->argument == ABSENT) continue;
     TRY(allocation_address(a, p->device, &start));
     own.words[o->argument] = (int64_t)start + operand_offset(o, a, own.share);
   }
@@ -138,7 +153,8 @@ static bool follow_homes(stage at, const plan *even) {
 static cudaError_t try_following(library_op *j, proposal *best, double least) {
   const method *m = &j->methods[j->method];
   proposal followed;
-  if (best->why_not || m->stages[1].arrays || (settings.split == SPLIT_AUTO && !j->is_entrywise) ||
+  if (best->why_not || m->stages[1].arrays || j->whole->has_fixed_shares ||
+      (settings.split == SPLIT_AUTO && !j->is_entrywise) ||
       best->price.mirroring.bytes + best->price.away_bytes == 0 ||
       !follow_homes(m->stages[0], best->plan))
     return cudaSuccess;
@@ -302,20 +318,27 @@ cudaError_t library_op_run(library_op *j, stream *s) {
   return submit(j, &kind, s);
 }
 
-// False if the call may touch anything.
-static bool add_allocations(const library_call *call, uint32_t arguments, array_call *s,
-                            bool *visible) {
+// It is used where it lies, so no argument is replaced.
+bool library_op_add_address(array_call *all, uint64_t address, bool is_written) {
+  const allocation *a = allocation_at(address);
+  operand *o = all->operands;
+  if (!a) return true;
+  while (o < all->operands + all->operand_count && o->address != a->base) o++;
+  if (o == all->operands + MAX_OPERANDS) return false;
+  all->operand_count += o == all->operands + all->operand_count;
+  *o = (operand){ABSENT, a->base,
+                 .access = o->access | ANYWHERE | READS | (is_written ? WRITES : 0)};
+  return true;
+}
+
+bool library_op_add_arguments(library_op *j, uint64_t arguments, array_call *all) {
+  const library_call *call = j->call;
   for (int i = 0; i < call->function->parameter_count; i++) {
     parameter_kind kind = call->function->parameters[i].kind;
-    if (!(arguments >> i & 1) || kind == VALUE || !call->words[i]) continue;
-    if (kind == ADDRESSES || s->operand_count == MAX_OPERANDS) return false;
-    if (allocation_at((uint64_t)call->words[i]))
-      s->operands[s->operand_count++] =
-          (operand){.argument = i,
-                    .address = (uint64_t)call->words[i],
-                    .access = ANYWHERE | READS | (kind == OUTPUT ? WRITES : 0)};
-    else
-      *visible = true;
+    uint64_t address = (uint64_t)call->words[i];
+    if (!(arguments >> i & 1) || kind == VALUE || kind >= OBJECT || !address) continue;
+    if (kind == ADDRESSES || !library_op_add_address(all, address, kind == OUTPUT)) return false;
+    j->operation.visible |= !allocation_at(address);
   }
   return true;
 }
@@ -345,10 +368,26 @@ cudaError_t library_op_gather_arrays(library_op *j, stream *s, array_call *all,
   return status;
 }
 
-cudaError_t library_op_gather(library_op *j, stream *s, uint32_t arguments, const reason *why_not) {
+cudaError_t library_op_gather(library_op *j, stream *s, uint64_t arguments, const reason *why_not) {
   array_call all = {.granule = 1};
-  bool is_bounded = add_allocations(j->call, arguments, &all, &j->operation.visible);
+  bool is_bounded = library_op_add_arguments(j, arguments, &all);
   return library_op_gather_arrays(j, s, is_bounded ? &all : NULL, why_not);
+}
+
+call_history *call_history_in(table *histories, const library_call *call, const array_call *s) {
+  uint64_t key = (uintptr_t)call->function * 16 + (uint64_t)s->operands[0].element_bytes;
+  for (int axis = 0; axis < AXES; axis++)
+    key = key * 67 + (uint64_t)__builtin_clzll((uint64_t)s->extent[axis]);
+  for (int i = 0; i < 2; i++) key = key * 5 + (uint64_t)s->operands[i].along[0].axis;
+  call_history *h = table_get(histories, key);
+  if (h || !(h = calloc(1, sizeof *h)) || table_put(histories, key, h)) return h;
+  free(h);
+  return NULL;
+}
+
+void call_histories_forget(table *histories) {
+  for (size_t i = 0; i < histories->capacity; i++)
+    if (histories->slots[i].value) call_history_forget(histories->slots[i].value);
 }
 
 void call_history_forget(call_history *h) {

@@ -8,6 +8,8 @@
 #include "runtime/libraries/call_plans.h"
 #include "runtime/libraries/library.h"
 
+#include "runtime/base/table.h"
+
 enum { MAX_STAGES = 2 };
 
 // To make a handle and load a kernel or two, on one more device.
@@ -63,15 +65,28 @@ struct library_op {
   int parts_run;   // of its last stage
 };
 
+// For a library with a handle on each device that it has used, and 0 on the others.
+double library_preparation(const int64_t handles[MAX_DEVICES]);
+void library_close_handles(int64_t handles[MAX_DEVICES], const library_function *destroy);
+
 // Each of its stages must be located.
 cudaError_t library_op_run(library_op *j, stream *s);
 
 // Runs it on device 0, which first gets every allocation that one of these arguments points into,
 // or all of them if an argument points to addresses. `arguments` has a bit for each.
-cudaError_t library_op_gather(library_op *j, stream *s, uint32_t arguments, const reason *why_not);
+cudaError_t library_op_gather(library_op *j, stream *s, uint64_t arguments, const reason *why_not);
+
+// The two steps of that, which are false if the call may touch anything. The second is for an
+// address that is no argument.
+bool library_op_add_arguments(library_op *j, uint64_t arguments, array_call *all);
+bool library_op_add_address(array_call *all, uint64_t address, bool is_written);
 
 // The same for these operands, or with NULL for all allocations.
 cudaError_t library_op_gather_arrays(library_op *j, stream *s, array_call *all,
                                      const reason *why_not);
+
+// Of calls that differ only in their addresses, and little in their sizes. NULL for want of memory.
+call_history *call_history_in(table *histories, const library_call *call, const array_call *s);
+void call_histories_forget(table *histories); // but keeps them
 
 void call_history_forget(call_history *h); // also lets go of what it has on the devices

@@ -30,6 +30,7 @@ NR == FNR {
 }
 
 function read_statement(text,    name, action) {
+  if (text ~ /^ *typedef .*\*/) read_pointer_type(text)
   if (text !~ "^ *(extern \"C\" +)?(const +)?[A-Za-z_]+[ *]+_*" library "[A-Z][A-Za-z0-9_]* *\\(" ||
       text ~ /^ *(return|typedef) /)
     return
@@ -44,6 +45,13 @@ function read_statement(text,    name, action) {
   else print_wrapped(name, action, text)
 }
 
+function read_pointer_type(text) {
+  if (!match(text, /\* *[A-Za-z0-9_]+ *(\)|$)/)) return
+  text = substr(text, RSTART, RLENGTH)
+  gsub(/[* )]/, "", text)
+  is_pointer[text] = 1
+}
+
 function action_for(name,    rule) {
   sub(/(_v2)?(_64)?$/, "", name)
   for (rule = 1; rule <= rules; rule++)
@@ -53,6 +61,8 @@ function action_for(name,    rule) {
 
 function print_wrapped(name, action, text,    list, total, at, comma, declared, packed, unpacked,
                        described) {
+  gsub(/cuDoubleComplex +[A-Za-z0-9_]+ *,/, "double real, double imaginary,", text) # as it is passed
+  sub(/cuDoubleComplex +[A-Za-z0-9_]+ *$/, "double real, double imaginary", text)
   total = split(text, list, ",")
   for (at = 1; at <= total; at++) {
     read_parameter(list[at])
@@ -74,7 +84,9 @@ function read_parameter(text,    depth, words, total, base) {
   base = words[1] == "const" ? words[2] : words[1]
   kind = depth == 0 ? "VALUE" : depth > 1 ? "ADDRESSES" : words[1] == "const" ? "INPUT" : "OUTPUT"
   data_type = depth == 1 && base in data_types ? data_types[base] : "NO_TYPE"
-  if (depth || base ~ /(Handle|Stream|Generator)_t$/) passed_as = "void *"
-  else if (base ~ /^(float|double)$/) passed_as = base
-  else passed_as = text ~ /(^| )(long|int64_t|size_t) / ? "int64_t" : "int"
+  if (!depth && base in is_pointer && base !~ /(Handle|Stream|Generator)_t$/)
+    kind = base ~ /Const/ ? "CONSTANT_OBJECT" : "OBJECT"
+  if (depth || base in is_pointer) passed_as = "void *"
+  else if (base ~ /^(float|double|cuComplex)$/) passed_as = base == "float" ? base : "double"
+  else passed_as = text ~ /(^| )(long|u?int64_t|size_t) / ? "int64_t" : "int"
 }

@@ -181,6 +181,10 @@ bool allocations_have_room(uint64_t size) {
 }
 
 cudaError_t allocation_new(uint64_t size, allocation_use use, allocation **out) {
+  // Past this, new data is spread over all the devices.
+  if (use != BY_THE_RUNTIME && allocations_have_room(size) &&
+      devices.in_use + size > devices.capacity[0] / 2)
+    devices_admit(devices.count);
   TRY(allocated(use == BY_THE_PROGRAM ? allocations_have_room(size)
                                       : size <= machine_capacity(&devices)));
   allocation *a;

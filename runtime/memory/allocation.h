@@ -27,6 +27,8 @@ struct allocation {
   uint64_t size;      // in a window, rounded up
   uint64_t requested; // as the program asked
   bool live;          // not so once it is freed and waits to be used again
+  bool is_managed;    // and ON_HOST: `holders` is then where its pages have been placed
+  bool has_strayed;   // those may have left since
   bool crowded;       // see addresses.h
   allocation_use use;
   void *owner; // for whoever made it

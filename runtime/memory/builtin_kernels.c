@@ -17,7 +17,10 @@ static const struct {
   const char *name, *label;
 } kernels[] = {[MERGE_CHANGES] = {"merge_changes", "merge"},
                [MERGE_REDUCTIONS] = {"merge_reductions", "merge"},
+               [MERGE_MARKED] = {"merge_marked", "merge"},
+               [DEAL_COUNTERS] = {"deal_counters", "merge"},
                [FILL_IDENTITY] = {"fill_identity", "fill"},
+               [SUBTRACT] = {"subtract", "offsets"},
                [FIND_BOUNDS] = {"find_bounds", "bounds"},
                [COPY_FUSED] = {FUSED_COPY_KERNEL, "mirror"},
                [ADD_DIGEST] = {"add_digest", "check"},

@@ -4,6 +4,13 @@
 #include "runtime/footprint/footprint.h"
 #include "runtime/memory/kernels.h"
 
+// CUDA 12 still compiles for GPUs on which a parameter that is indexed has to be copied.
+#if __CUDA_ARCH__ >= 700
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
+
 // Calls visit(the unit in place, its index when packed) for this thread's share of a region.
 template <class Unit, class Visit> __device__ void each_unit(kernel_region r, Visit visit) {
   uint64_t per_row = r.width / sizeof(Unit), step = uint64_t(gridDim.x) * blockDim.x;
@@ -41,6 +48,54 @@ extern "C" __global__ void merge_changes(merge_arguments m) {
   }
 }
 
+// Returns how many units this thread has fetched.
+template <class Unit> __device__ unsigned fetch_marked(const mark_arguments &m) {
+  unsigned fetched = 0;
+  each_unit<Unit>(m.region, [&](Unit &mine, uint64_t i) {
+    uint64_t unit = m.first_unit + i;
+    int last = -1;
+    for (int writer = 0; writer < int(m.count); writer++)
+      if (packed<uint32_t>(m.marks[writer], unit / 32) >> unit % 32 & 1) last = writer;
+    if (last < 0 || last == int(m.own_place)) return;
+    mine = packed<Unit>(m.replicas[last], i);
+    fetched++;
+  });
+  return fetched;
+}
+
+extern "C" __global__ void merge_marked(const IN_PLACE mark_arguments m) {
+  __shared__ unsigned long long of_block;
+  if (threadIdx.x == 0) of_block = 0;
+  __syncthreads();
+  unsigned fetched = m.region.unit == 1   ? fetch_marked<uint8_t>(m)
+                     : m.region.unit == 2 ? fetch_marked<uint16_t>(m)
+                     : m.region.unit == 4 ? fetch_marked<uint32_t>(m)
+                     : m.region.unit == 8 ? fetch_marked<uint64_t>(m)
+                                          : fetch_marked<ulonglong2>(m);
+  if (!m.moved) return;
+  atomicAdd(&of_block, fetched * m.region.unit);
+  __syncthreads();
+  if (threadIdx.x == 0) atomicAdd(reinterpret_cast<unsigned long long *>(m.moved), of_block);
+}
+
+// Turns each other writer's count into the value that its counter starts from.
+template <class Unit> __device__ void deal_units(const merge_arguments &m) {
+  each_unit<Unit>(m.region, [&](Unit &mine, uint64_t i) {
+    for (uint64_t other = 0; other < m.count; other++) {
+      Unit &theirs = reinterpret_cast<Unit *>(m.others + other * m.stride)[i], count = theirs;
+      theirs = mine;
+      mine += count;
+    }
+  });
+}
+
+extern "C" __global__ void deal_counters(merge_arguments m) {
+  if (m.region.unit == 4)
+    deal_units<uint32_t>(m);
+  else
+    deal_units<uint64_t>(m);
+}
+
 template <class Integer> __device__ Integer reduce(uint32_t op, Integer a, Integer b) {
   switch (op) {
   case REDUCE_ADD: return a + b;
@@ -52,14 +107,21 @@ template <class Integer> __device__ Integer reduce(uint32_t op, Integer a, Integ
   }
 }
 
+template <class Real> __device__ Real reduce_reals(uint32_t op, Real a, Real b) {
+  if (op == REDUCE_ADD) return a + b;
+  return (op == REDUCE_MIN ? b < a : b > a) ? b : a;
+}
+
 __device__ uint32_t reduce_bits(const merge_arguments &m, uint32_t a, uint32_t b) {
-  if (m.type == REDUCE_F32) return __float_as_uint(__uint_as_float(a) + __uint_as_float(b));
+  if (m.type == REDUCE_F32)
+    return __float_as_uint(reduce_reals(m.op, __uint_as_float(a), __uint_as_float(b)));
   return m.type == REDUCE_S32 ? reduce<int32_t>(m.op, a, b) : reduce(m.op, a, b);
 }
 
 __device__ uint64_t reduce_bits(const merge_arguments &m, uint64_t a, uint64_t b) {
   if (m.type == REDUCE_F64)
-    return __double_as_longlong(__longlong_as_double(a) + __longlong_as_double(b));
+    return __double_as_longlong(
+        reduce_reals(m.op, __longlong_as_double(a), __longlong_as_double(b)));
   return m.type == REDUCE_S64 ? reduce<int64_t>(m.op, a, b) : reduce(m.op, a, b);
 }
 
@@ -91,6 +153,19 @@ extern "C" __global__ void fill_identity(merge_arguments m) {
     each_unit<uint64_t>(m.region, [&](uint64_t &unit, uint64_t) { unit = m.identity; });
 }
 
+template <class Unit> __device__ void subtract_units(const merge_arguments &m) {
+  each_unit<Unit>(m.region,
+                  [&](Unit &unit, uint64_t i) { unit = packed<Unit>(m.before, i) - m.identity; });
+}
+
+// The region gets the units at `before`, less the identity.
+extern "C" __global__ void subtract(merge_arguments m) {
+  if (m.region.unit == 4)
+    subtract_units<uint32_t>(m);
+  else
+    subtract_units<uint64_t>(m);
+}
+
 template <class Unit> __device__ void copy_units(const fused_copy &c) {
   uint32_t per_row = c.width / sizeof(Unit), count = per_row * c.rows;
   for (uint32_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
@@ -100,7 +175,7 @@ template <class Unit> __device__ void copy_units(const fused_copy &c) {
   }
 }
 
-extern "C" __global__ void copy_fused(const __grid_constant__ copy_arguments all) {
+extern "C" __global__ void copy_fused(const IN_PLACE copy_arguments all) {
   const fused_copy c = all.copies[blockIdx.y];
   uint64_t edges = c.to | c.from | c.to_pitch | c.from_pitch | c.width;
   if (edges % 16 == 0)
@@ -115,6 +190,8 @@ template <class Signed, class Unsigned>
 __device__ void widen_bounds(const bounds_arguments &b, long long &least, long long &greatest) {
   each_unit<Unsigned>(b.region, [&](Unsigned unit, uint64_t) {
     long long value = b.is_signed ? (long long)Signed(unit) : (long long)unit;
+    if (uint64_t(value - b.first_value) < b.value_count)
+      reinterpret_cast<uint8_t *>(b.lines)[uint64_t(value - b.first_value) >> b.shift] = 1;
     if (value || !b.skips_zeros) {
       least = min(least, value);
       greatest = max(greatest, value);

@@ -2,6 +2,7 @@
 // `rows` runs of `width` bytes, `pitch` apart, in units of `unit` bytes.
 #pragma once
 
+#include "runtime/base/numbers.h"
 #include "runtime/device/fused_copy.h"
 
 typedef struct {
@@ -18,6 +19,14 @@ typedef struct {
   uint64_t identity;  // merge_reductions and fill_identity: the bits that change nothing
   uint32_t op, type;  // a reduce_operator and a reduce_type
 } merge_arguments;
+
+// The region is the root's, and lies `first_unit` units after the start of the marks. For each
+// writer in order, these are its marks and its replica of the region. `moved` counts bytes.
+typedef struct {
+  kernel_region region;
+  uint64_t first_unit, count, own_place, moved;
+  uint64_t marks[MAX_DEVICES], replicas[MAX_DEVICES];
+} mark_arguments;
 
 enum { MAX_PACED_TRANSFERS = 32 };
 
@@ -39,9 +48,12 @@ typedef struct {
   uint64_t origin, total;
 } digest_arguments;
 
-// Each block leaves its least and its greatest value at `results`.
+// Each block leaves its least and its greatest value at `results`. With a `value_count`, each of so
+// many values from `first_value` on also sets the byte at `lines` for its 2^shift values.
 typedef struct {
   kernel_region region;
   uint64_t results;
   uint32_t is_signed, skips_zeros;
+  uint64_t lines, shift, value_count;
+  int64_t first_value;
 } bounds_arguments;

@@ -7,7 +7,6 @@ struct known_bounds {
   LIST(value_bounds) answers;
 };
 
-// A stream of its own, so that it waits only for the work that writes what it reads.
 void bounds_forget(allocation *a) {
   if (!a->bounds) return;
   LIST_EACH (known, a->bounds->answers) {
@@ -27,15 +26,19 @@ void bounds_outdate(allocation *a, const bytemap *written) {
   bytemap_free(&both);
 }
 
-bool bounds_remember(allocation *a, value_bounds found) {
+bool bounds_watch(allocation *a, const bytemap *bytes) {
   if (!a->bounds) a->bounds = calloc(1, sizeof *a->bounds);
+  return a->bounds && bytemap_unite(&a->bounds->watched, &a->bounds->watched, bytes);
+}
+
+bool bounds_remember(allocation *a, value_bounds found) {
+  if (!bounds_watch(a, &found.bytes)) return false;
   struct known_bounds *known = a->bounds;
-  if (known && known->answers.count == ANSWERS_KEPT) {
+  if (known->answers.count == ANSWERS_KEPT) {
     bytemap_free(&known->answers.items[0].bytes);
     LIST_REMOVE(known->answers, 0);
   }
-  return known && bytemap_unite(&known->watched, &known->watched, &found.bytes) &&
-         LIST_ADD(known->answers, found);
+  return LIST_ADD(known->answers, found);
 }
 
 const value_bounds *bounds_recall(const allocation *a, const bytemap *bytes, integer_kind kind) {

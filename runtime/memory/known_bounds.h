@@ -14,6 +14,8 @@ typedef struct {
   int64_t least, greatest;
 } value_bounds;
 
+bool bounds_watch(allocation *a,
+                  const bytemap *bytes); // a write to them changes its `bounds_version`
 bool bounds_remember(allocation *a, value_bounds found); // takes its map, unless it fails
 const value_bounds *bounds_recall(const allocation *a, const bytemap *bytes, integer_kind kind);
 void bounds_outdate(allocation *a, const bytemap *written);

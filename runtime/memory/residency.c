@@ -105,6 +105,7 @@ static cudaError_t hand_over_a_chunk(stream_op *op, int device) {
   }
   if (!oldest) return cudaErrorMemoryAllocation;
   byte_range addresses = oldest->range;
+  devices_admit(devices.count);
   for (uint64_t tried = set_of(device); size_of(tried) < devices.count;) {
     int heir = lowest_of(~tried);
     for (int other = 0; other < devices.count; other++)

@@ -32,6 +32,12 @@ cudaError_t staging_take(int source, staging_slot **out) {
   return cudaSuccess;
 }
 
+cudaError_t staging_take_for_host(staging_slot **out) {
+  sender *s = &senders[0];
+  TRY(tickets_finish(&s->slots[s->next % SLOTS].emptied, BLOCK_LOCKED));
+  return staging_take(0, out);
+}
+
 static device_place shifted(device_place p, uint64_t row, uint64_t column) {
   p.address += row * p.pitch + column;
   return p;

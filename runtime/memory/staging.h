@@ -22,6 +22,9 @@ typedef struct {
 // The source's next slot, whose sender has been made to wait until it is empty.
 cudaError_t staging_take(int source, staging_slot **out);
 
+// The same for the host to fill, which has waited until it is empty.
+cudaError_t staging_take_for_host(staging_slot **out);
+
 // `q` is a queue of the destination. The copy is complete when its work so far is.
 cudaError_t staging_copy(queue *q, const copy_end *to, const copy_end *from, uint64_t width,
                          uint64_t rows);

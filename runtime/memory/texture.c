@@ -13,6 +13,7 @@ typedef struct {
 struct array {
   device_array_shape shape;
   allocation *elements;
+  bool allows_stores, is_newer;
   array_replica replicas[]; // for each device
 };
 
@@ -27,6 +28,7 @@ struct texture {
 
 static table arrays, textures; // by the program's handle
 static uint64_t element_bytes;
+static LIST(array *) stored_in; // those that allow it
 static LIST(texture *) retired; // oldest first
 
 array *array_find(cudaArray_const_t handle) {
@@ -49,6 +51,8 @@ static void release_array(void *record) {
   array *a = record;
   for (int device = 0; device < devices.count; device++)
     if (a->replicas[device].real) backend->textures->array_free(a->replicas[device].real);
+  for (size_t i = stored_in.count; i-- > 0;)
+    if (stored_in.items[i] == a) LIST_REMOVE(stored_in, i);
   if (a->elements) element_bytes -= a->elements->size;
   if (a->elements) allocation_free(a->elements);
   free(a);
@@ -59,10 +63,12 @@ static cudaError_t make_replica(array *a, int device) {
   return backend->textures->array_new(device, &a->shape, &a->replicas[device].real);
 }
 
-cudaError_t array_new(const device_array_shape *shape, cudaArray_t *handle) {
+// Around a real array that there is already, unless the handle is NULL.
+static cudaError_t make_array(const device_array_shape *shape, cudaArray_t *handle) {
   array *a = calloc(1, sizeof *a + (size_t)devices.count * sizeof *a->replicas);
   TRY(allocated(a));
   a->shape = *shape;
+  a->replicas[0].real = (device_array *)*handle;
   cudaError_t status = make_replica(a, 0); // which checks the extent
   if (status == cudaSuccess)
     status = allocation_new(array_bytes(array_layout_of(shape)), BY_THE_PROGRAM, &a->elements);
@@ -74,6 +80,47 @@ cudaError_t array_new(const device_array_shape *shape, cudaArray_t *handle) {
   else
     release_array(a);
   return status;
+}
+
+cudaError_t array_new(const device_array_shape *shape, cudaArray_t *handle) {
+  cudaArray_t made = NULL;
+  TRY(make_array(shape, &made));
+  *handle = made;
+  return cudaSuccess;
+}
+
+cudaError_t array_adopt(cudaArray_t handle, const device_array_shape *shape) {
+  TRY(backend->textures->array_adopt((device_array *)handle, shape));
+  TRY(make_array(shape, &handle));
+  array_find(handle)->is_newer = true;
+  return array_allow_stores(array_find(handle));
+}
+
+cudaError_t array_allow_stores(array *a) {
+  TRY(allocated(a->allows_stores || LIST_ADD(stored_in, a)));
+  a->allows_stores = true;
+  return cudaSuccess;
+}
+
+void arrays_note_stores(void) {
+  LIST_EACH (a, stored_in) (*a)->is_newer = true;
+}
+
+array *array_newer_than(const allocation *elements) {
+  LIST_EACH (a, stored_in) {
+    if ((*a)->elements == elements && (*a)->is_newer) return *a;
+  }
+  return NULL;
+}
+
+cudaError_t array_store(array *a, queue *q) {
+  hazards *recent = allocation_hazards(a->elements, 0);
+  byte_range all = {0, a->elements->size};
+  TRY(hazards_await(recent, q, all, true));
+  TRY(backend->textures->array_store(queue_handle(q), a->replicas[0].real, a->elements->base));
+  a->is_newer = false;
+  a->replicas[0] = (array_replica){a->replicas[0].real, true, a->elements->version};
+  return hazards_note(recent, queue_issue(q), all, true);
 }
 
 static void release_texture(void *record) {
@@ -105,6 +152,7 @@ void array_free(array *a) {
 // follow the earlier ones and precede the later ones, is known as a write.
 static cudaError_t refresh(array *a, queue *q) {
   array_replica *replica = &a->replicas[q->device];
+  if (a->is_newer) return cudaSuccess;
   // An earlier load may stand behind a hold.
   if (replica->loaded && replica->version == a->elements->version && !holds_were_confining())
     return cudaSuccess;
@@ -118,6 +166,12 @@ static cudaError_t refresh(array *a, queue *q) {
   replica->loaded = true;
   replica->version = a->elements->version;
   return hazards_note(recent, queue_issue(q), all, true);
+}
+
+cudaError_t array_hand_back(array *a, queue *q) {
+  TRY(refresh(a, q));
+  a->is_newer = true;
+  return cudaSuccess;
 }
 
 texture *texture_find(uint64_t handle) {
@@ -138,6 +192,25 @@ allocation *texture_source(const texture *t, byte_range *bytes) {
   uint64_t offset = t->address - a->base;
   *bytes = (byte_range){offset, offset + lesser(t->size, a->size - offset)};
   return a;
+}
+
+bool texture_stays_first(const texture *t) {
+  return t->array && t->array->allows_stores;
+}
+
+bool textures_visit_sources(bool (*visit)(void *context, allocation *a, bool allows_stores),
+                            void *context) {
+  byte_range bytes;
+  for (size_t i = 0; i < arrays.capacity; i++) {
+    const array *a = arrays.slots[i].value;
+    if (a && !visit(context, a->elements, a->allows_stores)) return false;
+  }
+  for (size_t i = 0; i < textures.capacity; i++) {
+    allocation *a =
+        textures.slots[i].value ? texture_source(textures.slots[i].value, &bytes) : NULL;
+    if (a && !visit(context, a, false)) return false;
+  }
+  return true;
 }
 
 static cudaError_t make_handle(texture *t, int device) {
@@ -241,4 +314,5 @@ void textures_close(void) {
   release_retired(true);
   table_clear(&textures, release_texture);
   table_clear(&arrays, release_array);
+  LIST_FREE(stored_in);
 }

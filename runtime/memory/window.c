@@ -13,7 +13,7 @@ static struct {
 } windows[MAX_DEVICES];
 
 static void unreserve_all(uint64_t each) {
-  for (int device = 0; device < devices.count; device++) {
+  for (int device = 0; device < MAX_DEVICES; device++) { // some may have been dropped
     if (windows[device].base) backend->unreserve(device, windows[device].base, each);
     windows[device].base = 0;
   }

@@ -1,6 +1,7 @@
 #include "runtime/order/replay.h"
 
 #include "runtime/base/clock.h"
+#include "runtime/base/process.h"
 #include "runtime/base/thread.h"
 #include "runtime/order/lock.h"
 #include "runtime/order/series.h"
@@ -98,7 +99,7 @@ static void release_at_exit(void) {
 
 static bool is_watched(void) {
   static bool exit_is_handled;
-  if (!exit_is_handled) exit_is_handled = atexit(release_at_exit) == 0;
+  if (!exit_is_handled) exit_is_handled = process_at_exit(release_at_exit);
   if (!watcher.process && exit_is_handled && sem_init(&watcher.wake, 0, 0) == 0 &&
       thread_start(&watcher.thread, watch, NULL))
     watcher.process = getpid();

@@ -1,6 +1,7 @@
 #include "runtime/order/span.h"
 
 #include "runtime/base/clock.h"
+#include "runtime/base/process.h"
 #include "runtime/base/settings.h"
 #include "runtime/order/lock.h"
 #include "runtime/order/timer.h"
@@ -77,7 +78,7 @@ static void collect_at_exit(void) {
 
 static span *take_span(int device) {
   static bool exit_is_handled;
-  if (!exit_is_handled) exit_is_handled = atexit(collect_at_exit) == 0;
+  if (!exit_is_handled) exit_is_handled = process_at_exit(collect_at_exit);
   if (!spares[device] && pending >= COLLECTED_FROM) collect(MOST_PENDING);
   span *s = spares[device];
   if (s) spares[device] = s->next;

@@ -15,6 +15,7 @@ int array_call_width(const machine *on, const array_call *s, int axis) {
 }
 
 static bool keeps_alignment(const array_call *s, int axis, int64_t granule) {
+  if (s->has_fixed_shares) return granule * (int64_t)sizeof(float) % BEST_ALIGNMENT == 0;
   EACH_OPERAND(o, s) {
     EACH_DIMENSION(d, o) {
       if (d->axis == axis && d->stride * granule % BEST_ALIGNMENT) return false;
@@ -113,8 +114,11 @@ static bool add_operand(plan *p, const operand *o, share part) {
   footprint_use use = {.target = {.identity = a, .base = a->base, .size = a->size}};
   footprint_reduction sum = {.op = REDUCE_ADD,
                              .type = o->real_bytes == 4 ? REDUCE_F32 : REDUCE_F64};
-  bool exact;
-  if (!bytes_of(o, part, &sum.bytes, &exact)) return false;
+  bool exact = true;
+  if (o->access & SCRATCH) return true;
+  if (!(o->of_parts && part.axis != NO_AXIS ? bytemap_copy(&sum.bytes, &o->of_parts[part.index])
+                                            : bytes_of(o, part, &sum.bytes, &exact)))
+    return false;
   if (is_summed(o, part.axis)) {
     if (!o->real_bytes || !exact || !is_mirrored(a)) p->refusal = WHY(NO_SUM);
     use.reductions = &sum;
@@ -142,6 +146,19 @@ static void spare_old_values(plan *p, const operand *o, share part) {
   bytemap_free(&bytes);
 }
 
+// It is backed on every device, and never mirrored.
+static bool add_room(plan *p, const operand *o) {
+  footprint_use all = {.target.identity = o->allocation};
+  plan_use *use = plan_use_of(p, o->allocation);
+  bool exact, done = use && bytes_of(o, (share){.axis = NO_AXIS}, &all.writes, &exact);
+  for (size_t i = 0; i < p->parts.count && o->access & SCRATCH; i++)
+    done = done && plan_add_touch(p, i, &all);
+  done = done && sets_label(&all.writes, &all.writes, p->devices) &&
+         bytemap_unite(&use->users, &use->users, &all.writes);
+  bytemap_free(&all.writes);
+  return done;
+}
+
 bool plan_array_call(plan *p, const array_call *s, int axis) {
   int width = array_call_width(p->machine, s, axis);
   for (int device = 0; device < width; device++) {
@@ -159,6 +176,7 @@ bool plan_array_call(plan *p, const array_call *s, int axis) {
   }
   if (!p->refusal && !plan_finish(p)) return false;
   EACH_OPERAND(o, s) {
+    if (!p->refusal && o->access & (SCRATCH | BACKED) && !add_room(p, o)) return false;
     if (p->refusal || !(o->access & OVERWRITES)) continue;
     for (int device = 0; device < width; device++)
       spare_old_values(p, o, array_call_share(p->machine, s, axis, device));

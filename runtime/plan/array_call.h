@@ -6,7 +6,7 @@
 
 #include "runtime/plan/plan.h"
 
-enum { AXES = 4, MAX_OPERANDS = 6 };
+enum { AXES = 4, MAX_OPERANDS = 10 };
 
 // In place of an axis: one that is never cut, and one with an element for each part.
 enum { NO_AXIS = -1, EACH_PART = AXES };
@@ -21,6 +21,8 @@ enum {
   WRITES = 2,
   OVERWRITES = 4, // every byte, so that the old values need not be brought
   ANYWHERE = 8,   // in its allocation, whatever its dimensions
+  SCRATCH = 16,   // every part has all of it to itself, and its values are nobody's
+  BACKED = 32,    // all of it, for each part, whatever that reads
 };
 
 typedef struct {
@@ -32,6 +34,9 @@ typedef struct {
   // this size. All but one part of each element find zero there. 0 if they cannot be.
   int64_t real_bytes;
   dimension along[AXES]; // up to one with a count of 0
+  // If not NULL, what each part reads of it, by the part's index, where its dimensions say too
+  // much.
+  const bytemap *of_parts;
 } operand;
 
 typedef struct {
@@ -42,6 +47,8 @@ typedef struct {
   operand operands[MAX_OPERANDS];
   uint32_t granules[MAX_DEVICES]; // of each device along `uneven_axis`; all zero if it has none
   int64_t uneven_axis;
+  int64_t has_fixed_shares; // that its extents alone decide
+  int64_t version;          // tells calls apart whose `of_parts` differ
 } array_call;
 
 // Device i has part i of a call that is cut.

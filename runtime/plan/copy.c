@@ -1,4 +1,5 @@
 #include "runtime/plan/copy.h"
+#include "runtime/plan/shares.h"
 
 // A rectangle of a copy that one device takes part in: `rows` of its rows, `row_step` apart, from
 // `column` on. A copy of one row has rectangles whose rows are `stride` bytes apart instead.
@@ -12,17 +13,27 @@ typedef LIST(piece) piece_list;
 // Past this many pieces, a copy within device memory first brings its source to one device.
 enum { MAX_LOCAL_PIECES = 256 };
 
-static bool first_homes(bytemap *out, const allocation *a, uint64_t count) {
-  for (uint64_t device = 0, begin = 0, end; device < count; device++, begin = end) {
-    end = device + 1 < count ? round_down(a->size / count * (device + 1), 256) : a->size;
-    if (!bytemap_set(out, (byte_range){begin, end}, set_of((int)device))) return false;
+byte_range plan_slab(const allocation *a, int index, int count) {
+  uint64_t each = a->size / (uint64_t)count;
+  return (byte_range){round_down(each * (uint64_t)index, 256),
+                      index + 1 < count ? round_down(each * (uint64_t)(index + 1), 256) : a->size};
+}
+
+static bool first_homes(bytemap *out, const machine *on, const allocation *a, int count) {
+  double shares[MAX_DEVICES], before = 0;
+  bool differ = shares_of(on, count, shares);
+  for (int device = 0; device < count; before += shares[device++]) {
+    byte_range slab = plan_slab(a, device, count);
+    if (differ) slab = (byte_range){round_down((uint64_t)(before * (double)a->size), 256), a->size};
+    if (!bytemap_set(out, slab, set_of(device))) return false;
   }
   return true;
 }
 
-bool plan_homes(bytemap *out, const allocation *a, const bytemap *bytes, int homes) {
+bool plan_homes(bytemap *out, const machine *on, const allocation *a, const bytemap *bytes,
+                int homes) {
   bytemap first = {0}, holders = {0};
-  bool known = is_mirrored(a) && first_homes(&first, a, (uint64_t)homes) &&
+  bool known = is_mirrored(a) && first_homes(&first, on, a, homes) &&
                bytemap_intersect(&first, &first, bytes) &&
                bytemap_intersect(&holders, &a->holders, bytes) && sets_lowest(&holders, &holders) &&
                sets_override(out, &first, &holders);
@@ -93,7 +104,7 @@ static plan_use *add_use(plan *p, const copy_side *s) {
 static bool add_side(plan *p, const copy_side *s, bool is_source, bool on_first) {
   plan_use *use = add_use(p, s);
   return use && bytemap_from_rect(&use->users, s->bytes, set_of(0)) &&
-         (on_first || plan_homes(&use->users, s->allocation, &use->users, s->homes)) &&
+         (on_first || plan_homes(&use->users, p->machine, s->allocation, &use->users, s->homes)) &&
          bytemap_copy(is_source ? &use->wanted : &use->owners, &use->users);
 }
 
@@ -111,8 +122,23 @@ static bool add_destinations(plan *p, const copy_side *to) {
   return done && bytemap_copy(&use->users, &use->owners);
 }
 
+// All its pieces are single rows.
+static bool plan_upload_twice(plan *p, const copy_side *to, const copy_side *from) {
+  bytemap elsewhere = {0};
+  bool done = plan_copy_on_first(p, to, from);
+  plan_use *use = p->uses.items;
+  done = done && plan_homes(&elsewhere, p->machine, to->allocation, &use->users, to->homes) &&
+         sets_select(&elsewhere, &elsewhere, ~set_of(0)) &&
+         add_pieces(p, to, from, to, &elsewhere) &&
+         bytemap_unite(&use->users, &use->users, &elsewhere) &&
+         bytemap_copy(&use->owners, &use->users);
+  bytemap_free(&elsewhere);
+  return done;
+}
+
 bool plan_copy(plan *p, const copy_side *to, const copy_side *from) {
   const copy_side *leads = from->allocation ? from : to;
+  if (leads->also_on_first) return plan_upload_twice(p, to, from);
   return add_side(p, leads, leads == from, false) &&
          add_pieces(p, to, from, leads, &p->uses.items[0].users) &&
          (leads == to || !to->allocation || add_destinations(p, to));

@@ -1,6 +1,7 @@
 #include "runtime/plan/cost.h"
 
 #include "runtime/memory/batch.h"
+#include "runtime/plan/pages.h"
 
 #include <math.h>
 
@@ -23,7 +24,7 @@ static double seconds_to_copy(const machine *on, byte_rect r, int to, int from) 
   if (on->node[to] != on->node[from])
     return speeds->network_latency + (double)rect_bytes(r) / speeds->network_bytes_per_second;
   double rows = rect_bytes(r) > BATCH_LARGEST_COPY ? (double)r.rows : 0;
-  return rows * seconds_per_row + (double)rect_bytes(r) / speeds->link_bytes_per_second;
+  return rows * seconds_per_row + (double)rect_bytes(r) / machine_link_rate(on, to, from);
 }
 
 // A device's small copies are fused into one operation, after one at each source without peers.
@@ -61,6 +62,7 @@ static move_cost cost_of_route(const machine *on, const route *r) {
 // Where there is no route, all of the allocation is gathered and sent out again.
 move_cost cost_of_mirroring_use(const machine *on, plan_use *use) {
   const allocation *a = use->allocation;
+  if (a->is_managed) return cost_of_pages(on, use);
   if (!is_mirrored(a) || use_is_in_place(use)) return (move_cost){0};
   if (route_find(&use->route, a, &use->wanted)) return cost_of_route(on, &use->route);
   double seconds = seconds_to_copy(on, rect_of((byte_range){0, a->size}), 0, on->count - 1);
@@ -69,7 +71,7 @@ move_cost cost_of_mirroring_use(const machine *on, plan_use *use) {
 
 move_cost cost_of_exchange(const machine *on, double bytes, int width) {
   double moved = bytes * (width - 1) / width;
-  double seconds = moved / width / on->speeds.link_bytes_per_second;
+  double seconds = moved / width / machine_least_rate(on, width);
   return (move_cost){moved, fmax(seconds, cost_of_shared_links(on, moved)),
                      width * (width - 1) * on->speeds.calls_per_copy};
 }
@@ -82,15 +84,33 @@ move_cost cost_of_mirroring(const plan *p) {
   return cost;
 }
 
+double merge_mark_bytes(const merge *m) {
+  return (double)rect_bytes(m->bytes) / m->unit / 8;
+}
+
+// Each unit is taken to be stored once, unless there are too few instructions for that.
+double merge_bytes_from_each(const plan *p, const merge *m) {
+  const double instructions_for_a_store = 8;
+  double bytes = (double)rect_bytes(m->bytes);
+  if (m->kind != BY_MARKS) return m->kind == BY_COUNTING ? 2 * bytes : bytes;
+  return merge_mark_bytes(m) +
+         fmin(bytes, p->busiest_instructions / instructions_for_a_store * m->unit) /
+             size_of(m->writers);
+}
+
 move_cost cost_of_merging(const plan *p) {
   move_cost cost = {0};
   double at_root[MAX_DEVICES] = {0};
   LIST_EACH (m, p->merges) {
-    double others = size_of(m->writers) - 1, bytes = (double)rect_bytes(m->bytes);
+    double others = size_of(m->writers) - 1, bytes = merge_bytes_from_each(p, m);
+    byte_rect each = m->kind == BY_MARKS || m->kind == BY_COUNTING
+                         ? rect_of((byte_range){0, (uint64_t)bytes})
+                         : m->bytes;
     cost.bytes += others * bytes;
-    cost.calls += 2 + others * (p->machine->speeds.calls_per_copy - 1) + (m->reduces ? others : 1);
+    cost.calls += 2 + others * (p->machine->speeds.calls_per_copy - 1) +
+                  (m->kind >= BY_REDUCTION ? others : 1);
     at_root[m->root] +=
-        others * seconds_to_copy(p->machine, m->bytes, m->root, 63 - __builtin_clzll(m->writers)) +
+        others * seconds_to_copy(p->machine, each, m->root, 63 - __builtin_clzll(m->writers)) +
         4 * seconds_between_operations +
         (others + 4) * bytes / p->machine->speeds.memory_bytes_per_second;
     cost.seconds = fmax(cost.seconds, at_root[m->root]);
@@ -137,8 +157,11 @@ double timeline_pass(timeline *t, const machine *on, double seconds, int awaited
 option option_by_shape(const plan *p) {
   double instructions = 0;
   LIST_EACH (each, p->parts) instructions += each->instructions;
+  double passes = p->counted->allocation                          ? 2
+                  : p->parts.count && p->parts.items->is_repeated ? size_of(p->devices)
+                                                                  : 1;
   return (option){.width = size_of(p->devices),
-                  .share = p->busiest_instructions / fmax(instructions, 1),
+                  .share = passes * p->busiest_instructions / fmax(instructions, 1),
                   .work = cost_of_work(p),
                   .calls = (double)p->parts.count,
                   .merging = cost_of_merging(p),
@@ -196,6 +219,13 @@ double plan_replicated_bytes(const plan *p) {
   return bytes;
 }
 
+uint64_t plan_shared_bytes(const plan_use *use) {
+  uint64_t bytes = 0;
+  for (bytemap_cursor at = {.map = &use->users}; bytemap_next_amount(&at);)
+    bytes += rect_bytes(at.rect) * (uint64_t)(size_of(at.value) - 1);
+  return bytes;
+}
+
 bool plan_is_in_place(const plan *p) {
   LIST_EACH (use, p->uses) {
     if (!use_is_in_place(use) && is_mirrored(use->allocation) &&
@@ -221,7 +251,7 @@ int plan_best_device(const plan *p) {
 
 bool plan_merges_reals(const plan *p) {
   LIST_EACH (m, p->merges) {
-    if (m->reduces && (m->type == REDUCE_F32 || m->type == REDUCE_F64)) return true;
+    if (m->kind == BY_REDUCTION && m->op == REDUCE_ADD && m->type >= REDUCE_F32) return true;
   }
   return false;
 }

@@ -16,7 +16,9 @@ move_cost cost_of_mirroring(const plan *p);
 move_cost cost_of_mirroring_use(const machine *on, plan_use *use);
 
 move_cost cost_of_merging(const plan *p);
-move_cost cost_of_halos(const machine *on, int width); // of next to no bytes
+double merge_bytes_from_each(const plan *p, const merge *m); // of its other writers
+double merge_mark_bytes(const merge *m);                     // of those, the marks
+move_cost cost_of_halos(const machine *on, int width);       // of next to no bytes
 
 // For each of that many devices to send every other an equal share of its part of the bytes.
 move_cost cost_of_exchange(const machine *on, double bytes, int width);
@@ -81,6 +83,8 @@ double plan_halo_share(const plan *p);
 
 // The bytes that several devices want. Where those change, they must be moved at every launch.
 double plan_replicated_bytes(const plan *p);
+
+uint64_t plan_shared_bytes(const plan_use *use); // that devices touch, beyond the first for each
 
 bool plan_merges_reals(const plan *p); // by adding them
 

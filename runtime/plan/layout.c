@@ -1,4 +1,5 @@
 #include "runtime/plan/layout.h"
+#include "runtime/plan/shares.h"
 
 #include <math.h>
 
@@ -9,7 +10,16 @@ static uint64_t total_weight(const layout *l) {
 }
 
 bool layout_is_even(const layout *l) {
-  return l->rounds == 1 && !total_weight(l);
+  return l->rounds == 1 && (l->is_fair || !total_weight(l)) && !l->repeated;
+}
+
+layout layout_fair(const machine *on, int axis, int width) {
+  layout made = layout_even(axis, width);
+  double shares[MAX_DEVICES];
+  made.is_fair = shares_of(on, width, shares);
+  for (int device = 0; made.is_fair && device < width; device++)
+    made.weights[device] = (uint32_t)ceil(shares[device] * width * EVEN_WEIGHT);
+  return made;
 }
 
 size_t layout_bands(const layout *l, uint64_t layers, layout_band bands[MAX_PARTS]) {
@@ -37,6 +47,9 @@ static part layers(const layout *l, const uint32_t grid[3], int device, uint64_t
 size_t layout_parts(const layout *l, const uint32_t grid[3], part parts[MAX_PARTS]) {
   layout_band bands[MAX_PARTS];
   size_t count = 0;
+  for (; l->repeated && count < (size_t)l->width; count++)
+    parts[count] = (part){(int)count, .count = {grid[0], grid[1], grid[2]}, .is_repeated = true};
+  if (count) return count;
   for (const layout_band *b = bands, *end = b + layout_bands(l, grid[l->axis], bands); b < end;
        b++) {
     uint64_t edges = l->rounds == 1 && b->end - b->begin > 2 * (uint64_t)l->edges ? l->edges : 0;
@@ -52,11 +65,13 @@ size_t layout_parts(const layout *l, const uint32_t grid[3], part parts[MAX_PART
 bool layout_same(const layout *a, const layout *b) {
   return a->axis == b->axis && a->width == b->width && a->rounds == b->rounds &&
          a->edges == b->edges && a->reversed == b->reversed && a->gathered == b->gathered &&
+         a->repeated == b->repeated &&
          memcmp(a->weights, b->weights, (size_t)a->width * sizeof *a->weights) == 0;
 }
 
 void layout_rebalance(layout *l, const double seconds[MAX_DEVICES]) {
   double speeds[MAX_DEVICES], total = 0;
+  l->is_fair = false;
   for (int device = 0; device < l->width; device++)
     total += speeds[device] =
         (total_weight(l) ? l->weights[device] : 1) / fmax(seconds[device], 1e-6);

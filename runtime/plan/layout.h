@@ -15,6 +15,8 @@ typedef struct {
   uint32_t edges; // this many layers of blocks at each end of a band are parts of their own
   bool reversed;  // the last device gets the first band
   bool gathered;  // device 0 gets them all
+  bool repeated;  // each device gets them all
+  bool is_fair;   // its weights are those of shares.h
   uint32_t weights[MAX_DEVICES]; // the devices' shares, which are equal if all are zero
 } layout;
 
@@ -22,7 +24,8 @@ static inline layout layout_even(int axis, int width) {
   return (layout){.axis = axis, .width = width, .rounds = 1};
 }
 
-bool layout_is_even(const layout *l); // one band for each device, with no weights
+layout layout_fair(const machine *on, int axis, int width); // even, if the devices are alike
+bool layout_is_even(const layout *l); // one band for each device, with no weights but fair ones
 
 typedef struct {
   int device;

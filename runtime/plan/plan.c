@@ -1,5 +1,6 @@
 #include "runtime/plan/plan.h"
 
+#include "runtime/plan/copy.h"
 #include "runtime/plan/overlap.h"
 #include "runtime/regions/box.h"
 
@@ -53,11 +54,13 @@ static footprint_reduction *reduction_like(plan_use *use, const footprint_reduct
 
 static bool add_to_use(plan *p, plan_use *use, int device, const footprint_use *added) {
   if (!widen(&use->by_device[device].reads, &added->reads) ||
-      !widen(&use->by_device[device].writes, &added->writes))
+      !widen(&use->by_device[device].writes, &added->writes) ||
+      !widen(&use->by_device[device].scouted, &added->scouted))
     return false;
   use->by_device[device].outside =
       overshoots_joined(use->by_device[device].outside, added->outside);
   use->write_widths |= added->write_widths;
+  use->scouted = joined(use->scouted, bytemap_hull(&added->scouted));
   for (size_t i = 0; i < added->reduction_count; i++) {
     footprint_reduction *r = reduction_like(use, &added->reductions[i]);
     if (!r) return false;
@@ -86,8 +89,8 @@ bool plan_take_use(plan *p, int device, footprint_use *added) {
   return add_to_use(p, use, device, added);
 }
 
-bool plan_add_touch(plan *p, const footprint_use *use) {
-  touch t = {p->parts.count - 1, use->target.identity, bytemap_hull(&use->reads),
+bool plan_add_touch(plan *p, size_t part_index, const footprint_use *use) {
+  touch t = {part_index, use->target.identity, bytemap_hull(&use->reads),
              bytemap_hull(&use->writes)};
   for (size_t i = 0; i < use->reduction_count; i++)
     t.writes = joined(t.writes, bytemap_hull(&use->reductions[i].bytes));
@@ -150,7 +153,7 @@ static bool fold_reductions(const plan *p, plan_use *use) {
   bytemap own = {0};
   bool done = true;
   LIST_EACH (r, use->reductions) {
-    if (r->type == REDUCE_F32 || r->type == REDUCE_F64)
+    if (r->op == REDUCE_ADD && r->type >= REDUCE_F32)
       done = done && sets_label(&own, &r->bytes, 1) && widen(&use->sums, &own);
     EACH_DEVICE (device, p->devices) {
       device_use *d = &use->by_device[device];
@@ -252,17 +255,47 @@ static void find_busiest(plan *p) {
   }
 }
 
+// Each byte is kept by one of the devices that hold it now, whose replica alone need be current.
+static bool settle_repeated(plan *p, plan_use *use) {
+  allocation *a = use->allocation;
+  device_use *own = use->by_device;
+  bytemap written = {0};
+  bool done =
+      bytemap_copy(&written, &own->writes) && sets_label(&use->wanted, &own->reads, p->devices);
+  LIST_EACH (r, use->reductions) done = done && bytemap_unite(&written, &written, &r->bytes);
+  done = done && !meet(&written, &own->reads) && (!written.count || a->kind == IN_WINDOW) &&
+         sets_label(&written, &written, p->devices) &&
+         bytemap_unite(&use->users, &use->wanted, &written) &&
+         plan_homes(&use->owners, p->machine, a, &written, size_of(p->devices)) &&
+         !(sets_union(&use->owners) & ~p->devices) &&
+         bytemap_unite(&use->wanted, &use->wanted, &use->owners);
+  use->writes_unheld = true;
+  bytemap_free(&written);
+  return done;
+}
+
+static void settle(plan *p, plan_use *use) {
+  bool reads_across = crosses_writes(p, use, false);
+  // Such a race is won on a single GPU only while a small grid's blocks happen to run in step.
+  if (p->forbids_crossing && reads_across) p->refusal = WHY(REREAD);
+  if (!settle_use(p, use)) p->refusal = WHY(INTRICATE_ACCESSES);
+  p->crosses_by_reading |= reads_across;
+  p->crosses = p->crosses || reads_across ||
+               (!(use->writes_unheld && p->is_in_order) && crosses_writes(p, use, true));
+}
+
 bool plan_finish(plan *p) {
   LIST_EACH (use, p->uses) {
     if (!has_several(p->devices) && !fold_reductions(p, use)) return false;
-    p->crosses = p->crosses || plan_use_crosses(p, use);
-    // Such a race is won on a single GPU only while a small grid's blocks happen to run in step.
-    if (p->forbids_crossing && crosses_writes(p, use, false)) p->refusal = WHY(REREAD);
-    if (!settle_use(p, use)) p->refusal = WHY(INTRICATE_ACCESSES);
+    if (!p->parts.items->is_repeated)
+      settle(p, use);
+    else if (!settle_repeated(p, use))
+      p->refusal = WHY(INTRICATE_ACCESSES);
     if (!fold_reductions(p, use)) return false;
     p->self_defeating |= writes_what_it_rests_on(p, use);
   }
   if (p->self_defeating) p->refusal = WHY(WRITES_ITS_INDICES);
+  lay_out_notes(p);
   find_busiest(p);
   return p->touches.count || touch_by_device(p);
 }
@@ -293,6 +326,7 @@ void plan_free(plan *p) {
     for (int device = 0; use->by_device && device < p->machine->count; device++) {
       bytemap_free(&use->by_device[device].reads);
       bytemap_free(&use->by_device[device].writes);
+      bytemap_free(&use->by_device[device].scouted);
     }
     free(use->by_device);
     LIST_EACH (r, use->reductions) {
@@ -313,4 +347,8 @@ void plan_free(plan *p) {
   LIST_FREE(p->touches);
   LIST_FREE(p->merges);
   *p = (plan){.machine = p->machine};
+}
+
+bool plan_is_worth_observing(double bytes) {
+  return bytes >= 16 * KIB;
 }

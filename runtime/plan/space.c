@@ -35,6 +35,7 @@ bool plan_fits(const plan *p) {
   plan_size_scratch(p, scratch);
   EACH_DEVICE (device, p->devices) {
     uint64_t capacity = p->machine->capacity[device];
+    scratch[device] += p->note_bytes;
     if (p->machine->in_use + scratch[device] > capacity / 2 &&
         plan_memory(p, device) + scratch[device] + p->uses.count * DEVICE_GRANULE > capacity)
       return false;
@@ -49,17 +50,28 @@ uint64_t merge_slice_bytes(const plan *p, const merge *m) {
 }
 
 uint64_t merge_before_bytes(const merge *m) {
-  return m->reduces && has_several(m->writers) ? 0 : round_up(rect_bytes(m->bytes), ALIGNMENT);
+  bool keeps_one =
+      m->kind == BY_COMPARISON || (m->kind == BY_REDUCTION && !has_several(m->writers));
+  return keeps_one ? round_up(rect_bytes(m->bytes), ALIGNMENT) : 0;
 }
 
 void plan_size_inboxes(const plan *p, uint64_t ends[MAX_DEVICES]) {
   memset(ends, 0, MAX_DEVICES * sizeof *ends);
-  LIST_EACH (m, p->merges)
-    ends[m->root] =
-        greater(ends[m->root], merge_slice_bytes(p, m) * (uint64_t)(size_of(m->writers) - 1));
+  LIST_EACH (m, p->merges) {
+    if (m->kind != BY_MARKS)
+      ends[m->root] =
+          greater(ends[m->root], merge_slice_bytes(p, m) * (uint64_t)(size_of(m->writers) - 1));
+  }
 }
 
 void plan_size_scratch(const plan *p, uint64_t ends[MAX_DEVICES]) {
   plan_size_inboxes(p, ends);
   LIST_EACH (m, p->merges) ends[m->root] += merge_before_bytes(m);
+}
+
+uint64_t plan_notes_offset(const plan *p) {
+  uint64_t ends[MAX_DEVICES], offset = 0;
+  plan_size_scratch(p, ends);
+  EACH_DEVICE (device, p->devices) offset = greater(offset, ends[device]);
+  return offset;
 }

@@ -1,5 +1,6 @@
 #include "runtime/policy/homes.h"
 
+#include "runtime/plan/shares.h"
 #include "runtime/regions/sets.h"
 #include "runtime/regions/slabs.h"
 
@@ -48,8 +49,9 @@ static bool is_merged(const plan *p, const plan_use *use) {
 }
 
 static bool can_have_homes(const plan *p, const plan_use *use) {
-  return use->allocation->kind == IN_WINDOW && use->allocation->use == BY_THE_PROGRAM &&
-         !is_merged(p, use);
+  bool has_pages = use->allocation->is_managed && p->machine->managed == PAGES_ARE_PLACED;
+  return (use->allocation->kind == IN_WINDOW || has_pages) &&
+         use->allocation->use == BY_THE_PROGRAM && !is_merged(p, use);
 }
 
 // Scratch memory serves one purpose after another, and only the first gave it its home.
@@ -101,11 +103,20 @@ static bool disagrees(const tally *t) {
   return t->away > t->all_housed / 8;
 }
 
+// Each device has about the share that is fair for it.
 static bool is_balanced(const plan *p) {
-  double total = 0;
-  LIST_EACH (each, p->parts) total += each->instructions;
-  return has_several(p->devices) && size_of(p->devices) >= 64 - __builtin_clzll(p->devices) &&
-         p->busiest_instructions * size_of(p->devices) <= tolerated_imbalance * total;
+  double total = 0, each[MAX_DEVICES] = {0}, fair[MAX_DEVICES];
+  if (!has_several(p->devices) || size_of(p->devices) < 64 - __builtin_clzll(p->devices))
+    return false;
+  LIST_EACH (one, p->parts) {
+    total += one->instructions;
+    each[one->device] += one->instructions;
+  }
+  shares_of(p->machine, size_of(p->devices), fair);
+  EACH_DEVICE (device, p->devices) {
+    if (each[device] > tolerated_imbalance * fair[device] * total) return false;
+  }
+  return true;
 }
 
 double homes_bytes_away(const policy *all, const plan *p) {

@@ -7,6 +7,13 @@
 #include "runtime/plan/cost.h"
 #include "runtime/policy/step.h"
 
+// The share of its time that a program may lose by us. A way must promise to gain as much, and what
+// is tried in vain is not tried again until it is that small a share of what it promises.
+#define TOLERATED_LOSS 0.05
+
+// For the driver to compile a variant.
+#define SECONDS_TO_COMPILE 0.05
+
 // Homes that were made to match one another: see homes.h.
 typedef struct {
   uint64_t id;
@@ -61,8 +68,11 @@ typedef struct {
   uint64_t runs;            // of plans that compute
   double mirroring_seconds; // estimated, of every plan so far
 
+  double scouting_seconds; // estimated, while on one device
+
   int way, next_way; // they differ while devices start
   bool is_offered;   // one operation called for the next, and no rehearsal
+  bool is_bet;       // only new data called for this one, and no work has yet borne it out
   uint64_t era;      // grows with each change and rehearsal, which outdate homes and cuts
   unsigned rounds;   // in this era
   step_finder steps;

@@ -4,6 +4,8 @@
 #include "runtime/policy/policy.h"
 #include "runtime/policy/tuning.h"
 
+#include "runtime/policy/scouting.h"
+
 // How long its work takes, either whole or split.
 typedef struct {
   slowness slowness;
@@ -29,6 +31,7 @@ typedef struct {
   double mirrored_before; // the policy's mirroring_seconds at its last launch
   uint64_t last_run;      // the policy's runs then
   tuning tuning;
+  scouting_history scouting;
 
   struct {
     bool is_pending;

@@ -2,11 +2,7 @@
 
 #include <math.h>
 
-// The share of its time that a program may lose by us. A way must promise to gain as much, and what
-// is tried in vain is not tried again until it is that small a share of what it promises.
-static const double tolerated_loss = 0.05;
-
-// And the seconds, which a new split may spend on mapping memory and loading code.
+// Beside TOLERATED_LOSS, the seconds that a new split may spend on mapping memory and loading code.
 static const double tolerated_seconds = 10e-3;
 
 // By as much are predictions off, so a rehearsal must show more.
@@ -39,14 +35,17 @@ duration width_hope(const policy *all, const demand *d, int way) {
 
 // One device's link carries all but its own share.
 static double seconds_to_spread(const policy *all, double bytes, int way) {
-  return bytes * (1 - 1.0 / width_of(all, way)) / all->machine->speeds.link_bytes_per_second;
+  return bytes * (1 - 1.0 / width_of(all, way)) /
+         machine_least_rate(all->machine, width_of(all, way));
 }
 
-// Data that is first put on one device makes a later change dearer, and that is lost time too.
+// Data that is first put on one device makes a later change dearer, and that is lost time too, as
+// far as a rehearsal has left any hope of one.
 static double cost_of_placing(const policy *all, const demand *d, int way) {
   if (all->way != ON_ONE || all->machine->take_turns) return 0;
-  return seconds_to_spread(
-      all, fmin(d->new_bytes, (double)all->machine->in_use - all->placed_bytes), way);
+  return (1 - all->rehearsal.shortfall) *
+         seconds_to_spread(
+             all, fmin(d->new_bytes, (double)all->machine->in_use - all->placed_bytes), way);
 }
 
 static void enter(policy *all, const double taken[WAYS], int ways) {
@@ -54,7 +53,7 @@ static void enter(policy *all, const double taken[WAYS], int ways) {
   double most = -INFINITY;
   all->round.whole += taken[ON_ONE];
   for (int way = ON_ONE + 1; way < ways; way++) {
-    double promised = taken[all->way] - (1 + tolerated_loss) * taken[way];
+    double promised = taken[all->way] - (1 + TOLERATED_LOSS) * taken[way];
     if (way == r->way) all->round.promised += promised;
     double *lost = &all->prospects[way].lost;
     *lost += (1 - r->shortfall) * promised;
@@ -145,13 +144,15 @@ bool width_is_tempted(const policy *all, const demand *d, double more) {
               shortest_round);
 }
 
+// New data alone is no reason to move any that has been placed.
 void width_offer(policy *all, const demand *d, double gain, double preparation) {
   int way = width_best_way(all);
   double lost =
       all->prospects[way].lost + gain - (1 - all->rehearsal.shortfall) * promise_of(all, d, way);
-  if (gain + cost_of_placing(all, d, way) > 0 && pays(all, way, lost, preparation))
+  if ((d->kind ? gain : cost_of_placing(all, d, way)) > 0 && pays(all, way, lost, preparation))
     all->next_way = way;
   all->is_offered = all->next_way != ON_ONE;
+  all->is_bet = all->is_offered && !d->kind;
 }
 
 // Once the program is split, another way would begin with the work that is really queued.
@@ -174,7 +175,7 @@ static void judge_one_device(policy *all, int best) {
   rehearsal *r = &all->rehearsal;
   if (r->patience > 0 && pays(all, best, all->prospects[best].lost, r->first_costs)) {
     all->next_way = best;
-    all->is_offered = false;
+    all->is_offered = all->is_bet = false;
   } else if (r->promised > shortest_round + r->patience +
                                (width_cost_of_starting(all, best) + all->penalty) / 2) {
     begin_era(all);
@@ -193,7 +194,7 @@ void width_judge(policy *all) {
   double cost = all->regathering + tolerated_seconds;
   if (all->way == ON_ONE)
     judge_one_device(all, best);
-  else if (all->prospects[ON_ONE].lost > cost + tolerated_loss * fmax(0, all->gained))
+  else if (all->prospects[ON_ONE].lost > cost + TOLERATED_LOSS * fmax(0, all->gained))
     all->next_way = ON_ONE;
   else if (all->round.operations == 1 && pays(all, best, all->prospects[best].lost, cost))
     all->next_way = best;
@@ -221,7 +222,7 @@ void width_doubt(policy *all) {
 void width_change(policy *all) {
   double loss = 2 * all->regathering - all->gained;
   if (all->next_way == ON_ONE)
-    all->penalty = loss > 0 ? 2 * all->penalty + loss / tolerated_loss : 0;
+    all->penalty = loss > 0 ? 2 * all->penalty + loss / TOLERATED_LOSS : 0;
   if (all->way == ON_ONE) all->gained = 0;
   all->way = all->next_way;
   all->rehearsal.way = ON_ONE;
@@ -232,7 +233,16 @@ void width_change(policy *all) {
   begin_era(all);
 }
 
+void width_settle_bet(policy *all, double gain) {
+  all->is_bet = false;
+  if (gain > 0) return;
+  all->next_way = ON_ONE;
+  all->regathering = all->gained = 0;
+  width_change(all);
+}
+
 void width_insist(policy *all) {
+  all->is_bet = false;
   all->next_way = widest_way(all);
   for (prospect *p = all->prospects; p < all->prospects + WAYS; p++) p->lost = 0;
   if (all->next_way != all->way) width_change(all);
@@ -263,7 +273,7 @@ static void end_rehearsal(policy *all, const round_totals *last) {
                    .first_costs = fmax(0, r->first_costs - all->rounds * last->moves) +
                                   last->preparation / last->rehearsed,
                    .patience =
-                       fmax(2 * r->promised + shortest_round, r->host_seconds / tolerated_loss)};
+                       fmax(2 * r->promised + shortest_round, r->host_seconds / TOLERATED_LOSS)};
 }
 
 bool width_conclude(policy *all) {

@@ -47,6 +47,9 @@ bool width_can_wait(const policy *all, const demand *d);
 bool width_is_overdue(const policy *all);
 void width_doubt(policy *all);  // the last rehearsal, since the machine is slower than it thought
 void width_change(policy *all); // to the next way
+// A bet leaves its uploads on the first device too, so going back is free until work is split. This
+// takes what the first large operation would gain, with all its moves.
+void width_settle_bet(policy *all, double gain);
 void width_insist(policy *all); // on all the devices, since the data needs them
 
 // What the operation takes in the way that is rehearsed, and what that took the host to find.

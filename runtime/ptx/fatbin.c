@@ -83,6 +83,16 @@ size_t fatbin_container_bytes(const void *container) {
   return sizeof header + header.bytes;
 }
 
+void *fatbin_copy(const void *wrapper) {
+  const wrapper_header *original = wrapper;
+  size_t bytes = fatbin_container_bytes(original->container);
+  wrapper_header *copy = malloc(sizeof *copy + bytes);
+  if (!copy) return NULL;
+  *copy = *original;
+  copy->container = memcpy(copy + 1, original->container, bytes);
+  return copy;
+}
+
 static bool read_entry(const char *at, uint64_t room, entry *out) {
   if (room < sizeof out->header) return false;
   memcpy(&out->header, at, sizeof out->header);
@@ -120,6 +130,22 @@ static bool survey(const void *container, int architecture, candidates *found, p
     at += next.header.header_bytes + next.header.payload_bytes;
   }
   return true;
+}
+
+bool fatbin_any_has_ptx(const char *bytes, size_t count) {
+  const char *end = bytes + count;
+  const uint32_t magic = CONTAINER_MAGIC;
+  for (const char *at = bytes; (at = memmem(at, end - at, &magic, sizeof magic)); at++) {
+    candidates found;
+    container_header header;
+    if ((size_t)(end - at) < sizeof header) break;
+    memcpy(&header, at, sizeof header);
+    if (header.bytes <= end - at - sizeof header &&
+        survey(at, PTX_ANY_ARCHITECTURE, &found, &(ptx_error){0}) &&
+        (found.ptx[0].begin || found.ptx[1].begin || found.ptx[2].begin))
+      return true;
+  }
+  return false;
 }
 
 static bool mentions(ptx_span options, const char *word) {
@@ -207,4 +233,26 @@ bool fatbin_extract(const void *container, int architecture, fatbin_ptx *out, pt
       return false;
     }
   return true;
+}
+
+// Machine code serves later GPUs of its family, and PTX all later ones, unless it has a suffix.
+static bool serves(const entry_header *code, uint32_t gpu) {
+  if (code->flags & FLAG_SUFFIX_A) return code->architecture == gpu;
+  return code->architecture <= gpu && (code->architecture / 10 == gpu / 10 ||
+                                       (code->kind == KIND_PTX && !(code->flags & FLAG_SUFFIX_F)));
+}
+
+int fatbin_runs_on(const void *wrapper, int architecture) {
+  const char *container = ((const wrapper_header *)wrapper)->container;
+  uint32_t newest[KIND_CUBIN + 1] = {0};
+  container_header header;
+  entry next;
+  memcpy(&header, container, sizeof header);
+  for (uint64_t at = 0; header.magic == CONTAINER_MAGIC && at < header.bytes &&
+                        read_entry(container + sizeof header + at, header.bytes - at, &next);
+       at += next.header.header_bytes + next.header.payload_bytes)
+    if (next.header.kind <= KIND_CUBIN && serves(&next.header, (uint32_t)architecture) &&
+        next.header.architecture > newest[next.header.kind])
+      newest[next.header.kind] = next.header.architecture;
+  return (int)(newest[KIND_CUBIN] ? newest[KIND_CUBIN] : newest[KIND_PTX]);
 }

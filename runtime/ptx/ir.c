@@ -107,3 +107,16 @@ bool ptx_formats_a_string(const ptx_variable *format) {
   }
   return false;
 }
+
+bool ptx_has_result(const ptx_instruction *instruction) {
+  ptx_effect effect = ptx_effect_of(instruction->opcode);
+  return instruction->operand_count && !instruction->operands->bracketed &&
+         (effect == PTX_COMPUTES || effect == PTX_ACCESSES || ptx_has(instruction, PTX_MOD_RED));
+}
+
+bool ptx_could_be_fused(const ptx_instruction *instruction) {
+  ptx_opcode opcode = instruction->opcode;
+  ptx_type type = instruction->types[0];
+  return (opcode == PTX_OP_ADD || opcode == PTX_OP_SUB || opcode == PTX_OP_MUL) &&
+         !instruction->rounding && type >= PTX_F16 && type <= PTX_BF16X2;
+}

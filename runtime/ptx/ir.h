@@ -206,6 +206,16 @@ static inline bool ptx_has(const ptx_instruction *instruction, ptx_modifier modi
 // Whether it has a modifier from `first` to `last`, in the order of names.def.
 bool ptx_has_any(const ptx_instruction *instruction, ptx_modifier first, ptx_modifier last);
 
+bool ptx_has_result(const ptx_instruction *instruction); // in its first operand
+
+// A floating-point sum or product that ptxas may fuse with another.
+bool ptx_could_be_fused(const ptx_instruction *instruction);
+
+// Of a load, a store or an atomic.
+static inline const ptx_operand *ptx_address_of(const ptx_instruction *access) {
+  return &access->operands[access->opcode != PTX_OP_ST && access->opcode != PTX_OP_RED];
+}
+
 ptx_effect ptx_effect_of(ptx_opcode opcode);
 const char *ptx_opcode_name(ptx_opcode opcode);
 const char *ptx_special_name(ptx_special special);

@@ -1,5 +1,5 @@
-// Writes a variant by copying the original's text and replacing operands. It adds no branch and
-// touches no arithmetic, so ptxas sees the same floating-point expressions.
+// Writes a variant by copying the original's text and replacing operands. Unless it is a slice, it
+// adds no branch and touches no arithmetic, so ptxas sees the same floating-point expressions.
 #include "runtime/ptx/variant.h"
 #include "runtime/mgpu.h"
 #include "runtime/ptx/variant_plan.h"
@@ -98,18 +98,11 @@ static void write_operand(writer *w, const ptx_operand *operand) {
   fputs(operand->bracketed ? "]" : "", w->out);
 }
 
-static bool could_be_fused(const ptx_instruction *instruction) {
-  ptx_opcode opcode = instruction->opcode;
-  ptx_type type = instruction->types[0];
-  return (opcode == PTX_OP_ADD || opcode == PTX_OP_SUB || opcode == PTX_OP_MUL) &&
-         !instruction->rounding && type >= PTX_F16 && type <= PTX_BF16X2;
-}
-
 static void write_mnemonic(writer *w) {
   const ptx_instruction *instruction = w->instruction;
   ptx_span text = instruction->mnemonic;
   // The variant is optimised even if the original was not, and must still round as it did.
-  if (!w->function->module->contracts && could_be_fused(instruction)) {
+  if (!w->function->module->contracts && ptx_could_be_fused(instruction)) {
     copy_to(w, text.begin + strlen(ptx_opcode_name(instruction->opcode)));
     fputs(".rn", w->out);
   } else if (instruction->space == PTX_CONST) {
@@ -137,9 +130,24 @@ static void write_call(writer *w) {
   w->copied = w->instruction->text.end;
 }
 
+// False if it stays as it is. A failed assertion only ends a slice's thread.
+static bool write_fate(writer *w, const ptx_fate *fate) {
+  const ptx_instruction *at = w->instruction;
+  bool ends = ptx_ends_thread(at);
+  if (!fate || (fate->is_kept && !ends)) return false;
+  if (fate->is_kept) copy_to(w, at->mnemonic.begin);
+  if (fate->is_taken && !ends) put(w, at->mnemonic.begin, at->text.end);
+  if (ends && (fate->is_kept || fate->is_taken)) fputs("ret;", w->out);
+  w->copied = at->text.end;
+  return true;
+}
+
 static void write_instruction(writer *w, const ptx_instruction *instruction) {
   w->instruction = instruction;
   copy_between_instructions(w, instruction->text.begin);
+  const ptx_slice *slice = w->plan->changes.slice;
+  if (variant_notes(w->plan, instruction)) notes_write(w->plan, w->function, instruction, w->out);
+  if (slice && write_fate(w, ptx_fate_of(slice, instruction))) return;
   if (instruction->opcode == PTX_OP_CALL) {
     write_call(w);
     return;
@@ -158,12 +166,16 @@ typedef struct {
   uint32_t size, alignment;
 } addition;
 
-enum { PART, REBASE, VARIABLES, ADDITIONS };
+enum { PART, REBASE, NOTES, VARIABLES, ADDITIONS };
 
 static addition addition_for(const variant_plan *plan, int which) {
   if (which == PART)
     return (addition){V "part", plan->kernel->has_part ? 0 : sizeof(struct mgpu_part), 4};
-  if (which == REBASE) return (addition){V "rebase", plan->rebase ? sizeof(ptx_rebase) : 0, 8};
+  if (which == REBASE)
+    return (addition){V "rebase", plan->changes.rebase ? sizeof(ptx_rebase) : 0, 8};
+  bool takes_notes = plan->changes.marks || plan->changes.slice;
+  if (which == NOTES)
+    return (addition){V "notes", takes_notes ? sizeof(ptx_noted_range[PTX_NOTED_RANGES]) : 0, 8};
   return (addition){V "variables", (uint32_t)(plan->variables.count * sizeof(uint64_t)), 8};
 }
 
@@ -193,6 +205,8 @@ static void write_source_of(const writer *w, size_t word) {
     fprintf(w->out, V "given%zu", word);
   else if (word >= WORD_VARIABLES)
     fprintf(w->out, V "variables+%zu", (word - WORD_VARIABLES) * sizeof(uint64_t));
+  else if (word >= WORD_NOTES)
+    fprintf(w->out, V "notes+%zu", (word - WORD_NOTES) * sizeof(uint64_t));
   else if (word >= WORD_BASE)
     fprintf(w->out, V "rebase+%zu", (word - WORD_BASE) * sizeof(uint64_t));
   else
@@ -207,6 +221,7 @@ static void write_function(writer *w, const ptx_function *function) {
   fputs(function->is_kernel ? "\n.visible " : "\n", w->out);
   write_heading(w, function);
   fputs("\n{\n\t.reg .pred " V "inside;\n\t.reg .b64 " V "by;\n", w->out);
+  notes_write_registers(w->plan, w->out);
   for (size_t word = 0; word < w->plan->word_count; word++) {
     if (!needs(w, function, word)) continue;
     fprintf(w->out, "\t.reg .%s " V "word%zu; ld.param.%s " V "word%zu, [", type_of(word), word,
@@ -257,6 +272,7 @@ static bool write_module(const variant_plan *plan, ptx_variant *variant) {
   fprintf(w.out, ".version %u.%u\n.target %.*s\n.address_size 64\n\n", version / 10, version % 10,
           (int)ptx_span_length(kernel->module->target), kernel->module->target.begin);
   write_declarations(&w);
+  notes_write_module(plan, w.out);
   for (size_t i = 0; i < kernel->reachable_count; i++) write_function(&w, kernel->reachable[i]);
   bool failed = ferror(w.out);
   return fclose(w.out) == 0 && !failed;
@@ -277,7 +293,7 @@ static bool lay_out(const variant_plan *plan, ptx_variant *variant) {
   for (size_t i = 0; i < kernel->parameter_count; i++) // with has_part, the last is the part
     variant->part_offset = append_parameter(variant, (uint32_t)kernel->parameters[i]->size,
                                             (uint32_t)kernel->parameters[i]->alignment);
-  uint32_t *offsets[] = {&variant->part_offset, &variant->rebase_offset,
+  uint32_t *offsets[] = {&variant->part_offset, &variant->rebase_offset, &variant->notes_offset,
                          &variant->variables_offset};
   for (int which = 0; which < ADDITIONS; which++) {
     addition added = addition_for(plan, which);
@@ -295,11 +311,11 @@ static bool build(const variant_plan *plan, ptx_variant *variant, ptx_error *err
   return variant->bytes <= limit || ptx_refuse(error, "its arguments leave no room for more");
 }
 
-bool ptx_make_variant(ptx_program *program, const ptx_function *kernel, bool rebase,
+bool ptx_make_variant(ptx_program *program, const ptx_function *kernel, ptx_changes changes,
                       ptx_variant *out, ptx_error *error) {
   variant_plan plan;
   *out = (ptx_variant){0};
-  bool made = variant_plan_make(&plan, program, kernel, rebase, error) && build(&plan, out, error);
+  bool made = variant_plan_make(&plan, program, kernel, changes, error) && build(&plan, out, error);
   variant_plan_free(&plan);
   if (!made) ptx_variant_free(out);
   return made;

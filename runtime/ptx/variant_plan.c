@@ -50,13 +50,27 @@ bool variant_rebases(const variant_plan *plan, const ptx_instruction *instructio
                      const ptx_operand *operand) {
   bool is_source = instruction->source_space && operand == instruction->operands + 1;
   ptx_space space = is_source ? instruction->source_space : instruction->space;
-  return plan->rebase && operand->bracketed && space <= PTX_GLOBAL &&
+  return plan->changes.rebase && operand->bracketed && space <= PTX_GLOBAL &&
          (operand->kind == PTX_REGISTER || operand->kind == PTX_INTEGER) &&
          instruction->opcode != PTX_OP_TEX && instruction->opcode != PTX_OP_TLD4;
 }
 
+bool variant_notes(const variant_plan *plan, const ptx_instruction *instruction) {
+  const ptx_fate *fate = plan->changes.slice ? ptx_fate_of(plan->changes.slice, instruction) : NULL;
+  return fate ? fate->site
+              : plan->changes.marks && instruction->opcode == PTX_OP_ST &&
+                    instruction->space <= PTX_GLOBAL && instruction->operands->kind != PTX_VARIABLE;
+}
+
+static bool stores_a_tile(const ptx_instruction *instruction) {
+  return instruction->space <= PTX_GLOBAL &&
+         (instruction->opcode == PTX_OP_CP_BULK || ptx_has(instruction, PTX_MOD_STORE));
+}
+
 static bool check_instruction(const site *at) {
   const ptx_instruction *instruction = at->instruction;
+  if (at->plan->changes.marks && stores_a_tile(instruction))
+    return ptx_refuse(at->error, "it stores whole tiles");
   if (instruction->unknown)
     return ptx_refuse(at->error, "it uses %.80s, which is unknown", instruction->unknown);
   if (ptx_is_marked_read(at->function, instruction) && !at->plan->kernel->has_part)
@@ -135,6 +149,8 @@ static bool note_needs(const site *at, const ptx_operand *operand) {
   if (word >= 0) needs[word] = true;
   if (variant_rebases(at->plan, at->instruction, operand))
     needs[WORD_BASE] = needs[WORD_SIZE] = needs[WORD_SHIFT] = true;
+  if (variant_notes(at->plan, at->instruction))
+    memset(needs + WORD_NOTES, true, WORD_VARIABLES - WORD_NOTES);
   return true;
 }
 
@@ -174,12 +190,13 @@ static bool may_print_strings(const variant_plan *plan) {
 }
 
 bool variant_plan_make(variant_plan *plan, const ptx_program *program, const ptx_function *kernel,
-                       bool rebase, ptx_error *error) {
-  *plan = (variant_plan){kernel, rebase, .function_count = ptx_function_count(program)};
+                       ptx_changes changes, ptx_error *error) {
+  *plan = (variant_plan){kernel, changes, .function_count = ptx_function_count(program)};
   for (size_t i = 0; i < kernel->reachable_count; i++)
     if (!check_function(plan, kernel->reachable[i], error)) return false;
   if (!each_operand(plan, survey, error)) return false;
-  if (rebase && may_print_strings(plan)) return ptx_refuse(error, "it prints a string with %%s");
+  if (changes.rebase && may_print_strings(plan))
+    return ptx_refuse(error, "it prints a string with %%s");
   return find_needs(plan, error);
 }
 

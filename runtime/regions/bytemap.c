@@ -130,3 +130,10 @@ bool bytemap_same(const bytemap *a, const bytemap *b) {
   size_t size = band_storage_size(a);
   return size == band_storage_size(b) && (!size || memcmp(a->bands, b->bands, size) == 0);
 }
+
+bool bytemap_from_ranges(bytemap *out, const byte_range *rising, size_t count) {
+  builder map;
+  builder_start(&map, SIZE_MAX);
+  for (size_t i = 0; i < count; i++) builder_add_run(&map, rising[i], 1);
+  return builder_finish(&map, out);
+}

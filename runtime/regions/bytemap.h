@@ -63,6 +63,7 @@ bool bytemap_copy(bytemap *out, const bytemap *map);
 bool bytemap_shift(bytemap *out, const bytemap *map, int64_t distance);
 
 bool bytemap_from_rect(bytemap *out, byte_rect rect, uint64_t value);
+bool bytemap_from_ranges(bytemap *out, const byte_range *rising, size_t count); // with value 1
 
 // Gives a range one value. It fails only for want of memory.
 bool bytemap_set(bytemap *map, byte_range range, uint64_t value);

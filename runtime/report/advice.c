@@ -22,7 +22,7 @@ static void advise_locality(char *text, size_t size, const report_row *row) {
   }
   snprintf(text, size, "%.200s moves %.0f KiB between devices at each launch. %s", row->name,
            (double)row->bytes_between / (double)row->launches / KIB,
-           row->compared
+           row->compared || row->marked
                ? "Have each block write a range of its own."
                : "Have its blocks read near where the same blocks of the kernels before it write.");
 }

@@ -30,13 +30,15 @@ static char *readable_name(const char *name) {
 
 report_row *report_add(const char *name) {
   report_row *row = calloc(1, sizeof *row);
-  char *readable = readable_name(name);
-  if (!row || !readable || !LIST_ADD(figures.rows, row)) {
+  char *readable = readable_name(name), *symbol = strdup(name);
+  if (!row || !readable || !symbol || !LIST_ADD(figures.rows, row)) {
     free(row);
+    free(symbol);
     free(readable);
     return NULL;
   }
   row->name = readable;
+  row->symbol = symbol;
   return row;
 }
 

@@ -25,8 +25,9 @@ static const char *axes_of(const report_row *row) {
 }
 
 static const char *merge_of(const report_row *row) {
-  static const char *const names[2][2] = {{"none", "reduce"}, {"compare", "both"}};
-  return row->split ? names[row->compared][row->reduced] : "";
+  static const char *const names[3][2] = {
+      {"none", "reduce"}, {"compare", "both"}, {"marks", "both"}};
+  return row->split ? names[row->marked ? 2 : row->compared][row->reduced] : "";
 }
 
 static void write_array(FILE *out, const report_array *array) {
@@ -40,12 +41,16 @@ static void write_array(FILE *out, const report_array *array) {
   fputc('}', out);
 }
 
-static void write_row(FILE *out, const report_row *row) {
+static void write_row(FILE *out, const report_row *row, const report_totals *totals) {
   fputs("{\"name\": ", out);
   json_string(out, row->name);
   fprintf(out, ", \"launches\": %" PRIu64 ", \"split\": %" PRIu64 ", \"why_not\": ", row->launches,
           row->split);
   json_string(out, report_why_not(row));
+  if (totals->why_interpreted) {
+    fputs(", \"why_interpreted\": ", out);
+    json_string(out, totals->why_interpreted(row->symbol));
+  }
   fputs(", \"file\": ", out);
   json_string(out, row->file);
   fprintf(out, ", \"line\": %d, \"seconds\": ", row->line);
@@ -80,7 +85,7 @@ static void write_json(FILE *out, const report_totals *totals, const char *advic
   fprintf(out, "{\"devices\": %d,\n \"kernels\": [", totals->devices);
   LIST_EACH (row, figures.rows) {
     fputs(row == figures.rows.items ? "\n  " : ",\n  ", out);
-    write_row(out, *row);
+    write_row(out, *row, totals);
   }
   traffic moved = totals->moved;
   fprintf(out,
@@ -103,13 +108,16 @@ static void write_json(FILE *out, const report_totals *totals, const char *advic
   fputs("}\n", out);
 }
 
-static void write_line(FILE *out, const report_row *row) {
+static void write_line(FILE *out, const report_row *row, const report_totals *totals) {
+  const char *why_interpreted =
+      totals->why_interpreted ? totals->why_interpreted(row->symbol) : NULL;
   int indent =
       fprintf(out, "%9" PRIu64 " %9" PRIu64 " %4.0f%% %4s %7s %9.2f  ", row->launches, row->split,
               100 * share_of(row), axes_of(row), merge_of(row), (double)row->bytes_between / MIB);
   fputs(row->name, out);
   if (row->file) fprintf(out, " at %s:%d", row->file, row->line);
   if (report_why_not(row)) fprintf(out, "\n%*s  not split: %s", indent, "", row->why_not);
+  if (why_interpreted) fprintf(out, "\n%*s  interpreted: %s", indent, "", why_interpreted);
   LIST_EACH (array, row->arrays) {
     char name[300];
     if (array->bytes < greater(row->bytes_between / 10, MIB / 100)) continue;
@@ -123,7 +131,7 @@ static void write_line(FILE *out, const report_row *row) {
 static void write_table(FILE *out, const report_totals *totals, const char *advice) {
   fprintf(out, "cu2mgpu: %d device%s\n launches     split  time axis   merge MiB moved  kernel\n",
           totals->devices, totals->devices == 1 ? "" : "s");
-  LIST_EACH (row, figures.rows) write_line(out, *row);
+  LIST_EACH (row, figures.rows) write_line(out, *row, totals);
   traffic moved = totals->moved;
   fprintf(out, "moved: %.2f MiB to devices, %.2f MiB to the host, %.2f MiB between devices\n",
           (double)moved.host_to_device / MIB, (double)moved.device_to_host / MIB,

@@ -22,6 +22,7 @@ typedef struct {
 // A kernel's counts, or a library call's.
 struct report_row {
   char *name; // demangled, as the program's source has it
+  char *symbol;
   uint64_t launches, split;
   char why_not[340];               // of the last launch that was not split
   uint64_t streak, longest_streak; // of split launches: since that one, and before it
@@ -30,9 +31,9 @@ struct report_row {
   char *file;
   int line;
 
-  unsigned axes;          // a bit for each that a launch was split along, and a fourth for trips
-  bool compared, reduced; // how its parts' writes have been merged
-  uint64_t bytes_between; // moved between devices for its sake
+  unsigned axes; // a bit for each that a launch was split along, and a fourth for trips
+  bool compared, marked, reduced; // how its parts' writes have been merged
+  uint64_t bytes_between;         // moved between devices for its sake
   LIST(report_array) arrays;
   uint64_t runs; // on the runtime's devices
   // Some launches are timed, and the rest taken to be as fast for their estimated work. Both by
@@ -86,7 +87,8 @@ typedef struct {
   uint64_t cpu_instructions;
   double cpu_seconds, link_bytes_per_second;
   bool link_was_measured, link_is_peer;
-  void (*write_more)(FILE *out); // continues the JSON object
+  const char *(*why_interpreted)(const char *symbol); // NULL unless the devices are native
+  void (*write_more)(FILE *out);                      // continues the JSON object
 } report_totals;
 
 void report_write(const report_totals *totals); // once, at exit

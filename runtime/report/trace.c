@@ -11,6 +11,9 @@
 #if __has_include(<nvtx3/nvToolsExt.h>)
 #define dlopen(path, flags) dlmopen(LM_ID_BASE, path, flags) // the runtime wraps dlopen
 #include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
+#include <stdio_ext.h>
+#include <unistd.h>
 #else
 #define nvtxRangePushA(text) ((void)(text))
 #define nvtxRangePop() ((void)0)
@@ -24,10 +27,19 @@ static double origin;
 static bool is_empty = true;
 static uint64_t named_devices;
 
+// A forked child would write the buffer again when it exits, and move the file's position.
+static void forget_file(void) {
+  if (!file) return;
+  __fpurge(file);
+  close(fileno(file));
+  file = NULL;
+}
+
 static bool open_file(void) {
   if (tried) return file;
   tried = true;
-  if ((file = fopen(settings.trace_path, "w")))
+  pthread_atfork(NULL, NULL, forget_file);
+  if ((file = fopen(settings.trace_path, "we")))
     fputc('[', file);
   else
     notice("cannot write MGPU_TRACE's file %s: %s", settings.trace_path, strerror(errno));

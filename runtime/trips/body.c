@@ -20,7 +20,7 @@ static bool is_global_access(const trip_code *code, const ptx_instruction *at) {
   ptx_opcode opcode = at->opcode;
   if (opcode != PTX_OP_LD && opcode != PTX_OP_ST && opcode != PTX_OP_ATOM && opcode != PTX_OP_RED)
     return false;
-  uint32_t base = register_in(address_of(at));
+  uint32_t base = register_in(ptx_address_of(at));
   return at->space <= PTX_GLOBAL && base != NO_REGISTER && code->registers[base].bytes == 8;
 }
 
@@ -30,7 +30,7 @@ static bool loads_an_argument(const ptx_instruction *at) {
 
 // The bit of the argument word that it loads, or 0.
 static uint64_t word_loaded(const trip_code *code, const ptx_instruction *at) {
-  const ptx_operand *address = address_of(at), *base = address;
+  const ptx_operand *address = ptx_address_of(at), *base = address;
   const node *writer = code_only_writer(code, register_in(address));
   if (writer && writer->at->opcode == PTX_OP_MOV) base = &writer->at->operands[1];
   if (base->kind != PTX_VARIABLE || at->vector != 1 || ptx_type_bytes(at->types[0]) != 8) return 0;
@@ -69,7 +69,7 @@ static void find_pointers(trip_code *code) {
 }
 
 static const trip_register *base_of(const trip_code *code, const node *n) {
-  return &code->registers[address_of(n->at)->index];
+  return &code->registers[ptx_address_of(n->at)->index];
 }
 
 static bool moves_in_a_loop(const trip_code *code, const node *n) {

@@ -145,11 +145,6 @@ static inline bool is_integer(ptx_type type) {
   return type != PTX_PRED && type != PTX_NO_TYPE && ptx_type_family(type) <= PTX_SIGNED;
 }
 
-// Of a load, a store or an atomic.
-static inline const ptx_operand *address_of(const ptx_instruction *at) {
-  return &at->operands[at->opcode != PTX_OP_ST && at->opcode != PTX_OP_RED];
-}
-
 // graph.c
 bool *code_mark_loop(trip_code *code, const node *header);           // by node
 const node *code_only_writer(const trip_code *code, uint32_t named); // or NULL

@@ -11,17 +11,11 @@ static void list_registers(trip_code *code, const ptx_operand *operand, index_li
   if (operand->kind == PTX_REGISTER) ARENA_ADD(&code->memory, *list, operand->index);
 }
 
-static bool has_result(const ptx_instruction *at) {
-  ptx_effect effect = ptx_effect_of(at->opcode);
-  return at->operand_count && !at->operands->bracketed &&
-         (effect == PTX_COMPUTES || effect == PTX_ACCESSES || ptx_has(at, PTX_MOD_RED));
-}
-
 // What a guarded instruction may leave as it was, it also reads.
 static void find_registers(trip_code *code, node *n) {
   const ptx_instruction *at = n->at;
-  if (has_result(at)) list_registers(code, at->operands, &n->writes);
-  for (uint32_t i = has_result(at) && !at->guard; i < at->operand_count; i++)
+  if (ptx_has_result(at)) list_registers(code, at->operands, &n->writes);
+  for (uint32_t i = ptx_has_result(at) && !at->guard; i < at->operand_count; i++)
     list_registers(code, &at->operands[i], &n->reads);
   if (at->guard) list_registers(code, at->guard, &n->reads);
   LIST_EACH (written, n->writes)

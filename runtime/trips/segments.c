@@ -100,7 +100,7 @@ static void find_start(trip_code *code, segment *s, const bool *data) {
   bool *needed = ARENA_NEW(&code->memory, bool, code->register_count);
   index_list backwards = {0};
   size_t length = 0;
-  needed[address_of(n->at)->index] = true;
+  needed[ptx_address_of(n->at)->index] = true;
   for (const node *later = n; later->depth && !(later->is_header && later->depth == depth);
        later = n) {
     if (!(n = node_before(code, later)) || n->segment) break;

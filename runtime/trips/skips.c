@@ -82,7 +82,7 @@ static bool pass_segment(walk *w, const segment *s) {
     motion result = result_of(w, n);
     LIST_EACH (written, n->writes) w->motions[*written] = result;
   }
-  if (motion_of(w, address_of(code->nodes[s->access].at)) > STEPS) return false;
+  if (motion_of(w, ptx_address_of(code->nodes[s->access].at)) > STEPS) return false;
   add_step(w, (skip_step){SKIP_KEY, s->start, false});
   w->made->segment_count++;
   EACH_NODE (n, code, s->skeleton) pass_node(w, n);

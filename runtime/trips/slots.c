@@ -103,7 +103,7 @@ bool code_take_slot(trip_code *code, node *n) {
   if ((!loads && at->opcode != PTX_OP_ST) || at->space != PTX_SHARED || at->guard ||
       at->vector != 1 || (width != 4 && width != 8) ||
       ptx_has_any(at, PTX_MOD_VOLATILE, PTX_MOD_SYS) ||
-      !evaluate(code, n, address_of(at), 0, &address) || !address.variable)
+      !evaluate(code, n, ptx_address_of(at), 0, &address) || !address.variable)
     return false;
   uint32_t data = register_in(&at->operands[!loads]);
   shared_slot wanted = {address.variable, address.terms[3], {.width = width}};

@@ -74,7 +74,7 @@ void write_node(const writer *w, const node *n) {
 }
 
 void write_key(const writer *w, const segment *s) {
-  const ptx_operand *address = address_of(w->code->nodes[s->access].at);
+  const ptx_operand *address = ptx_address_of(w->code->nodes[s->access].at);
   EACH_NODE (n, w->code, s->key_path) write_node(w, n);
   SAY(w, "add.s64 %%key, %%t%u, %" PRId64 ";", address->index, address->value);
 }

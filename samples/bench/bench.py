@@ -13,6 +13,7 @@ from pathlib import Path
 
 import chart
 import groups
+import native
 import results as saved
 import runner
 from groups import GROUPS, SAMPLES
@@ -24,6 +25,7 @@ Plan = dict[str, list[str]]  # The samples to measure, by group.
 
 def parse() -> argparse.Namespace:
     listing = "".join(f"\n  {name:13}{group.title}" for name, group in GROUPS.items())
+    listing += f"\n  {'native':13}by itself: native devices against C with OpenMP, and PoCL"
     parser = argparse.ArgumentParser(
         usage='make bench [BENCH="[GROUP...] [SAMPLE...] [OPTION...]"]', description=__doc__,
         epilog=f"groups:{listing}\n\nsamples: {', '.join(SAMPLES)}",
@@ -37,6 +39,8 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--seconds", type=float, default=math.inf,
                         help="start no run later than this after the build")
     options = parser.parse_intermixed_args()
+    if options.names == ["native"]:
+        return options
     for name in options.names:
         if name not in GROUPS and name not in SAMPLES:
             parser.error(f"'{name}' is neither a group nor a sample: --help lists them")
@@ -79,6 +83,9 @@ def measure(results: Results, plan: Plan) -> int:
 
 
 def benchmark(options: argparse.Namespace) -> None:
+    if options.names == ["native"]:
+        native.benchmark()
+        return
     if options.load:
         results = saved.load(options.load)
     elif gpus := runner.gpus():

@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import os
 import subprocess
 import sys
 import tempfile
@@ -9,6 +10,9 @@ from pathlib import Path
 
 import runner
 from runner import BUILD, ROOT, Failure, Run
+
+# The samples' own sizes suit the interpreter, and would end before other cores had woken.
+NATIVE_SIZES = {"jacobi": [4096, 20], "nbody": [16384, 3], "matrix_product": [1024, 3], "mandelbrot": [2048, 3]}
 
 
 def show_changes(source: Path, output: Path) -> None:
@@ -36,33 +40,37 @@ def show_run(title: str, run: Run) -> None:
     print(f"\n== {title}\n\n{run.stdout}{run.time.median:.3f} ms per step", flush=True)
 
 
+def on_gpus(sample: str, gpus: list[runner.Gpu]) -> tuple[Run, Run]:
+    first = runner.run(runner.plain(sample))
+    show_run(f"The original, on one {gpus[0].name}", first)
+    devices = ",".join(map(str, range(len(gpus)))) if len(gpus) > 1 else "0,0,0,0"
+    title = f"{len(gpus)} GPUs" if len(gpus) > 1 else "four contexts that share that GPU"
+    second = runner.run(runner.translated(sample), MGPU_DEVICES=devices, MGPU_SPLIT="always", MGPU_REPORT="1")
+    show_run(f"On {title} (MGPU_DEVICES={devices} MGPU_SPLIT=always)", second)
+    return first, second
+
+
+def on_cores(sample: str) -> tuple[Run, Run]:
+    cores, size = sorted(os.sched_getaffinity(0)), NATIVE_SIZES.get(sample, [])
+    first = runner.run(runner.translated(sample), size, MGPU_DEVICES="native", BEFORE=f"taskset -c {cores[0]}")
+    show_run("There is no GPU here. Compiled for the CPU, on one core (MGPU_DEVICES=native)", first)
+    devices = f"native:{min(len(cores), 4)}"
+    second = runner.run(runner.translated(sample), size, MGPU_DEVICES=devices, MGPU_SPLIT="always", MGPU_REPORT="1")
+    show_run(f"Split over all {len(cores)} cores (MGPU_DEVICES={devices} MGPU_SPLIT=always)", second)
+    return first, second
+
+
 def demonstrate(sample: str) -> None:
     gpus = runner.gpus()
     print(f"Building cu2mgpu and samples/{sample}.cu", flush=True)
     runner.build([runner.translated(sample), *([runner.plain(sample)] if gpus else [])])
     show_translation(Path("samples", f"{sample}.cu"))
-
-    if gpus:
-        first = runner.run(runner.plain(sample))
-        show_run(f"The original, on one {gpus[0].name}", first)
-    else:
-        first = runner.run(runner.translated(sample), MGPU_DEVICES="cpu:1")
-        show_run("There is no GPU here. On one CPU device, which interprets the kernels", first)
-
-    if len(gpus) > 1:
-        devices, title = ",".join(map(str, range(len(gpus)))), f"{len(gpus)} GPUs"
-    elif gpus:
-        devices, title = "0,0,0,0", "four contexts that share that GPU"
-    else:
-        devices, title = "cpu:4", "four CPU devices"
-    second = runner.run(runner.translated(sample), MGPU_DEVICES=devices, MGPU_SPLIT="always",
-                        MGPU_REPORT="1")
-    show_run(f"On {title} (MGPU_DEVICES={devices} MGPU_SPLIT=always)", second)
+    first, second = on_gpus(sample, gpus) if gpus else on_cores(sample)
     print(f"\n== The report (MGPU_REPORT=1)\n\n{runner.TIMES.sub('', second.stderr)}")
-
     if first.stdout != second.stdout:
         raise Failure("the results differ")
-    print("The checksums match. This run is too small to gain speed: `make bench` measures that.")
+    print("The checksums match.", "This run is too small to gain speed: `make bench` measures that." if gpus
+          else f"The split run was {first.time.median / second.time.median:.1f}x as fast.")
 
 
 def main() -> int:

@@ -50,6 +50,32 @@ def libraries(results: Results, sample: str) -> None:
                 show_gain(results, results.name(results.count) + suffix, every, one, target)
 
 
+def irregular(results: Results, sample: str) -> None:
+    (size, steps), needed = work.IRREGULAR[sample]
+    one = show_baselines(results, sample, (size, steps))
+    whole, every = results.get(plain(sample), (size, steps)), checked(results, results.count, sample, (size, steps))
+    show_gain(results, results.name(results.count), every, one, 1)
+    if not needed or not results.on_lanes:
+        return
+    share = whole.time.median / every.time.median
+    show("  of a whole GPU's speed", f"{share:10.2f}{at_least(share, work.OF_WHOLE_GPU)}")
+    longer = on(results, results.count, sample, (size, 2 * steps))
+    each_step = (longer.report["bytes"]["between_devices"] - every.report["bytes"]["between_devices"]) / steps
+    show("  between devices, a step", f"{each_step:,.0f} bytes, {each_step / needed:.2f}x those needed"
+         + at_most(each_step / needed, work.OF_NEEDED_BYTES))
+
+
+def marks(results: Results, probe: str) -> None:
+    """Without peer access, the kernel runs as it was compiled, and its replicas are compared."""
+    print(probe, *work.SCATTER, "on", results.name(results.count), flush=True)
+    marked, compared = (checked(results, results.count, probe, work.SCATTER, MGPU_SPLIT="always", **settings)
+                        for _, settings in WITH_AND_WITHOUT_PEER)
+    ratio = marked.report["kernels"][0]["seconds"] / compared.report["kernels"][0]["seconds"]
+    show("plain nvcc, a whole GPU", str(results.get(plain(probe), work.SCATTER).time))
+    show("a step with its merge", str(marked.time))
+    show("the kernel that marks", f"{ratio:.2f}x the time of the one that does not{at_most(ratio, work.COST_OF_MARKS)}")
+
+
 def single(results: Results, sample: str) -> None:
     problem = work.SINGLE[sample]
     print(sample, *problem, flush=True)
@@ -261,6 +287,8 @@ GROUPS = {
     "single": Group(single, work.SINGLE, "the translation against the original, on one GPU"),
     "handwritten": Group(handwritten, work.HANDWRITTEN, "the translation against hand-written code"),
     "libraries": Group(libraries, work.LIBRARIES, "cuBLAS, cuFFT and Thrust: all devices against one"),
+    "irregular": Group(irregular, work.IRREGULAR, "addresses from data: all devices against a whole GPU"),
+    "marks": Group(marks, ["probes/scatter"], "what marking its stores costs a kernel"),
     "capacity": Group(capacity, ["jacobi"], "more data than one device holds"),
     "host": Group(host, [PROBE], "what launches and allocations cost the host"),
     "start": Group(start_up, ["probes/context_start"], "whether starting a device holds up the program"),
@@ -274,4 +302,4 @@ GROUPS = {
     "large": Group(large, work.LARGE, "large problems, with and without peer access"),
     "scaling": Group(scaling, work.LARGE, "large problems on 1, 2, 4 and 8 devices"),
 }
-SAMPLES = [*work.APPLICATIONS, *work.LARGE, *work.LIBRARIES]
+SAMPLES = [*work.APPLICATIONS, *work.LARGE, *work.LIBRARIES, *work.IRREGULAR]

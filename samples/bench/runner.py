@@ -100,7 +100,8 @@ def command_line(program: str, arguments: Sequence[object], settings: Mapping[st
 def run(program: str, arguments: Sequence[object] = (), **settings: str) -> Run:
     """Runs a program beside its binary. Of cu2mgpu's variables it sees only `settings` and
     MGPU_REPORT, which an empty value turns off. The setting PREDICT puts `cu2mgpu predict` with
-    those options before it, and the report is then the prediction."""
+    those options before it, and the report is then the prediction. BEFORE is any other command to
+    put there."""
     path = ROOT / BUILD / "samples" / program
     shown = command_line(program, arguments, settings)
     inherited = {name: value for name, value in os.environ.items()
@@ -109,10 +110,11 @@ def run(program: str, arguments: Sequence[object] = (), **settings: str) -> Run:
         report = Path(folder, "report.json")
         options = settings.pop("PREDICT", "").split()
         prefix: list[str | Path] = [ROOT / BUILD / "bin" / "cu2mgpu", "predict", *options, "--json", report, "--"]
+        launcher = settings.pop("BEFORE", "").split()
         wanted = {"MGPU_REPORT": "" if options else str(report), **settings}
         start = time.monotonic()
         try:
-            done = subprocess.run([*(prefix if options else []), path, *map(str, arguments)], cwd=path.parent,
+            done = subprocess.run([*(prefix if options else launcher), path, *map(str, arguments)], cwd=path.parent,
                                   env=inherited | {name: value for name, value in wanted.items() if value},
                                   capture_output=True, text=True, errors="replace",
                                   timeout=TIME_LIMIT_SECONDS, check=False)

@@ -44,6 +44,20 @@ LIBRARIES: dict[str, list[tuple[Work, float, float]]] = {
     "libraries/thrust_sum": [((2**28, 300), 4, 0)],
 }
 
+# Programs whose addresses come from data, and the bytes that a step must move on eight devices: two
+# fronts of the mesh for each, and the particles within reach of each slab's two faces.
+IRREGULAR: dict[str, tuple[Work, float]] = {
+    "unstructured_mesh": ((4096, 600), 8 * 2 * 4096 * 16),
+    "particles": ((160, 300), 8 * 2 * 160**2 * 2.8 / 1.12 * 16),
+    "libraries/sparse_solver": ((256, 12), 24 * 7 * 2 * 256**2 * 8),
+    "mesh_search": ((256, 9), 0),
+}
+OF_WHOLE_GPU, OF_NEEDED_BYTES = 0.75, 2
+
+# The kernel that marks its stores may take this much longer.
+SCATTER: Work = (26, 30)
+COST_OF_MARKS = 1.2
+
 SINGLE: dict[str, Work] = {
     "nbody": LARGE["nbody"],
     "jacobi": LARGE["jacobi"],
@@ -77,7 +91,8 @@ SWEEP: dict[str, list[Work]] = {
 }
 
 # A process may be slower than on one device by this share, or by these seconds.
-PROCESSES: dict[str, Work] = {**APPLICATIONS, **LARGE, **{name: rows[0][0] for name, rows in LIBRARIES.items()}}
+PROCESSES: dict[str, Work] = {**APPLICATIONS, **LARGE, **{name: rows[0][0] for name, rows in LIBRARIES.items()},
+                              **{name: row[0] for name, row in IRREGULAR.items()}}
 SLOWER_BY, SLOWER_BY_SECONDS = 0.05, 0.02
 
 # The error allowed of a prediction, and the rate that stands for the copies between plain lanes.

@@ -38,6 +38,10 @@ __global__ void shuffle(const float *from, float *to, int n) {
   to[COLUMN % n * n + COLUMN / n] = from[COLUMN];
 }
 
+__global__ void add_transpose(const float *from, float *to, int n) {
+  to[ROW * n + COLUMN] = from[ROW * n + COLUMN] + from[COLUMN * n + ROW];
+}
+
 __global__ void scale(float *cells, int n) {
   cells[ROW * n + COLUMN] *= 0.5f;
 }
@@ -66,6 +70,12 @@ __global__ void mix_rows(float *cells, int n, int bit) {
 // The used result of its atomic keeps it on one device.
 __global__ void compact(const float *cells, float *kept, int *count, int n) {
   if (cells[ROW * n + COLUMN] > 0) kept[unsigned(atomicAdd(count, 1)) % 1024] = 1;
+}
+
+static void upload(float *cells, size_t bytes) {
+  void *zeros = calloc(bytes, 1);
+  cudaMemcpy(cells, zeros, bytes, cudaMemcpyHostToDevice);
+  free(zeros);
 }
 
 static cudaEvent_t now() {
@@ -109,8 +119,10 @@ int main(int, char **argv) {
   cudaMalloc(&count, THREADS * sizeof(int));
   cudaEvent_t start = now();
   const std::string scene = argv[1];
-  for (float *cells : {a, b})
-    if (scene != "alone") scale<<<grid, THREADS>>>(cells, n);
+  if (scene == "uploaded")
+    upload(a, sizeof(float) * n * n);
+  else if (scene != "alone")
+    for (float *cells : {a, b}) scale<<<grid, THREADS>>>(cells, n);
 
   const auto stencil = [&] {
     relax<<<grid, THREADS>>>(a, b, n);
@@ -118,6 +130,10 @@ int main(int, char **argv) {
   };
   const auto transposes = [&] {
     transpose<<<grid, THREADS>>>(a, b, n);
+    std::swap(a, b);
+  };
+  const auto uploaded = [&] {
+    add_transpose<<<grid, THREADS>>>(a, b, n);
     std::swap(a, b);
   };
   const auto shuffles = [&] {
@@ -146,16 +162,16 @@ int main(int, char **argv) {
     make_indices<<<1, THREADS>>>(count);
     look_up<<<1, THREADS>>>(a + 1, count, b);
   };
-  const std::map<std::string, std::function<void()>> scenes = {
-      {"stencil", stencil},
-      {"transposes", transposes},
-      {"boundaries", boundaries},
-      {"mixed", mixed},
-      {"butterflies", butterflies},
-      {"gathers", gathers},
-      {"shuffles", shuffles},
-      {"lookups", lookups},
-      {"alone", [&] { ponder<<<dim3(4 * grid.x, n), THREADS>>>(a); }}};
+  const std::map<std::string, std::function<void()>> scenes = {{"stencil", stencil},
+                                                               {"transposes", transposes},
+                                                               {"boundaries", boundaries},
+                                                               {"mixed", mixed},
+                                                               {"butterflies", butterflies},
+                                                               {"gathers", gathers},
+                                                               {"shuffles", shuffles},
+                                                               {"lookups", lookups},
+                                                               {"uploaded", uploaded},
+                                                               {"alone", [&] { ponder<<<dim3(4 * grid.x, n), THREADS>>>(a); }}};
   const float step = milliseconds_a_step(scenes.at(scene), atoi(argv[3]));
   printf("%f %f\n", step, milliseconds_between(start, now()));
   return cudaGetLastError();

@@ -46,7 +46,8 @@ static void exercise(ptx_program *program, interpreter_module *module, const ptx
   static void *arguments[(1 << 20) / sizeof(void *)] = {memory, memory + sizeof memory / 2};
   ptx_error error;
   ptx_variant variant;
-  if (ptx_make_variant(program, kernel, true, &variant, &error)) ptx_variant_free(&variant);
+  if (ptx_make_variant(program, kernel, (ptx_changes){.rebase = true}, &variant, &error))
+    ptx_variant_free(&variant);
   interpreter_kernel_needs(kernel);
   kernel_image *image = image_of(module, kernel);
   for (size_t i = 0; image && i < kernel->reachable_count; i++)

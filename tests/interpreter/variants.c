@@ -9,7 +9,8 @@ static bool write_variant(ptx_program *program, const char *name, const char *fo
   ptx_error error;
   ptx_variant variant;
   const ptx_function *kernel = ptx_kernel(program, name, &error);
-  if (!kernel || !ptx_make_variant(program, kernel, true, &variant, &error))
+  if (!kernel ||
+      !ptx_make_variant(program, kernel, (ptx_changes){.rebase = true}, &variant, &error))
     return printf("%s: %s\n", name, error.text) > 0;
   char path[4096];
   snprintf(path, sizeof path, "%s/%.100s.ptx", folder, name);

@@ -29,12 +29,17 @@ __global__ void follows(int **rows) {
 }
 
 __global__ void takes(int *p, int *count) {
-  int slot = atomicAdd(count, 1); // ! it uses the result of an atomic
+  int slot = atomicAdd(count, 1); // ? it takes slots from a counter
   p[slot] = I;
 }
 
 __global__ void swaps(int *p) {
-  atomicExch(p, I); // ! it uses an atomic that cannot be merged
+  atomicExch(p, I); // ? this atomic cannot be merged
+}
+
+__global__ void queues(int *p, int *next) {
+  for (int job; (job = atomicAdd(next, 1)) < 100;) // ! it uses the result of an atomic
+    p[job] = 1;
 }
 
 __global__ void releases(int *p) {

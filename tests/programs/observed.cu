@@ -15,7 +15,7 @@ __global__ void add_up(const int *in, int *sum) {
 }
 
 __global__ void take_tickets(int *next, int *out, int rounds) {
-  int ticket = atomicAdd(next, 1);
+  int ticket = atomicExch(next, 1);
   for (int round = 0; round < rounds; round++) ticket = ticket * ticket + round;
   out[blockIdx.x * blockDim.x + threadIdx.x] = ticket;
 }

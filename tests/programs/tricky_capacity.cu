@@ -115,7 +115,7 @@ SCENE(irregular_kernels_over_it_all) {
 }
 
 __global__ void take_tickets(const int *data, int *counter, int *out) {
-  out[atomicAdd(counter, 1)] = data[INDEX * CELL];
+  out[atomicInc((unsigned *)counter, ~0u)] = data[INDEX * CELL];
 }
 
 // env: MGPU_MEMORY=16M

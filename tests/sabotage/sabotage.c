@@ -5,6 +5,7 @@
 //   SABOTAGE_GRAPHS=1           CPU devices have graphs: see graphs.c
 //   SABOTAGE_KERNEL=NAME        launches of this kernel succeed without running
 //   SABOTAGE_LAYOUT=SEED        grids are cut in the ways that otherwise only timings bring about
+//   SABOTAGE_OBSERVE=1          even a few shared bytes are marked and scouted
 //   SABOTAGE_SPREAD=1           no launch follows its data to a single device
 //   SABOTAGE_TRUST=1            no split is checked
 //   SABOTAGE_WAYS=1             `auto` splits every second launch or call, and no others
@@ -177,6 +178,12 @@ bool __wrap_homes_follow(const policy *all, const plan *p, uint64_t layers, int 
     return false;
   *l = followed;
   return true;
+}
+
+bool __real_plan_is_worth_observing(double bytes);
+
+bool __wrap_plan_is_worth_observing(double bytes) {
+  return getenv("SABOTAGE_OBSERVE") ? bytes > 0 : __real_plan_is_worth_observing(bytes);
 }
 
 const reason *__wrap_evidence_judge(const evidence *e, doubts d, uint64_t launch,

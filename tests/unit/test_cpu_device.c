@@ -35,7 +35,7 @@ static uint32_t result(void) {
 }
 
 static void open_devices(void) {
-  CHECK_EQUAL(cpu_open(DEVICES), cudaSuccess);
+  CHECK_EQUAL(cpu_open(DEVICES, NULL), cudaSuccess);
   cpu = backend;
   for (int d = 0; d < DEVICES; d++) {
     CHECK(!cpu->queue_new(d, 0, &on[d].queue) && !cpu->event_new(d, false, &on[d].event));

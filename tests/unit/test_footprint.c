@@ -434,9 +434,9 @@ TEST(kernels_are_whole_or_opaque_for_a_reason) {
       {"prints_number", NULL, NULL},
       {"bulk_copy", NULL, NULL},
       {"samples", NULL, NULL},
-      {"takes_ticket", "result of an atomic", NULL},
-      {"ticket_through_shared", "result of an atomic", NULL},
-      {"exchanges", "cannot be merged", NULL},
+      {"takes_ticket", NULL, NULL},
+      {"ticket_through_shared", NULL, NULL},
+      {"exchanges", NULL, NULL},
       {"fences", "fence", NULL},
       {"polls", "volatile", NULL},
       {"polls_uncached", "polls", NULL},
@@ -531,12 +531,14 @@ TEST(a_load_after_a_store_and_a_barrier_is_noted) {
   }
 }
 
-TEST(a_used_atomic_reads_and_writes) {
+TEST(a_used_atomic_counts_or_stays_on_one_device) {
   rig_load(optimised);
   int *out = rig_buffer(2 * (size_t)BYTES);
   const footprint_use *use = rig_use(SPLIT("takes_ticket", ADDRESS(out)), 0, out);
-  CHECK(!use->reduction_count && bytemap_bytes(&use->reads) == 4 &&
-        bytemap_at(&use->writes, 0, NULL));
+  CHECK(use->reduction_count == 1 && use->reductions->op == REDUCE_COUNT &&
+        bytemap_bytes(&use->reductions->bytes) == 4);
+  CHECK(rig_traits("ticket_through_shared")->counting && !rig_traits("takes_ticket")->why_local);
+  CHECK(strstr(rig_traits("exchanges")->why_local->text, "cannot be merged"));
 }
 
 TEST(a_sampled_argument_is_a_texture_word) {

@@ -88,7 +88,7 @@ TEST(only_the_overlap_is_merged) {
 
 TEST(only_the_root_of_a_reduction_needs_its_earlier_value) {
   plan p = plan_for((uses){.adds = {8, 16}}, (uses){.adds = {8, 16}, .reads = {16, 64}}, false);
-  CHECK(!p.refusal && p.merges.count == 1 && p.merges.items[0].reduces);
+  CHECK(!p.refusal && p.merges.count == 1 && p.merges.items[0].kind == BY_REDUCTION);
   CHECK_EQUAL(bytemap_at(&p.uses.items[0].wanted, 8, NULL), set_of(0));
   CHECK_EQUAL(bytemap_at(&p.uses.items[0].users, 8, NULL), 3);
   plan_free(&p);

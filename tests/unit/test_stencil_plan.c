@@ -47,7 +47,8 @@ static bool find_array(void *unused, uint64_t address, footprint_target *out) {
 static plan plan_step(kernel_analysis *analysis, const allocation *in, const allocation *out) {
   uint64_t arguments[] = {in->base, out->base};
   footprint_blocks blocks[GPUS];
-  footprint_query query = {(const uint8_t *)arguments, {1, SIDE, 1}, {SIDE, 1, 1}, blocks, GPUS};
+  footprint_query query = {
+      (const uint8_t *)arguments, {1, SIDE, 1}, {SIDE, 1, 1}, blocks, .part_count = GPUS};
   layout by_rows = layout_even(1, GPUS);
   part parts[MAX_PARTS];
   CHECK_EQUAL(layout_parts(&by_rows, query.grid, parts), GPUS);

@@ -16,8 +16,9 @@ static uint32_t program_words[16];
 static ptx_variant variant_of(ptx_program *program, bool rebase) {
   ptx_variant variant;
   ptx_error error;
-  CHECK_THAT(ptx_make_variant(program, read_kernel(program, "k"), rebase, &variant, &error), "%s",
-             error.text);
+  CHECK_THAT(ptx_make_variant(program, read_kernel(program, "k"), (ptx_changes){.rebase = rebase},
+                              &variant, &error),
+             "%s", error.text);
   return variant;
 }
 
@@ -141,7 +142,8 @@ TEST(what_is_not_certain_is_refused) {
     ptx_program *program = read_module(rows[i][0]);
     ptx_variant variant;
     ptx_error error = {""};
-    CHECK(!ptx_make_variant(program, read_kernel(program, "k"), true, &variant, &error));
+    CHECK(!ptx_make_variant(program, read_kernel(program, "k"), (ptx_changes){.rebase = true},
+                            &variant, &error));
     CHECK_THAT(strstr(error.text, rows[i][1]), "row %zu: %s", i, error.text);
     ptx_free(program);
   }

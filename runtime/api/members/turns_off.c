@@ -15,5 +15,6 @@ int PREFIXED(__real_, NAME)(ANY_PARAMETERS);
 
 EXPORTED int PREFIXED(__wrap_, NAME)(ANY_PARAMETERS) {
   int refusal = mgpu_refusal(QUOTED(NAME));
-  return refusal ? refusal : PREFIXED(__real_, NAME)(ANY_ARGUMENTS);
+  int (*real)(ANY_PARAMETERS) = mgpu_cuda_function(QUOTED(NAME));
+  return refusal ? refusal : (real ? real : PREFIXED(__real_, NAME))(ANY_ARGUMENTS);
 }

@@ -13,6 +13,7 @@ struct device_function {
   const ptx_function *kernel;
   interpreter_needs needs;
   uint32_t max_dynamic_shared_bytes;
+  cpu_compiled *compiled;
   char name[];
 };
 
@@ -23,6 +24,7 @@ struct device_module {
   LIST(device_function *) functions;
 };
 
+static const cpu_engine *engine;
 static _Atomic uint64_t total_instructions, total_nanoseconds;
 
 void cpu_totals(uint64_t *instructions, double *seconds) {
@@ -34,6 +36,7 @@ static void unload(device_module *module) {
   if (module->loaded) interpreter_unload(module->loaded);
   if (module->own_program) ptx_free(module->own_program);
   LIST_EACH (function, module->functions) {
+    if ((*function)->compiled) engine->release((*function)->compiled);
     free(*function);
   }
   LIST_FREE(module->functions);
@@ -75,7 +78,8 @@ static cudaError_t find_function(device_module *module, const char *name, const 
     return cudaErrorMemoryAllocation;
   }
   interpreter_needs needs = interpreter_kernel_needs(kernel);
-  *f = (device_function){module, kernel, needs, DEFAULT_SHARED_BYTES - needs.static_shared_bytes};
+  *f = (device_function){module, kernel, needs, DEFAULT_SHARED_BYTES - needs.static_shared_bytes,
+                         NULL};
   memcpy(f->name, name, strlen(name) + 1);
   *out = f;
   return cudaSuccess;
@@ -120,6 +124,7 @@ static cudaError_t set_attribute(device_function *f, enum cudaFuncAttribute attr
 typedef struct {
   const device_function *function;
   interpreter_launch launch;
+  const cpu_compiled *compiled;
   access_bounds *bounds;
   size_t bounds_count;
   _Alignas(16) uint8_t arguments[];
@@ -145,7 +150,7 @@ static bool is_anywhere(void *context, uint64_t address, bool write, uint64_t *b
                         uint64_t *end) {
   (void)context, (void)address, (void)write;
   *begin = 0;
-  *end = INT64_MAX;
+  *end = UINT64_C(1) << 57; // the host's addresses, which lie below the interpreter's apertures
   return true;
 }
 
@@ -173,8 +178,10 @@ static cudaError_t run_launch(void *data) {
   const launch_task *task = data;
   const device_module *module = task->function->module;
   uint64_t start = thread_nanoseconds();
-  interpreter_result result = interpreter_run(module->loaded, &task->launch);
-  total_nanoseconds += thread_nanoseconds() - start;
+  interpreter_result result =
+      task->compiled ? engine->run(module->device, task->compiled, module->loaded, &task->launch)
+                     : interpreter_run(module->loaded, &task->launch);
+  if (!task->compiled) total_nanoseconds += thread_nanoseconds() - start;
   total_instructions += result.instructions;
   if (result.status != INTERPRETER_OK)
     notice("%s on CPU device %d: %s", task->function->name, module->device, result.message);
@@ -221,20 +228,25 @@ static cudaError_t launch(device_queue *queue, const device_launch *l) {
   launch_task *task = calloc(1, sizeof *task + l->argument_bytes);
   TRY(allocated(task));
   task->function = l->function;
-  task->launch = (interpreter_launch){
-      .kernel = l->function->kernel,
-      .arguments = task->arguments,
-      .shared_bytes = l->shared_bytes,
-      .cooperative = l->cooperative,
-      .world = {task, l->trusted ? is_anywhere : is_in_bounds, find_texture, cpu_stand_aside}};
+  task->launch =
+      (interpreter_launch){.kernel = l->function->kernel,
+                           .arguments = task->arguments,
+                           .shared_bytes = l->shared_bytes,
+                           .cooperative = l->cooperative,
+                           .world = {task, l->trusted || engine ? is_anywhere : is_in_bounds,
+                                     find_texture, cpu_stand_aside}};
   memcpy(task->launch.grid, l->grid, sizeof l->grid);
   memcpy(task->launch.block, l->block, sizeof l->block);
   if (l->argument_bytes) memcpy(task->arguments, l->arguments, l->argument_bytes);
+  if (engine)
+    task->compiled =
+        engine->prepare(&l->function->compiled, l->function->module->loaded, &task->launch);
   if (copy_bounds(task, l)) return cpu_enqueue(queue, run_launch, release_launch, task);
   release_launch(task);
   return cudaErrorMemoryAllocation;
 }
 
-void cpu_add_code(device_backend *entries) {
+void cpu_add_code(device_backend *entries, const cpu_engine *chosen) {
+  engine = chosen;
   SET_CODE_ENTRIES(entries);
 }

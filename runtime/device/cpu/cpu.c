@@ -22,7 +22,7 @@ static cudaError_t native_stream(device_queue *queue, int64_t *out) {
 
 static void leave(void) {}
 
-cudaError_t cpu_open(int count) {
+cudaError_t cpu_open(int count, const cpu_engine *engine) {
   static device_backend entries = {.textures = &cpu_textures,
                                    .audit = &cpu_audit,
                                    .interprets = true,
@@ -33,7 +33,7 @@ cudaError_t cpu_open(int count) {
   entries.set_limit = cpu_stand_ins.cudaDeviceSetLimit; // the interpreter needs none
   cpu_add_memory(&entries);
   cpu_add_queues(&entries);
-  cpu_add_code(&entries);
+  cpu_add_code(&entries, engine);
   cpu_reset_limits();
   backend = &entries;
   stand_ins = &cpu_stand_ins;

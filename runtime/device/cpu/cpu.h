@@ -8,7 +8,18 @@
 #include "runtime/device/device.h"
 #include "runtime/device/stand_ins.h"
 
-cudaError_t cpu_open(int count);
+// What runs kernels in the interpreter's place, with no bounds. `prepare` adds to a kernel's list
+// of compiled forms, and gives the one for this launch, or NULL if it is to be interpreted.
+typedef struct cpu_compiled cpu_compiled;
+typedef struct {
+  const cpu_compiled *(*prepare)(cpu_compiled **list, const interpreter_module *module,
+                                 const interpreter_launch *launch);
+  interpreter_result (*run)(int device, const cpu_compiled *compiled, interpreter_module *module,
+                            const interpreter_launch *launch);
+  void (*release)(cpu_compiled *list);
+} cpu_engine;
+
+cudaError_t cpu_open(int count, const cpu_engine *engine); // or NULL
 // What CPU devices have interpreted so far, and the processor time that it took.
 void cpu_totals(uint64_t *instructions, double *seconds);
 
@@ -32,7 +43,7 @@ bool cpu_texture(int device, uint64_t handle, interpreter_texture *out);
 // Each file fills in its own entries.
 void cpu_add_memory(device_backend *entries);
 void cpu_add_queues(device_backend *entries);
-void cpu_add_code(device_backend *entries);
+void cpu_add_code(device_backend *entries, const cpu_engine *chosen);
 extern const device_textures cpu_textures;
 extern const device_audit cpu_audit;
 extern const cuda_stand_ins cpu_stand_ins;

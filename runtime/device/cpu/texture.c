@@ -177,4 +177,5 @@ bool cpu_texture(int device, uint64_t handle, interpreter_texture *out) {
   return found;
 }
 
-const device_textures cpu_textures = {array_new, array_free, array_load, texture_new, texture_free};
+const device_textures cpu_textures = {array_new, array_free, array_load, texture_new,
+                                      .texture_free = texture_free};

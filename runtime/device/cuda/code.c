@@ -39,7 +39,8 @@ static cudaError_t load(int device, const device_code *code, device_module **out
   module->device = device;
   cudaError_t status = cuda_enter(device);
   void *image = (void *)code->image;
-  if (status == cudaSuccess && code->text && !image) status = cuda_compile(code->text, &image);
+  if (status == cudaSuccess && code->text && !image)
+    status = cuda_compile(code->text, gpu_architecture(cuda_gpu(device)), &image);
   if (status == cudaSuccess && image) {
     status = cuda_status(driver.cuModuleLoadData(&module->module, image));
     module->ours = status == cudaSuccess;
@@ -112,6 +113,8 @@ static cudaError_t parameter(device_function *f, size_t index, ptx_parameter *ou
 // The runtime's attributes have the driver's numbers, and its launch attributes the same layout.
 static cudaError_t set_attribute(device_function *f, enum cudaFuncAttribute attribute, int value) {
   TRY(cuda_enter(f->device));
+  if (attribute == CACHE_OF_FUNCTION)
+    return cuda_status(driver.cuFuncSetCacheConfig(f->function, (CUfunc_cache)value));
   return cuda_status(
       driver.cuFuncSetAttribute(f->function, (CUfunction_attribute)attribute, value));
 }

@@ -1,6 +1,7 @@
 // What the files of the cuda back end share. It is written over contexts, so GPUs, repeated
 // contexts and lanes differ only in how their contexts are made.
 #pragma once
+#include "runtime/device/cuda/gpus.h"
 #include "runtime/device/device.h"
 
 #include <cuda.h>
@@ -25,7 +26,10 @@
   F(cuTexObjectDestroy) F(cuMemGetAllocationGranularity) F(cuDeviceGetP2PAttribute)                \
   F(cuLinkCreate) F(cuLinkAddData) F(cuLinkComplete) F(cuLinkDestroy) F(cuGraphCreate)             \
   F(cuGraphAddKernelNode) F(cuGraphInstantiateWithFlags) F(cuGraphExecKernelNodeSetParams)         \
-  F(cuGraphLaunch) F(cuGraphExecDestroy) F(cuGraphDestroy)
+  F(cuGraphLaunch) F(cuGraphExecDestroy) F(cuGraphDestroy) F(cuDeviceGetPCIBusId)                  \
+  F(cuDevicePrimaryCtxGetState) F(cuDevicePrimaryCtxSetFlags) F(cuCtxSetCacheConfig)               \
+  F(cuFuncSetCacheConfig) F(cuCtxEnablePeerAccess) F(cuCtxSynchronize) F(cuStreamQuery)            \
+  F(cuMemAdvise_v2) F(cuMemPrefetchAsync_v2) F(cuDriverGetVersion) F(cuDeviceGetName)
 // clang-format on
 
 typedef struct {
@@ -65,11 +69,22 @@ CUcontext cuda_context(int device); // once it has been entered
 CUdevice cuda_gpu(int device);
 CUfunction cuda_function(const device_function *f);
 
-// Each file fills in its own entries.
 // cudaErrorNoDevice if there is no driver or no GPU, cudaErrorInsufficientDriver if it is too old.
 cudaError_t cuda_load_driver(void);
-cudaError_t cuda_open(void); // explains a cudaErrorInvalidDevice itself
+cudaError_t cuda_open(const gpu_wishes *wishes); // explains a cudaErrorInvalidDevice itself
 
+void cuda_add_device(int ordinal, const CUdevResource *lane); // the second is NULL for a whole GPU
+cudaError_t cuda_start_first_gpu(uint64_t *free_bytes);
+void cuda_describe_machine(bool has_submitters);
+
+CUdevice gpu_at(int ordinal);
+int gpu_attribute(CUdevice gpu, CUdevice_attribute attribute);
+int gpu_architecture(CUdevice gpu);
+uint64_t gpu_memory(CUdevice gpu);
+link_class gpu_link(CUdevice visitor, CUdevice owner);
+
+// Each file fills in its own entries.
+void cuda_add_contexts(device_backend *entries);
 void cuda_add_memory(device_backend *entries);
 void cuda_add_peers(device_backend *entries);
 void cuda_add_queues(device_backend *entries);
@@ -79,11 +94,16 @@ void cuda_add_graphs(device_backend *entries);
 void cuda_add_submitters(device_backend *entries); // last, since it stands before the others
 void cuda_settle(int device); // waits until the device's thread has submitted all that it was given
 void cuda_settle_all(void);
-bool cuda_can_map(CUdevice gpu); // in multiples of DEVICE_GRANULE
-bool cuda_has_peer_access(CUdevice visitor, CUdevice owner);
-void cuda_distrust_peers(void); // from now on, all data goes through the host
+bool cuda_can_map(CUdevice gpu);                 // in multiples of DEVICE_GRANULE
+bool cuda_can_share_with_networks(CUdevice gpu); // its mapped memory
+// Lets one device use all that another has mapped, and will. A later refusal parts them.
+bool cuda_grant(int visitor, int owner);
+void cuda_part_peers(int one, int other);
+bool cuda_is_stuck(int device); // in a transfer that never ended
 void cuda_forget_peers(void);
-// For the current context's GPU. The image lasts until the preparations are forgotten.
-cudaError_t cuda_compile(const char *text, void **image);
+void cuda_forget_grants(void);
+// For the current context's GPU, which is of that architecture. The image lasts until the
+// preparations are forgotten.
+cudaError_t cuda_compile(const char *text, int architecture, void **image);
 void cuda_forget_preparations(void);
 extern const device_textures cuda_textures;

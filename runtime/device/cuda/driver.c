@@ -8,7 +8,7 @@ cuda_driver driver;
 // The header renames many functions to their current versions, so expand before quoting.
 #define QUOTE(name) #name
 
-cudaError_t cuda_load_driver(void) {
+static cudaError_t load(void) {
   // Not dlopen, which the runtime wraps.
   void *library = dlmopen(LM_ID_BASE, "libcuda.so.1", RTLD_NOW);
   if (!library) return cudaErrorNoDevice;
@@ -21,4 +21,11 @@ cudaError_t cuda_load_driver(void) {
   if (started == CUDA_ERROR_STUB_LIBRARY) return cudaErrorNoDevice;
   TRY(cuda_status(started));
   return missing || !driver.create_context ? cudaErrorInsufficientDriver : cudaSuccess;
+}
+
+cudaError_t cuda_load_driver(void) {
+  static bool is_loaded;
+  TRY(is_loaded ? cudaSuccess : load());
+  is_loaded = true;
+  return cudaSuccess;
 }

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 typedef struct {
-  int device;
+  int device, architecture;
   char *text; // to compile; NULL to start the device
 } job;
 
@@ -35,8 +35,8 @@ static cudaError_t link_image(CUlinkState linker, table_key text, void **out) {
   return cudaErrorMemoryAllocation;
 }
 
-cudaError_t cuda_compile(const char *text, void **image) {
-  table_key key = table_key_of(0, text, strlen(text) + 1);
+cudaError_t cuda_compile(const char *text, int architecture, void **image) {
+  table_key key = table_key_of((uint64_t)architecture, text, strlen(text) + 1);
   CUlinkState linker;
   cudaError_t status = cudaSuccess;
   pthread_mutex_lock(&compiling);
@@ -70,7 +70,7 @@ static void *work(void *unused) {
     if (!next.text)
       cuda_start(next.device);
     else if (cuda_enter_first_gpu() == cudaSuccess &&
-             cuda_compile(next.text, &image) == cudaSuccess)
+             cuda_compile(next.text, next.architecture, &image) == cudaSuccess)
       (void)atexit(dismiss); // again, to come before the compiler's handlers in any thread's exit
   return unused;
 }
@@ -87,7 +87,7 @@ static void prepare(int device, const char *text) {
   static bool exit_is_handled;
   if (!exit_is_handled) exit_is_handled = atexit(dismiss) == 0; // before CUDA's own exit handlers
   if (is_dismissed || (text && !thread_before_exit(dismiss))) return;
-  job added = {device, text ? strdup(text) : NULL};
+  job added = {device, devices.architectures[0], text ? strdup(text) : NULL};
   pthread_mutex_lock(&listing);
   if ((text && !added.text) || !LIST_ADD(jobs, added)) free(added.text);
   if (!is_working) {

@@ -4,6 +4,7 @@
 // Commands keep their order on each device. Across devices only one thing needs care: a wait must
 // not reach the driver before the record that it is for.
 #include "runtime/base/clock.h"
+#include "runtime/base/process.h"
 #include "runtime/base/thread.h"
 #include "runtime/device/cuda/cuda.h"
 
@@ -124,7 +125,7 @@ static submitter *start_submitter(void) {
     free(s);
     return NULL;
   }
-  if (!any) any = atexit(cuda_settle_all) == 0; // before CUDA's own exit handlers
+  if (!any) any = process_at_exit(cuda_settle_all); // before CUDA's own exit handlers
   return s;
 }
 
@@ -248,7 +249,6 @@ void cuda_add_submitters(device_backend *entries) {
   if (devices.count < 2 || sched_getaffinity(0, sizeof cores, &cores) != 0 ||
       CPU_COUNT(&cores) <= devices.count)
     return;
-  devices.speeds.seconds_per_call /= speed_up_by_threads(devices.count);
   direct = *entries;
   entries->copy = copy;
   entries->fill = fill;

@@ -9,7 +9,7 @@
 typedef struct {
   int device;
   array_layout layout;
-  bool integers;
+  bool integers, is_adopted;
 } array_record;
 
 static table arrays; // by handle
@@ -31,8 +31,25 @@ static unsigned channels_of(const struct cudaChannelFormatDesc *format) {
 
 static void array_free(device_array *array) {
   array_record *record = table_take(&arrays, (uintptr_t)array);
-  if (!record || cuda_enter(record->device) == cudaSuccess) driver.cuArrayDestroy((CUarray)array);
+  if (!record || (!record->is_adopted && cuda_enter(record->device) == cudaSuccess))
+    driver.cuArrayDestroy((CUarray)array);
   free(record);
+}
+
+static cudaError_t note_array(int device, device_array *array, const device_array_shape *shape,
+                              bool is_adopted) {
+  array_record *record = malloc(sizeof *record);
+  if (!record || !table_put(&arrays, (uintptr_t)array, record)) {
+    free(record);
+    return cudaErrorMemoryAllocation;
+  }
+  *record = (array_record){device, array_layout_of(shape),
+                           shape->format.f != cudaChannelFormatKindFloat, is_adopted};
+  return cudaSuccess;
+}
+
+static cudaError_t array_adopt(device_array *array, const device_array_shape *shape) {
+  return note_array(0, array, shape, true);
 }
 
 // The runtime's flags for arrays have the driver's values.
@@ -43,31 +60,42 @@ static cudaError_t array_new(int device, const device_array_shape *shape, device
                                          channels_of(&shape->format), shape->flags};
   TRY(cuda_enter(device));
   TRY_DRIVER(cuArray3DCreate(&array, &description));
-  array_record *record = malloc(sizeof *record);
-  if (!record || !table_put(&arrays, (uintptr_t)array, record)) {
-    free(record);
+  cudaError_t status = note_array(device, (device_array *)array, shape, false);
+  if (status == cudaSuccess)
+    *out = (device_array *)array;
+  else
     array_free((device_array *)array);
-    return cudaErrorMemoryAllocation;
-  }
-  *record =
-      (array_record){device, array_layout_of(shape), shape->format.f != cudaChannelFormatKindFloat};
-  *out = (device_array *)array;
-  return cudaSuccess;
+  return status;
 }
 
-static cudaError_t array_load(device_queue *queue, device_array *array, uint64_t address) {
+static cudaError_t copy_array(device_queue *queue, device_array *array, uint64_t address,
+                              bool loads) {
   array_layout layout = ((const array_record *)table_get(&arrays, (uintptr_t)array))->layout;
-  CUDA_MEMCPY3D copy = {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+  size_t row = layout.width * layout.element_bytes;
+  // Each side uses only the fields that its type names.
+  CUDA_MEMCPY3D copy = {.srcMemoryType = loads ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_ARRAY,
                         .srcDevice = address,
-                        .srcPitch = layout.width * layout.element_bytes,
+                        .srcArray = (CUarray)array,
+                        .srcPitch = row,
                         .srcHeight = layout.rows,
-                        .dstMemoryType = CU_MEMORYTYPE_ARRAY,
+                        .dstMemoryType = loads ? CU_MEMORYTYPE_ARRAY : CU_MEMORYTYPE_DEVICE,
+                        .dstDevice = address,
                         .dstArray = (CUarray)array,
-                        .WidthInBytes = layout.width * layout.element_bytes,
+                        .dstPitch = row,
+                        .dstHeight = layout.rows,
+                        .WidthInBytes = row,
                         .Height = layout.rows,
                         .Depth = layout.slices};
   TRY(cuda_enter(queue->device));
   return cuda_status(driver.cuMemcpy3DAsync(&copy, queue->stream));
+}
+
+static cudaError_t array_load(device_queue *queue, device_array *array, uint64_t address) {
+  return copy_array(queue, array, address, true);
+}
+
+static cudaError_t array_store(device_queue *queue, device_array *array, uint64_t address) {
+  return copy_array(queue, array, address, false);
 }
 
 // Also says whether the elements are integers.
@@ -141,5 +169,5 @@ static void texture_free(int device, uint64_t handle) {
   if (cuda_enter(device) == cudaSuccess) driver.cuTexObjectDestroy(handle);
 }
 
-const device_textures cuda_textures = {array_new, array_free, array_load, texture_new,
-                                       texture_free};
+const device_textures cuda_textures = {array_new,    array_free,  array_load, texture_new,
+                                       texture_free, array_store, array_adopt};

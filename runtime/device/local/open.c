@@ -2,29 +2,30 @@
 
 #include "runtime/base/notice.h"
 #include "runtime/base/settings.h"
-#include "runtime/device/cpu/cpu.h"
 #include "runtime/device/cuda/cuda.h"
+#include "runtime/device/native/native.h"
 
-static cudaError_t open_gpus(void (*share_gpus)(void)) {
+static cudaError_t open_gpus(const gpu_wishes *wishes) {
   cudaError_t status = cuda_load_driver();
-  if (status == cudaSuccess) {
-    share_gpus();
-    status = cuda_open();
-  }
-  if (status == cudaErrorNoDevice && settings.kind == DEVICES_ALL) return status;
+  if (status == cudaSuccess) status = cuda_open(wishes);
+  // With one GPU, nothing is lost.
+  if (settings.kind == DEVICES_ALL && (status == cudaErrorNoDevice || gpus_count() == 1))
+    return status;
   if (status == cudaErrorNoDevice)
     notice("MGPU_DEVICES asks for a GPU, but none was found");
   else if (status == cudaErrorInsufficientDriver)
-    notice("the NVIDIA driver is older than the CUDA toolkit that cu2mgpu was built with");
+    notice("splitting is off: the NVIDIA driver is too old for it");
   else if (status != cudaSuccess && status != cudaErrorInvalidDevice)
-    notice("the GPUs could not be opened: CUDA error %d", status);
+    notice("splitting is off: the GPUs could not be opened (CUDA error %d)", status);
   return status;
 }
 
-cudaError_t devices_open_local(void (*share_gpus)(void)) {
+cudaError_t devices_open_local(const gpu_wishes *wishes) {
   devices_forget();
-  cudaError_t status =
-      settings.kind == DEVICES_CPU ? cpu_open(settings.count) : open_gpus(share_gpus);
+  cudaError_t status = settings.kind != DEVICES_CPU ? open_gpus(wishes)
+                       : settings.is_native
+                           ? native_open(settings.count, wishes->local_rank, wishes->local_size)
+                           : cpu_open(settings.count, NULL);
   if (status != cudaSuccess) devices_forget();
   for (int device = 0; device < devices.count; device++) {
     uint64_t *capacity = &devices.capacity[device];
@@ -35,4 +36,10 @@ cudaError_t devices_open_local(void (*share_gpus)(void)) {
       devices.count && has_cuda() && !settings.memory && !settings.cluster;
   if (settings.memory) devices.first_memory = devices.capacity[0];
   return status;
+}
+
+int devices_foresee(const gpu_wishes *wishes, int *first) {
+  int count = settings.kind == DEVICES_ALL && cuda_load_driver() == cudaSuccess ? gpus_count() : 0;
+  if (count > 1) *first = gpus_first(wishes, 0);
+  return count;
 }

@@ -1,8 +1,11 @@
-// Opens the devices of this process with the back end that the settings ask for.
+// Opens the devices of this process, as the settings ask.
 #pragma once
+#include "runtime/device/cuda/gpus.h"
+#include "runtime/device/device.h"
 
-#include "runtime/base/status.h"
+// Fills `devices` and `backend`. It explains a failure, unless no GPU was asked for and there is at
+// most one.
+cudaError_t devices_open_local(const gpu_wishes *wishes);
 
-// Fills `devices`, and starts none of them. `share_gpus` may narrow the settings once the driver is
-// loaded. Explains a failure on stderr, unless it is that there is no GPU and none was asked for.
-cudaError_t devices_open_local(void (*share_gpus)(void));
+// How many GPUs there are, if the settings leave them to be chosen; and of several, the first.
+int devices_foresee(const gpu_wishes *wishes, int *first);

@@ -12,9 +12,9 @@
 bool cluster_is_joined(void);
 // On rank 0: fills `devices` with this process's own, and those of the other ranks.
 cudaError_t cluster_open(void);
-// Narrows the settings to this process's share of the GPUs, if a launcher has started several
-// processes on the machine, joined or not. The driver must be loaded.
-void cluster_share_gpus(void);
+// This process's share of the GPUs, as a set of ordinals. It is not all of them if a launcher has
+// started several processes on the machine, joined or not.
+uint64_t cluster_share_gpus(int gpu_count);
 
 // Whether the object with this load address is a part of the MPI that the cluster uses.
 bool cluster_loaded(uintptr_t base);

@@ -135,6 +135,7 @@ typedef struct {
 typedef struct {
   int count;
   int architecture; // 0 for CPU devices
+  bool is_native;
   uint64_t capacity[MAX_DEVICES];
   uint64_t peers[MAX_DEVICES]; // for each destination, the sources that it copies from directly
 } offer;

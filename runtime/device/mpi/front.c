@@ -58,6 +58,7 @@ static void add_devices(int rank, const offer *o) {
     homes[devices.count] = (device_home){rank, number, o->peers[number]};
     devices.capacity[devices.count] = o->capacity[number];
     devices.node[devices.count] = lenders.count;
+    devices.architectures[devices.count] = o->architecture;
   }
   lenders.ranks[lenders.count++] = rank;
 }
@@ -130,6 +131,7 @@ cudaError_t cluster_open(void) {
   reopening = true;
   add_network_speeds(&devices.speeds);
   devices.take_turns = false;
+  if (devices.managed == PAGES_ARE_PLACED) devices.managed = PAGES_THRASH;
   front_add_memory(&entries);
   front_add_queues(&entries);
   front_add_copies(&entries);

@@ -64,4 +64,4 @@ static void texture_free(int device, uint64_t handle) {
 }
 
 const device_textures front_textures = {array_new, array_free, array_load, texture_new,
-                                        texture_free};
+                                        .texture_free = texture_free};

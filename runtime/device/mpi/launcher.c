@@ -41,8 +41,10 @@ static int slurm_tasks_here(void) {
   return -1;
 }
 
-static bool take_local_place(launcher *l, int rank, int size) {
+static bool take_local_place(launcher *l, const char *rank_variable, int size) {
+  int rank = number_in(rank_variable);
   if (rank < 0 || rank >= size) return false;
+  l->local_rank_variable = rank_variable;
   l->local_rank = rank;
   l->local_size = size;
   return true;
@@ -55,10 +57,10 @@ static void read_local_place(launcher *l) {
       {"MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE"},
       {"PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE"}};
   for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-    if (take_local_place(l, number_in(names[i][0]), number_in(names[i][1]))) return;
+    if (take_local_place(l, names[i][0], number_in(names[i][1]))) return;
   // With these, Slurm has shared the GPUs out already.
   if (!getenv("SLURM_GPUS_PER_TASK") && !getenv("SLURM_GPU_BIND") && !getenv("SLURM_TRES_BIND"))
-    take_local_place(l, number_in("SLURM_LOCALID"), slurm_tasks_here());
+    take_local_place(l, "SLURM_LOCALID", slurm_tasks_here());
 }
 
 launcher launcher_read(void) {
@@ -66,7 +68,7 @@ launcher launcher_read(void) {
                                       "PALS_RANKID",          "SLURM_PROCID", NULL};
   static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS",
                                       NULL};
-  launcher l = {NO_LAUNCHER, first_number_in(ranks), first_number_in(sizes), 0, 1};
+  launcher l = {NO_LAUNCHER, first_number_in(ranks), first_number_in(sizes), 0, 1, NULL};
   if (getenv("OMPI_COMM_WORLD_RANK"))
     l.kind = OPEN_MPI_LAUNCHER;
   else if (getenv("PMIX_RANK"))

@@ -13,6 +13,7 @@ typedef struct {
   launcher_kind kind;
   int rank, size;             // -1 where it does not say
   int local_rank, local_size; // among the ranks that see the same GPUs; 0 and 1 if it does not say
+  const char *local_rank_variable;
 } launcher;
 
 launcher launcher_read(void);

@@ -5,6 +5,7 @@
 #include "runtime/device/local/open.h"
 #include "runtime/device/mpi/cluster.h"
 #include "runtime/device/mpi/job.h"
+#include "runtime/device/mpi/siblings.h"
 
 // A smaller piece is staged even where MPI takes device addresses, as its queue then need not wait.
 #define LEAST_DIRECT_BYTES (256 * KIB)
@@ -16,43 +17,44 @@ static bool direct;
 static bytemap mappings;               // each has its own address as its value
 static LIST(void *) spare_buffers[64]; // by the logarithm of their size
 
-static bool share_of_gpus(gpu_share *out) {
+static gpu_share own_share(int gpu_count) {
   launcher l = launcher_read();
-  int count = 0;
-  if (l.local_size == 1 || driver.cuDeviceGetCount(&count) != CUDA_SUCCESS || !count) return false;
-  *out = launcher_share(&l, count);
-  return true;
+  if (l.local_size > 1) siblings_narrow(&l);
+  return launcher_share(&l, gpu_count);
 }
 
-void cluster_share_gpus(void) {
-  gpu_share share;
-  if (settings.kind != DEVICES_ALL || !share_of_gpus(&share)) return;
-  settings.kind = DEVICES_LISTED;
-  settings.count = (int)lesser(share.count, MAX_DEVICES);
-  for (int i = 0; i < settings.count; i++) settings.ordinals[i] = share.first + i;
-}
-
-static int architecture(void) {
-  int major = 0, minor = 0;
-  if (!has_cuda()) return 0;
-  driver.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, cuda_gpu(0));
-  driver.cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, cuda_gpu(0));
-  return 10 * major + minor;
+uint64_t cluster_share_gpus(int gpu_count) {
+  gpu_share share = own_share(gpu_count);
+  return set_below(share.count) << share.first;
 }
 
 // Each of the ranks that share a GPU has measured all of its memory.
 static uint64_t capacity_of(int device) {
-  gpu_share share;
-  bool shared = has_cuda() && !settings.memory && share_of_gpus(&share);
-  return round_down(devices.capacity[device] / (shared ? share.sharers : 1), DEVICE_GRANULE);
+  int sharers = has_cuda() && !settings.memory ? own_share(devices.gpu_count).sharers : 1;
+  return round_down(devices.capacity[device] / (uint64_t)sharers, DEVICE_GRANULE);
+}
+
+// A network card can be given only memory that was made for it.
+static bool can_be_direct(void) {
+  bool can = has_cuda() && job.world.takes_device_addresses;
+  for (int device = 0; device < devices.count; device++)
+    can = can && cuda_can_share_with_networks(cuda_gpu(device));
+  return can;
+}
+
+static const char *why_not_on(int architecture) {
+  (void)architecture;
+  return "a rank offers GPUs of one architecture";
 }
 
 cudaError_t local_open_first(offer *out) {
-  TRY(devices_open_local(cluster_share_gpus));
+  launcher l = launcher_read();
+  TRY(devices_open_local(
+      &(gpu_wishes){-1, cluster_share_gpus, why_not_on, l.local_rank, l.local_size}));
+  devices_admit(devices.count);
   local = backend;
-  direct = settings.mpi_direct < 0 ? has_cuda() && job.world.takes_device_addresses
-                                   : settings.mpi_direct;
-  *out = (offer){devices.count, architecture(), {0}, {0}};
+  direct = settings.mpi_direct < 0 ? can_be_direct() : settings.mpi_direct;
+  *out = (offer){devices.count, devices.architectures[0], settings.is_native, {0}, {0}};
   for (int to = 0; to < devices.count; to++) {
     out->capacity[to] = capacity_of(to);
     for (int from = 0; from < devices.count; from++)
@@ -62,9 +64,7 @@ cudaError_t local_open_first(offer *out) {
 }
 
 static bool has_gpu(void) {
-  int count = 0;
-  return cuda_load_driver() == cudaSuccess && driver.cuDeviceGetCount(&count) == CUDA_SUCCESS &&
-         count > 0;
+  return cuda_load_driver() == cudaSuccess && gpus_count() > 0;
 }
 
 void local_warm_up(void) {
@@ -75,6 +75,7 @@ cudaError_t local_open_agent(const offer *first, offer *out) {
   *out = (offer){0};
   if (settings.kind == DEVICES_ALL && !first->architecture) {
     settings.kind = DEVICES_CPU;
+    settings.is_native = first->is_native;
     settings.count = first->count;
   }
   return settings.kind == DEVICES_CPU || has_gpu() ? local_open_first(out) : cudaSuccess;

@@ -19,16 +19,20 @@ static void scan_operand(scan *all, const ptx_function *function,
     if (names_block && !traits->raw_block_index_at && !ptx_is_marked_read(function, instruction))
       traits->raw_block_index_at = instruction;
   } else if (operand->kind == PTX_FUNCTION) {
-    if (!traits->prints_at && !strcmp(operand->function->name, "vprintf"))
-      traits->prints_at = instruction;
+    const char *name = operand->function->name;
+    if (!traits->prints_at && !strcmp(name, "vprintf")) traits->prints_at = instruction;
+    traits->may_make_objects |= !strcmp(name, "malloc") || !strcmp(name, "free");
     bool is_called = instruction->opcode == PTX_OP_CALL && operand == &instruction->operands[1];
-    if (!traits->first_at && !is_called) traits->first_at = instruction;
+    traits->may_make_objects |= !is_called;
+    if (!traits->first_at && !is_called && !traits->reads_objects) traits->first_at = instruction;
   } else if (operand->kind == PTX_VARIABLE) {
     const ptx_variable *variable = operand->variable;
     if (variable->role != PTX_OF_MODULE || variable->space == PTX_SHARED ||
         all->is_named[variable->index])
       return;
     all->is_named[variable->index] = true;
+    traits->may_make_objects |= ptx_is_virtual_table(variable);
+    if (traits->reads_objects && ptx_is_virtual_table(variable)) return;
     ARENA_ADD(&all->code->memory, all->variables, variable->index);
   }
 }
@@ -38,6 +42,7 @@ static void scan_functions(flow *code, const ptx_program *program) {
   scan all = {code, ARENA_NEW(&code->memory, bool, ptx_variable_count(program)), {0}};
   for (size_t i = 0; i < code->kernel->reachable_count; i++) {
     const ptx_function *function = code->kernel->reachable[i];
+    if (code->objects_from && !code->objects_from->functions[function->index].is_reached) continue;
     for (size_t j = 0; j < function->instruction_count; j++) {
       const ptx_instruction *instruction = &function->instructions[j];
       code->traits.may_wait |= flow_sees_changes(instruction);
@@ -95,14 +100,60 @@ static void make_constants(kernel_analysis *analysis) {
     }
 }
 
+const kernel_origins *analysis_origins(kernel_analysis *analysis) {
+  if (!analysis->origins.functions) {
+    if (setjmp(analysis->origins_memory.escape))
+      analysis->origins.is_lost = true;
+    else
+      origins_find(&analysis->origins, &analysis->origins_memory, analysis->program,
+                   analysis->code.kernel);
+  }
+  return analysis->origins.is_lost ? NULL : &analysis->origins;
+}
+
+static bool calls_indirectly(const ptx_function *kernel) {
+  for (size_t i = 0; i < kernel->reachable_count; i++)
+    if (kernel->reachable[i]->calls_indirectly) return true;
+  return false;
+}
+
+// The host can read a function's address there, and put it anywhere.
+static bool shows_functions(const ptx_program *program) {
+  for (size_t i = 0; i < ptx_variable_count(program); i++) {
+    const ptx_variable *v = ptx_module_variable(program, i);
+    for (size_t j = 0; j < v->relocation_count; j++)
+      if (v->relocations[j].function && !ptx_is_virtual_table(v)) return true;
+  }
+  return false;
+}
+
+// Each device has objects and code of its own, so none of their addresses may leave the kernel.
+static void see_if_it_reads_objects(kernel_analysis *analysis) {
+  flow *code = &analysis->code;
+  if (!calls_indirectly(code->kernel) || shows_functions(analysis->program)) return;
+  const kernel_origins *o = analysis_origins(analysis);
+  if (!o || !o->summaries_only_read || o->uses_heap || o->written.loaded ||
+      (o->written.direct | o->stored.loaded) & origins_followed(o) ||
+      o->stored.direct & (FROM_CODE | FROM_VARIABLES) || origins_followed(o) & FROM_VARIABLES)
+    return;
+  code->objects_from = o;
+  code->traits.reads_objects = true;
+  for (size_t i = 0; i < o->word_count; i++)
+    if (o->words[i] & (o->read.direct | o->written.direct | o->stored.direct | o->related.direct))
+      memset(code->relevant + 8 * i, true, 8);
+}
+
 static void analyse(kernel_analysis *analysis, const ptx_program *program) {
   flow *code = &analysis->code;
   measure_arguments(code);
+  see_if_it_reads_objects(analysis);
   scan_functions(code, program);
   find_why_first(code, program);
   flow_lower(code);
   flow_resolve_places(code);
   flow_build_graph(code);
+  flow_find_swap_loops(code);
+  flow_sort_atomics(code);
   flow_find_traits(code);
   flow_find_counters(code);
   flow_slice(code);
@@ -123,6 +174,7 @@ static bool try_to_analyse(kernel_analysis *analysis, const ptx_program *program
 kernel_analysis *analysis_new(const ptx_program *program, const ptx_function *kernel) {
   kernel_analysis *analysis = calloc(1, sizeof *analysis);
   if (!analysis) return NULL;
+  analysis->program = program;
   analysis->code.kernel = kernel;
   if (try_to_analyse(analysis, program)) return analysis;
   analysis_free(analysis);
@@ -137,5 +189,7 @@ void analysis_free(kernel_analysis *analysis) {
   if (!analysis) return;
   arena_free(&analysis->code.memory);
   arena_free(&analysis->scratch);
+  arena_free(&analysis->origins_memory);
+  arena_free(&analysis->scout_memory);
   free(analysis);
 }

@@ -84,7 +84,7 @@ static void make_pass(evaluation *run, void *unused) {
   run->covers_made = 0;
   run->wide_sites = 0;
   run->why_opaque = NULL;
-  run->unmovable = false;
+  run->unmovable = run->is_loose = run->has_lost_site = false;
   LIST_EACH (asked, run->questions) asked->relied_on = false;
   LIST_EACH (use, run->uses) use->outside = (overshoot){0};
   walk_kernel(run);
@@ -129,6 +129,7 @@ static void free_uses(footprint *print) {
   for (footprint_use *use = print->uses; use && use < print->uses + print->use_count; use++) {
     bytemap_free(&use->reads);
     bytemap_free(&use->writes);
+    bytemap_free(&use->scouted);
     for (size_t i = 0; i < use->reduction_count; i++) bytemap_free(&use->reductions[i].bytes);
     free(use->reductions);
   }
@@ -190,6 +191,8 @@ static int start(evaluation *run, const request *asked, const footprint_blocks *
 
 static void take_verdicts(const evaluation *run, launch_footprints *out) {
   out->why_opaque = run->why_opaque;
+  out->is_loose |= run->is_loose;
+  out->has_lost_site |= run->has_lost_site;
   out->unmovable |= run->analysis->shifts.unmovable || run->unmovable;
 }
 
@@ -217,7 +220,7 @@ static bool evaluate_part(const request *asked, size_t index, launch_footprints 
 static bool evaluate_together(const request *asked, launch_footprints *out) {
   footprint_blocks all;
   int axis = cut_find(asked->query, &all);
-  if (axis == NO_CUT) return false;
+  if (axis == NO_CUT || asked->query->view != ALL_ACCESSES) return false;
   evaluation run;
   int outcome = start(&run, asked, &all, out);
   run.cut = (cut_walk){.is_shared = true, .axis = axis};

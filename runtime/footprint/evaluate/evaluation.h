@@ -125,10 +125,15 @@ enum { RECENT_COVERS = 4 };
 enum { PASS_COMPLETE = 0, PASS_OPAQUE = ARENA_EXHAUSTED + 1, PASS_TOO_LONG, PASS_UNSHARED };
 
 struct kernel_analysis {
+  const ptx_program *program;
+  kernel_origins origins; // without functions until they are asked for
+  arena origins_memory;
   flow code;
   shift_effects shifts;
   const value **constants; // by register
-  arena scratch;
+  arena scratch, scout_memory;
+  scout *scout;
+  bool has_new_sites; // since that was made
 };
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, grouped by lifetime
@@ -169,7 +174,7 @@ typedef struct {
   site_set wanted_sites; // loads whose bounds would shrink the footprint
   uint64_t greatest_gain;
   const reason *why_opaque;
-  bool unmovable;
+  bool unmovable, is_loose, has_lost_site;
 } evaluation;
 
 _Noreturn void evaluation_give_up(evaluation *run, const reason *why_opaque);

@@ -120,7 +120,7 @@ static void guess_counters(evaluation *run, state *back, loop_plan *plan) {
   // A register may also trail other counters.
   for (claim *each = plan->claims; each < plan->claims + plan->count; each++) {
     form first;
-    if (each->counts || each->bits == 1 ||
+    if (each->counts || each->bits <= 1 ||
         !unfold(plan, &state_read(run, back, each->named)->number, each->bits, &first, &each->step))
       continue;
     each->counts = form_combine(&first, &first, 1, &each->start->number, -1, each->bits) &&
@@ -209,11 +209,12 @@ static wide guess_limits(loop_plan *plan, facts *known, const trail *made, bool 
   return most;
 }
 
-// An index that is no counter starts with the range of its first value.
-static void guess_ranges(const flow *code, loop_plan *plan, facts *known, const trail *made) {
+// An index that is no counter starts with the range of its first value, and so may a bound.
+static void guess_ranges(const flow *code, loop_plan *plan, facts *known, const trail *made,
+                         bool seeks_bound) {
   for (claim *each = plan->claims; each < plan->claims + plan->count; each++) {
     if (each->counts || each->bits == 1 || each->origins & ~(origin_set)ORIGIN_INTEGER ||
-        !code->registers.items[each->named].is_index)
+        !(seeks_bound || code->registers.items[each->named].is_index))
       continue;
     form start = integer_read(known, &each->start->number, (integer_type){each->bits, true});
     each->range = integer_range(known, &start);
@@ -246,19 +247,36 @@ static state *walk_guessing(evaluation *run, uint32_t loop, const state *entry, 
   return inside.returning;
 }
 
-// Returns an estimate of the trips.
-static double make_plan(evaluation *run, uint32_t loop, state *entry, loop_plan *plan) {
+static bool seeks_bound(const evaluation *run, wide most) {
+  return most >= two_to(30) && run->asked_sites;
+}
+
+// Returns the most trips after the first, or -1 if the loop is never repeated.
+static wide guess(evaluation *run, uint32_t loop, state *entry, loop_plan *plan, bool *loose) {
+  for (claim *each = plan->claims; each < plan->claims + plan->count; each++) each->counts = false;
+  plan->limit_count = plan->threshold_count = 0;
   state *back = run->effort == EFFORT_COARSE ? NULL : walk_guessing(run, loop, entry, plan);
   if (back) guess_counters(run, back, plan);
   run->symbols.consulted = 0;
   symbol *trips =
       symbol_new(&run->symbols, SYMBOL_COUNTER, (interval){0, two_to(TRIP_BITS)}, &plan->trips);
-  if (!back) return run->effort == EFFORT_COARSE ? ASSUMED_TRIPS : 1;
-  wide most = guess_limits(plan, &entry->known, back->trail, &trips->loose);
+  if (!back) return -1;
+  wide most = guess_limits(plan, &entry->known, back->trail, loose);
+  trips->loose = *loose;
   trips->cut = run->symbols.consulted & (FOLLOWS_CUT | BLURS_CUT);
-  guess_ranges(run->code, plan, &entry->known, back->trail);
+  guess_ranges(run->code, plan, &entry->known, back->trail, seeks_bound(run, most));
   state_free(run, back);
-  return (double)(trips->loose ? wide_min(most + 1, ASSUMED_TRIPS) : most + 1);
+  return most;
+}
+
+// Returns an estimate of the trips. A bound that is loaded again after each store has no range
+// until the first guess has given it one.
+static double make_plan(evaluation *run, uint32_t loop, state *entry, loop_plan *plan) {
+  bool loose;
+  wide most = guess(run, loop, entry, plan, &loose);
+  if (seeks_bound(run, most) && plan->threshold_count) most = guess(run, loop, entry, plan, &loose);
+  if (most < 0) return run->effort == EFFORT_COARSE ? ASSUMED_TRIPS : 1;
+  return (double)(loose ? wide_min(most + 1, ASSUMED_TRIPS) : most + 1);
 }
 
 static void widen_range(const loop_plan *plan, claim *each, interval seen) {

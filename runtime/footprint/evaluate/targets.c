@@ -126,7 +126,16 @@ static void align(lattice *addresses, int64_t width) {
   addresses->along[0] = (lattice_dimension){width, (last - first) / width + 1};
 }
 
-static record_kind kind_of(const step *access) {
+static bool is_site(const evaluation *run, const step *access) {
+  const ptx_fate *fate =
+      run->query->view == BESIDE_SITES ? ptx_fate_of(run->query->slice, access->from) : NULL;
+  return fate && fate->site;
+}
+
+static record_kind kind_of(const evaluation *run, const step *access,
+                           const footprint_target *target) {
+  if (is_site(run, access) && target->moves_with && !is_variable(target))
+    return (record_kind){.access = ACCESS_SCOUTED};
   if (access->access != ACCESS_REDUCE) return (record_kind){.access = access->access};
   return (record_kind){ACCESS_REDUCE, access->op, access->type};
 }
@@ -140,6 +149,10 @@ static void check_shift(const placement *at, const footprint_target *target, boo
   run->unmovable = true;
 }
 
+static step *own_step(evaluation *run, const step *access) {
+  return &run->code->steps.items[access - run->code->steps.items];
+}
+
 static void add_records(placement *at, const lattice_set *addresses, const footprint_target *target,
                         bool by_source) {
   evaluation *run = at->run;
@@ -147,7 +160,7 @@ static void add_records(placement *at, const lattice_set *addresses, const footp
   for (int i = 0; i < addresses->count; i++) {
     record *made = ARENA_APPEND(run->scratch, run->records);
     made->use = use;
-    made->kind = kind_of(at->access);
+    made->kind = kind_of(run, at->access, target);
     made->is_firm = !at->is_loose;
     made->width = at->width;
     made->slope = 0;
@@ -160,7 +173,9 @@ static void add_records(placement *at, const lattice_set *addresses, const footp
     uint64_t stretch = (uint64_t)(lattice_last(&made->offsets) - made->offsets.start);
     if (stretch > at->widest) at->widest = stretch;
   }
-  if (at->access->kind == STEP_ACCESS) check_shift(at, target, by_source);
+  if (at->access->kind != STEP_ACCESS) return;
+  if (at->is_loose) own_step(run, at->access)->loose_in = target->identity;
+  check_shift(at, target, by_source);
 }
 
 static uint64_t clamped(wide distance) {
@@ -366,10 +381,19 @@ const reason *record_reference(evaluation *run, const facts *known, const refere
   at.hull = interval_shift(found->hull, at.shift);
   const reason *why_not = place_plainly(&at, made->origins) ? NULL : place(&at, made->origins);
   note_wishes(&at, known, &made->address);
+  if (made->access->kind == STEP_ACCESS && (at.is_loose || why_not))
+    run->is_loose = own_step(run, made->access)->was_loose = true;
   return why_not;
 }
 
+static bool is_in_view(const footprint_query *query, const step *access) {
+  if (query->view != READS_OF_SLICE) return true;
+  const ptx_fate *fate = ptx_fate_of(query->slice, access->from);
+  return fate ? fate->is_kept : access->access == ACCESS_READ;
+}
+
 void perform_access(evaluation *run, state *at, const step *access) {
+  if (!is_in_view(run->query, access)) return;
   reference made = reference_of(run, at, access, access->width);
   if (run->cut.is_shared) {
     cut_note_access(run, &at->known, &made);
@@ -379,5 +403,6 @@ void perform_access(evaluation *run, state *at, const step *access) {
   if (!why_not) return;
   run->wanted_sites |= access->sites;
   run->greatest_gain = UINT64_MAX;
-  evaluation_give_up(run, why_not);
+  if (!is_site(run, access)) evaluation_give_up(run, why_not);
+  run->has_lost_site = run->unmovable = true;
 }

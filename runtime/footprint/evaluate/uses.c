@@ -47,7 +47,7 @@ void find_firm_writes(evaluation *run) {
   for (size_t i = 0, count; i < run->records.count; i += count) {
     const record *first = &run->records.items[i];
     count = first->is_firm ? count_alike(first, run->records.items + run->records.count) : 1;
-    if (first->is_firm && first->kind.access != ACCESS_READ)
+    if (first->is_firm && first->kind.access != ACCESS_READ && first->kind.access != ACCESS_SCOUTED)
       records_to_bytes(run, first, count, &run->uses.items[first->use].firm_writes);
   }
 }
@@ -67,6 +67,7 @@ static void add_records(evaluation *run, footprint_use *use, const record *first
     records_to_bytes(run, first, count, &use->writes);
     for (size_t i = 0; i < count; i++) use->write_widths |= first[i].width;
   }
+  if (first->kind.access == ACCESS_SCOUTED) records_to_bytes(run, first, count, &use->scouted);
   if (first->kind.access == ACCESS_REDUCE)
     records_to_bytes(run, first, count, add_reduction(run, use, first->kind));
 }

@@ -118,3 +118,49 @@ bool flow_argument_span(const flow *code, const step *at, uint32_t *first, uint3
 bool *flow_new_marks(flow *code) {
   return ARENA_NEW(&code->memory, bool, code->registers.count);
 }
+
+static input_set all_inputs(const step *at, const void *context) {
+  (void)at, (void)context;
+  return ALL_INPUTS;
+}
+
+const bool *flow_find_needed(flow *code) {
+  bool *needed = flow_new_marks(code);
+  LIST_EACH (at, code->steps)
+    for (int i = 0; at->kind >= STEP_STORE && i < 3; i++) needed[at->in[i]] = true;
+  flow_mark_sources(code, needed, all_inputs, NULL);
+  return needed;
+}
+
+static bool is_in_loop(const flow *code, const step *at, uint32_t loop) {
+  const flow_loop *found = &code->loops.items[loop];
+  return at >= code->steps.items + code->blocks.items[found->header].first &&
+         at < code->steps.items + code->blocks.items[found->last].end;
+}
+
+static bool may_advance(const flow *code, register_id named, uint32_t loop, int *effort) {
+  const step *writer;
+  EACH_WRITER(writer, code, named) {
+    if (!is_in_loop(code, writer, loop)) continue;
+    if (--*effort < 0) return true; // as it does when it is made from itself
+    for (int i = 0; i < 3; i++)
+      if (may_advance(code, writer->in[i], loop, effort)) return true;
+  }
+  return false;
+}
+
+bool flow_may_advance(const flow *code, register_id named, uint32_t loop) {
+  int effort = 64;
+  return may_advance(code, named, loop, &effort);
+}
+
+bool flow_leaves_loop(const flow *code, const flow_block *block) {
+  return block->loop && block->branch &&
+         (!flow_loop_holds(code, block->loop, block->next[0]) ||
+          !flow_loop_holds(code, block->loop, block->next[1]));
+}
+
+bool flow_has_marked_input(const step *at, const bool *marked, const void *context) {
+  (void)context;
+  return marked[at->in[0]] || marked[at->in[1]] || marked[at->in[2]];
+}

@@ -56,17 +56,27 @@ typedef enum {
 // Some of a step's inputs: bit i stands for in[i].
 typedef enum { NO_INPUTS = 0, FIRST_INPUT = 1, DATA_INPUTS = 3, ALL_INPUTS = 7 } input_set;
 
-typedef enum { ACCESS_READ, ACCESS_WRITE, ACCESS_UPDATE, ACCESS_REDUCE } access_kind;
+// Only a record is ever ACCESS_SCOUTED.
+typedef enum {
+  ACCESS_READ,
+  ACCESS_WRITE,
+  ACCESS_UPDATE,
+  ACCESS_REDUCE,
+  ACCESS_SCOUTED
+} access_kind;
 
 typedef struct {
   step_kind kind;
   uint8_t bits;
   bool is_signed;
-  bool blind;     // STEP_UNKNOWN: it gives the same for a pointer and its shifted copy
-  bool may_point; // STEP_LOAD: the value may be the base of an address
-  bool forks;     // the result may decide a loop's trip count
-  bool is_noise;  // a comparison of data, whose inputs are not evaluated
-  bool in_slice;  // it must be evaluated
+  bool blind;           // STEP_UNKNOWN: it gives the same for a pointer and its shifted copy
+  bool may_point;       // STEP_LOAD: the value may be the base of an address
+  bool forks;           // the result may decide a loop's trip count
+  bool is_noise;        // a comparison of data, whose inputs are not evaluated
+  bool in_slice;        // it must be evaluated
+  bool was_loose;       // STEP_ACCESS: some evaluation knew its address only roughly...
+  bool is_wanted;       // ...and a scout is to find it
+  const void *loose_in; // the target where it last did so
   register_id result, in[3];
   union {
     uint32_t index; // of a label, an object, a variable or a special register
@@ -132,6 +142,7 @@ typedef struct {
   arena memory;
   const ptx_function *kernel;
   kernel_traits traits;
+  const kernel_origins *objects_from; // of a kernel that reads objects
   bool *relevant;
   detailed_reason refusal;
   const ptx_instruction *current; // to which new steps and verdicts are put down
@@ -186,6 +197,17 @@ void flow_find_writers(flow *code);
 
 bool *flow_new_marks(flow *code); // one for each register
 
+// Marks the registers on which some effect depends. What a block does in private counts too,
+// because it may be read back.
+const bool *flow_find_needed(flow *code);
+
+// Whether a register may differ from one trip of a loop to the next.
+bool flow_may_advance(const flow *code, register_id named, uint32_t loop);
+
+// A test for flow_mark_results.
+bool flow_has_marked_input(const step *at, const bool *marked, const void *context);
+bool flow_leaves_loop(const flow *code, const flow_block *block); // its branch may
+
 // Adds to the marked registers all that they are computed from. `follows` gives the inputs
 // of a step that count.
 void flow_mark_sources(flow *code, bool *marked, input_set (*follows)(const step *, const void *),
@@ -218,6 +240,8 @@ bool flow_loop_holds(const flow *code, uint32_t loop, uint32_t block);
 void flow_lower(flow *code);           // lower.c
 void flow_resolve_places(flow *code);  // places.c
 void flow_build_graph(flow *code);     // graph.c
+void flow_find_swap_loops(flow *code); // swap_loops.c
+void flow_sort_atomics(flow *code);    // atomics.c
 void flow_find_traits(flow *code);     // traits.c
 void flow_find_counters(flow *code);   // counters.c
 void flow_slice(flow *code);           // slice.c

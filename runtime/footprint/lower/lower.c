@@ -41,6 +41,8 @@ static uint32_t object_of(const lowering *at, const ptx_variable *variable) {
 static register_id address_of(const lowering *at, const ptx_variable *variable, int64_t offset) {
   bool of_module = variable->space == PTX_GLOBAL || variable->space == PTX_CONST;
   if (of_module && variable->role != PTX_OF_MODULE) lower_refuse(at);
+  if (at->code->objects_from && ptx_is_virtual_table(variable))
+    return flow_compute(at->code, STEP_UNKNOWN, 64, 0, 0);
   step made = {.kind = of_module ? STEP_VARIABLE : STEP_OBJECT, .bits = 64, .number = offset};
   made.index = of_module ? variable_number(at->code, variable) : object_of(at, variable);
   made.result = flow_new_register(at->code, 64);
@@ -231,15 +233,22 @@ static bool only_computes(flow *code, const ptx_function *function, function_lis
 }
 
 // It cannot be inlined, so its arguments and results are simply lost sight of.
-static void call_recursively(const lowering *at, const ptx_function *callee) {
-  if (!only_computes(at->code, callee, &(function_list){0})) flow_refuse(at->code, WHY(RECURSION));
+static void call_unseen(const lowering *at) {
+  const kernel_origins *o = at->code->objects_from;
   register_id passed = mix_in(at, mix_in(at, 0, lower_operand(at, 0)), lower_operand(at, 2));
-  flow_emit(at->code, (step){.kind = STEP_OBSERVE, .in = {passed}});
+  step *made = flow_emit(at->code, (step){.kind = STEP_OBSERVE, .in = {passed}});
+  for (size_t i = 0; o && i < o->reached.count; i++)
+    if (o->functions[o->reached.items[i]->index].is_summarised)
+      made->cost += (uint32_t)o->reached.items[i]->instruction_count;
 }
 
 static void lower_call(const lowering *at) {
   const ptx_operand *results = lower_operand(at, 0), *target = lower_operand(at, 1);
-  if (target->kind != PTX_FUNCTION) flow_refuse(at->code, WHY(INDIRECT_CALL));
+  if (target->kind != PTX_FUNCTION) {
+    if (!at->code->objects_from) flow_refuse(at->code, WHY(INDIRECT_CALL));
+    call_unseen(at);
+    return;
+  }
   const ptx_function *callee = target->function;
   if (results->count) argument_object(at, results, 0);
   if (!callee->defined) {
@@ -249,7 +258,9 @@ static void lower_call(const lowering *at) {
   int depth = 0;
   for (const lowering *outer = at; outer; outer = outer->caller, depth++)
     if (outer->function == callee) {
-      call_recursively(at, callee);
+      if (!at->code->objects_from && !only_computes(at->code, callee, &(function_list){0}))
+        flow_refuse(at->code, WHY(RECURSION));
+      call_unseen(at);
       return;
     }
   if (depth > MAX_CALL_DEPTH) flow_refuse(at->code, WHY(DEEP_CALLS));

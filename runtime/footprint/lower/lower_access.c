@@ -42,6 +42,12 @@ static void load_wide(flow *code, step load) {
 
 static void lower_load(const lowering *at) {
   flow *code = at->code;
+  if (code->objects_from &&
+      origins_is_object_read(code->objects_from, at->function, at->instruction)) {
+    if (flow_sees_changes(at->instruction)) flow_keep_whole(code, WHY(VOLATILE_ACCESS));
+    lower_unknown(at, 1, 0);
+    return;
+  }
   step access = access_at(at, 1, ACCESS_READ, at->instruction->space);
   const ptx_operand *elements = elements_of(at, lower_operand(at, 0));
   // An element may overwrite the register that addresses the next.

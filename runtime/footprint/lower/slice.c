@@ -26,21 +26,11 @@ static input_set inputs_short_of_memory(const step *at, const void *context) {
   return at->kind == STEP_LOAD ? NO_INPUTS : read_inputs(at, context);
 }
 
-static bool leaves_loop(const flow *code, const flow_block *block) {
-  return block->loop && block->branch &&
-         (!flow_loop_holds(code, block->loop, block->next[0]) ||
-          !flow_loop_holds(code, block->loop, block->next[1]));
-}
-
-static bool has_marked_input(const step *at, const bool *marked) {
-  return marked[at->in[0]] || marked[at->in[1]] || marked[at->in[2]];
-}
-
 static bool varies_by_thread(const step *at, const bool *marked, const void *context) {
   (void)context;
   if (at->kind == STEP_SPECIAL)
     return at->index == PTX_SPECIAL_TID || at->index > PTX_SPECIAL_NCTAID;
-  return has_marked_input(at, marked) || at->kind == STEP_UNKNOWN ||
+  return flow_has_marked_input(at, marked, NULL) || at->kind == STEP_UNKNOWN ||
          (at->kind == STEP_LOAD && !is_global(at));
 }
 
@@ -106,7 +96,7 @@ static void mark_trips(flow *code, const bool *indices, bool *trips) {
            loop = code->loops.items[loop].parent)
         matters[loop] = true;
   LIST_EACH (block, code->blocks)
-    if (leaves_loop(code, block) &&
+    if (flow_leaves_loop(code, block) &&
         (matters[block->loop] || !code->loops.items[block->loop].is_uneven))
       trips[block->branch->in[0]] = true;
   flow_mark_sources(code, trips, inputs_short_of_memory, NULL);
@@ -162,7 +152,7 @@ static bool spread_sites(flow *code, site_set *of, site_set *of_loop) {
       changed |= sites != of[at->result];
       of[at->result] = sites;
     }
-    site_set ends = leaves_loop(code, block) ? of[block->branch->in[0]] : 0;
+    site_set ends = flow_leaves_loop(code, block) ? of[block->branch->in[0]] : 0;
     changed |= (ends & ~of_loop[block->loop]) != 0;
     of_loop[block->loop] |= ends;
   }
@@ -212,14 +202,14 @@ static void find_forks(flow *code) {
 
 static bool is_data(const step *at, const bool *marked, const void *varies) {
   if (at->kind == STEP_LOAD) return ((const bool *)varies)[at->result];
-  return at->kind == STEP_UNKNOWN || has_marked_input(at, marked);
+  return at->kind == STEP_UNKNOWN || flow_has_marked_input(at, marked, NULL);
 }
 
 static void find_uneven_loops(flow *code, const bool *varies) {
   bool *data = flow_new_marks(code);
   flow_mark_results(code, data, is_data, varies);
   LIST_EACH (block, code->blocks)
-    if (leaves_loop(code, block) && data[block->branch->in[0]])
+    if (flow_leaves_loop(code, block) && data[block->branch->in[0]])
       code->loops.items[block->loop].is_uneven = true;
 }
 

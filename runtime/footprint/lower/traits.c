@@ -2,42 +2,19 @@
 // or are textures.
 #include "runtime/footprint/lower/flow.h"
 
-static input_set all_inputs(const step *at, const void *context) {
-  (void)at, (void)context;
-  return ALL_INPUTS;
+static void check_access(flow *code, const step *at) {
+  if (!is_global(at) || at->access > ACCESS_WRITE) return;
+  if (ptx_has(at->from, PTX_MOD_VOLATILE) || ptx_has(at->from, PTX_MOD_CV))
+    flow_keep_whole(code, WHY(VOLATILE_ACCESS));
+  else if (ptx_has_any(at->from, PTX_MOD_VOLATILE, PTX_MOD_SYS))
+    flow_keep_whole(code, WHY(ORDERED_ACCESS));
 }
 
-// The registers on which some effect depends. What a block does in private counts too, because it
-// may be read back.
-static const bool *find_needed(flow *code) {
-  bool *needed = flow_new_marks(code);
-  LIST_EACH (at, code->steps)
-    for (int i = 0; at->kind >= STEP_STORE && i < 3; i++) needed[at->in[i]] = true;
-  flow_mark_sources(code, needed, all_inputs, NULL);
-  return needed;
-}
-
-static void check_access(flow *code, step *at, const bool *needed) {
-  const ptx_instruction *from = at->from;
-  if (!is_global(at)) return;
-  if (at->access == ACCESS_READ || at->access == ACCESS_WRITE) {
-    if (ptx_has(from, PTX_MOD_VOLATILE) || ptx_has(from, PTX_MOD_CV))
-      flow_keep_whole(code, WHY(VOLATILE_ACCESS));
-    else if (ptx_has_any(from, PTX_MOD_VOLATILE, PTX_MOD_SYS))
-      flow_keep_whole(code, WHY(ORDERED_ACCESS));
-    return;
-  }
-  const reason *why = NULL;
-  if (needed[at->result])
-    why = WHY(ATOMIC_RESULT);
-  else if (at->access == ACCESS_UPDATE)
-    why = WHY(UNMERGED_ATOMIC);
-  else if (ptx_has_any(from, PTX_MOD_ACQUIRE, PTX_MOD_MMIO))
-    why = WHY(ORDERING_ATOMIC);
-  if (!why && !code->traits.reduces_at) code->traits.reduces_at = from;
-  if (!why) return;
-  flow_keep_whole(code, why);
-  at->access = ACCESS_UPDATE;
+static bool may_differ_by_run(const step *at) {
+  if (at->kind == STEP_SPECIAL) return at->index == PTX_SPECIAL_WARPID || flow_is_clock(at->index);
+  if (at->kind == STEP_ACCESS && at->access > ACCESS_WRITE)
+    return !is_global(at) || at->op >= REDUCE_COUNT;
+  return at->from && (at->from->opcode == PTX_OP_ACTIVEMASK || at->from->opcode == PTX_OP_ELECT);
 }
 
 static void check_special(flow *code, const step *at) {
@@ -48,34 +25,15 @@ static void check_special(flow *code, const step *at) {
     flow_refuse(code, WHY(GRID_BARRIER));
 }
 
-static bool is_in_loop(const flow *code, const step *at, uint32_t loop) {
-  const flow_loop *found = &code->loops.items[loop];
-  return at >= code->steps.items + code->blocks.items[found->header].first &&
-         at < code->steps.items + code->blocks.items[found->last].end;
-}
-
-// Whether a register may differ from one trip of a loop to the next.
-static bool may_advance(const flow *code, register_id named, uint32_t loop, int *effort) {
-  const step *writer;
-  EACH_WRITER(writer, code, named) {
-    if (!is_in_loop(code, writer, loop)) continue;
-    if (--*effort < 0) return true; // as it does when it is made from itself
-    for (int i = 0; i < 3; i++)
-      if (may_advance(code, writer->in[i], loop, effort)) return true;
-  }
-  return false;
-}
-
 // Reading one address again and again, past the nearest cache, is waiting for another block.
 static void check_polling(flow *code) {
   LIST_EACH (block, code->blocks)
     for (uint32_t i = block->first; block->loop && i < block->end; i++) {
       const step *at = &code->steps.items[i];
-      int effort = 64;
       code->current = at->from;
       if (at->kind == STEP_ACCESS && is_global(at) && at->from->opcode == PTX_OP_LD &&
           ptx_has_any(at->from, PTX_MOD_CG, PTX_MOD_CV) &&
-          !may_advance(code, at->in[0], block->loop, &effort))
+          !flow_may_advance(code, at->in[0], block->loop))
         flow_keep_whole(code, WHY(POLLING));
     }
 }
@@ -94,10 +52,10 @@ bool flow_is_clock(uint32_t special) {
 
 // With a fence in the loop, even a plain load is made anew.
 static bool may_poll(const flow *code, const step *at, uint32_t loop) {
-  int effort = 64;
   return code->traits.why_whole && at->kind == STEP_ACCESS && is_global(at) &&
-         (at->access == ACCESS_READ || at->access == ACCESS_UPDATE) &&
-         (flow_sees_changes(at->from) || !may_advance(code, at->in[0], loop, &effort));
+         (at->access == ACCESS_READ || at->access == ACCESS_UPDATE ||
+          (at->access == ACCESS_REDUCE && at->op >= REDUCE_COUNT)) &&
+         (flow_sees_changes(at->from) || !flow_may_advance(code, at->in[0], loop));
 }
 
 static void find_waits(flow *code) {
@@ -260,10 +218,12 @@ static void find_address_words(flow *code) {
 }
 
 void flow_find_traits(flow *code) {
-  const bool *needed = find_needed(code);
+  const bool *needed = flow_find_needed(code);
+  code->traits.is_repeatable = true;
   LIST_EACH (at, code->steps) {
     code->current = at->from;
-    if (at->kind == STEP_ACCESS) check_access(code, at, needed);
+    code->traits.is_repeatable &= !may_differ_by_run(at);
+    if (at->kind == STEP_ACCESS) check_access(code, at);
     if (at->kind == STEP_SPECIAL && needed[at->result]) check_special(code, at);
   }
   code->traits.has_loops = code->loops.count > 1;

@@ -5,7 +5,7 @@
 #include <thread>
 
 extern "C" int triple_in_library(int *data, int count, cudaStream_t stream);
-extern "C" int cusparseCreate(void *handle);
+extern "C" int ncclGetUniqueId(void *handle);
 
 extern "C" __global__ void mark(int value) {
   if (blockIdx.x == 99) printf("%d", value);

@@ -18,8 +18,8 @@ int cuDeviceGet(int *gpu, int ordinal) {
 }
 
 int cuDeviceGetAttribute(int *value, int attribute, int gpu) {
-  (void)attribute, (void)gpu;
-  *value = 1;
+  (void)gpu;
+  *value = attribute != cudaDevAttrKernelExecTimeout;
   return 0;
 }
 
@@ -50,4 +50,14 @@ cudaError_t cudaIpcOpenMemHandle(void **devPtr, cudaIpcMemHandle_t handle, unsig
   *devPtr = NULL;
   printf("opened %d with flags %u\n", handle.reserved[CUDA_IPC_HANDLE_SIZE - 1], flags);
   return cudaSuccess;
+}
+
+int cuMemGetInfo_v2(size_t *free, size_t *total) {
+  *free = *total = 16UL << 30;
+  return 0;
+}
+
+int cuDeviceTotalMem_v2(size_t *total, int gpu) {
+  (void)gpu;
+  return cuMemGetInfo_v2(total, total);
 }

@@ -201,6 +201,40 @@ static void random_numbers() {
   SUCCEEDS(curandDestroyGenerator(on_host));
 }
 
+// A generator whose ordering was set is not split, so it shows what the sequence is.
+static void philox() {
+  const size_t n = (1 << 20) + 4000;
+  array ours(CUDA_R_32F, n), theirs(CUDA_R_32F, n);
+  curandGenerator_t generators[2];
+  const auto both = [&](auto call) {
+    SUCCEEDS(call(generators[0], ours.at<float>()));
+    SUCCEEDS(call(generators[1], theirs.at<float>()));
+  };
+  const auto generate = [&](size_t count, bool normal) {
+    both([&](curandGenerator_t g, float *to) {
+      return normal ? curandGenerateNormal(g, to, count, 1, 2)
+                    : curandGenerateUniform(g, to, count);
+    });
+    std::vector<float> a(count), b(count);
+    OK(cudaMemcpy(a.data(), ours.at(), 4 * count, cudaMemcpyDeviceToHost));
+    OK(cudaMemcpy(b.data(), theirs.at(), 4 * count, cudaMemcpyDeviceToHost));
+    EXPECT(a == b && a[0] != a[1]);
+  };
+  for (curandGenerator_t &g : generators)
+    SUCCEEDS(curandCreateGenerator(&g, CURAND_RNG_PSEUDO_PHILOX4_32_10));
+  curandSetGeneratorOrdering(generators[1], CURAND_ORDERING_PSEUDO_DEFAULT);
+  generate(n, false);
+  generate(1000, false);
+  generate(n - 8, false);
+  generate(n, true);
+  both([](curandGenerator_t g, float *) { return curandSetGeneratorOffset(g, 4096); });
+  generate(n, false);
+  both([](curandGenerator_t g, float *) { return curandSetPseudoRandomGeneratorSeed(g, 77); });
+  generate(1002, true);
+  generate(n, false);
+  for (curandGenerator_t g : generators) SUCCEEDS(curandDestroyGenerator(g));
+}
+
 int main(int argc, char **argv) {
   return run_scenario(argc, argv,
                       {{"batches", batches},
@@ -210,5 +244,6 @@ int main(int argc, char **argv) {
                        {"gathered", gathered},
                        {"repeated", repeated},
                        {"work_area_and_graph", work_area_and_graph},
-                       {"random_numbers", random_numbers}});
+                       {"random_numbers", random_numbers},
+                       {"philox", philox}});
 }

@@ -187,3 +187,52 @@ inline void naive_fft(const fft_problem &p, view in, view out, int sign) {
         out.set(p.place(p.out, out_halved ? half : real_row, which, point), all[which][point]);
   }
 }
+
+struct lt_shape {
+  int op_a, op_b;
+  int64_t m, n, k, batches;
+  bool adds_bias, rectifies, sums_b;
+};
+
+inline void naive_lt(lt_shape s, number alpha, view a, view b, number beta, view c, view d,
+                     view bias) {
+  for (int64_t batch = 0; batch < s.batches; batch++)
+    for (int64_t column = 0; column < s.n; column++) {
+      number of_b = 0;
+      for (int64_t i = 0; i < s.k; i++) of_b += b.entry(s.op_b, i, column, batch);
+      if (s.sums_b) bias.set(column, of_b);
+      for (int64_t row = 0; row < s.m; row++) {
+        number sum = 0;
+        for (int64_t i = 0; i < s.k; i++)
+          sum += a.entry(s.op_a, row, i, batch) * b.entry(s.op_b, i, column, batch);
+        sum = alpha * sum + (beta == 0.0 ? 0 : beta * c.entry(0, row, column, batch)) +
+              (s.adds_bias ? bias.get(row) : 0);
+        d.set(batch * d.batch_stride + row + column * d.spacing,
+              s.rectifies && sum.real() < 0 ? 0 : sum);
+      }
+    }
+}
+
+// Its indices are 32-bit or 64-bit integers.
+struct compressed_rows {
+  int64_t rows, columns, entries, base;
+  const void *offsets, *indices;
+  bool is_wide;
+  view values;
+
+  int64_t index_in(const void *list, int64_t i) const {
+    return (is_wide ? ((const int64_t *)list)[i] : ((const int *)list)[i]) - base;
+  }
+};
+
+// A dense matrix that is `across` has its rows a leading dimension apart.
+inline void naive_sparse_product(compressed_rows a, int64_t n, number alpha, view b, bool b_across,
+                                 number beta, view c, bool c_across) {
+  for (int64_t row = 0; row < a.rows; row++)
+    for (int64_t column = 0; column < n; column++) {
+      number sum = 0;
+      for (int64_t i = a.index_in(a.offsets, row); i < a.index_in(a.offsets, row + 1); i++)
+        sum += a.values.get(i) * b.entry(b_across, a.index_in(a.indices, i), column, 0);
+      c.update(c_across ? row * c.spacing + column : row + column * c.spacing, alpha * sum, beta);
+    }
+}

@@ -1,6 +1,5 @@
-// Stands in for cuBLAS, cuFFT and cuRAND on CPU devices. Like them, it reads the host's scalars at
-// once and does the work later, in a stream. The test adds the libraries' other functions.
-#include "naive.h"
+// Stands in for cuBLAS, cuFFT and cuRAND.
+#include "stand_in.h"
 
 #include <cublas_v2.h>
 #include <cufft.h>
@@ -9,16 +8,8 @@
 #include <future>
 #include <map>
 
-typedef cudaError_t submit_function(cudaStream_t stream, void (*function)(void *), void *argument);
-typedef std::function<void()> task;
-
 extern "C" {
 submit_function *mgpu_cublas_on_host, *mgpu_cufft_on_host, *mgpu_curand_on_host;
-}
-
-static void run_task(void *argument) {
-  (*(task *)argument)();
-  delete (task *)argument;
 }
 
 struct cublasContext {
@@ -33,8 +24,7 @@ static cublasStatus_t later(cublasHandle_t h, task work) {
 }
 
 static std::function<number()> scalar(cublasHandle_t h, view place) {
-  if (h->pointer_mode == CUBLAS_POINTER_MODE_DEVICE) return [=] { return place.get(0); };
-  return [value = place.get(0)] { return value; };
+  return scalar_at(place, h->pointer_mode == CUBLAS_POINTER_MODE_DEVICE);
 }
 
 static cublasStatus_t reduce(cublasHandle_t h, view result, std::function<number()> compute) {
@@ -275,7 +265,7 @@ TRANSFORMS(Z, D, cufftDoubleComplex, CUDA_C_64F, double, CUDA_R_64F)
 struct curandGenerator_st {
   bool on_host;
   cudaStream_t stream;
-  unsigned state;
+  uint64_t seed, offset, made, calls;
 };
 
 curandStatus_t curandCreateGenerator(curandGenerator_t *g, curandRngType_t) {
@@ -298,12 +288,29 @@ curandStatus_t curandSetStream(curandGenerator_t g, cudaStream_t stream) {
   return CURAND_STATUS_SUCCESS;
 }
 
+// As in the library, the sequence goes on from a place that depends on the calls so far.
+curandStatus_t curandSetPseudoRandomGeneratorSeed(curandGenerator_t g, unsigned long long seed) {
+  *g = {g->on_host, g->stream, seed, g->offset + g->made / 4 + g->calls};
+  return CURAND_STATUS_SUCCESS;
+}
+
+curandStatus_t curandSetGeneratorOffset(curandGenerator_t g, unsigned long long offset) {
+  *g = {g->on_host, g->stream, g->seed, offset};
+  return CURAND_STATUS_SUCCESS;
+}
+
+curandStatus_t curandGenerateUniform(curandGenerator_t g, float *to, size_t n) {
+  return curandGenerateNormal(g, to, n, 0.5f, 0.5f);
+}
+
 curandStatus_t curandGenerateNormal(curandGenerator_t g, float *to, size_t n, float mean,
                                     float deviation) {
-  task *work = new task([=] {
+  task *work = new task([=, first = g->seed * 977 + g->offset + g->made] {
     for (size_t i = 0; i < n; i++)
-      to[i] = mean + deviation * ((g->state = g->state * 1664525 + 1013904223) * 0x1p-31f - 1);
+      to[i] = mean + deviation * (unsigned((first + i) * 2654435761u) * 0x1p-31f - 1);
   });
+  g->made += n;
+  g->calls++;
   if (g->on_host)
     run_task(work);
   else if (mgpu_curand_on_host(g->stream, run_task, work))

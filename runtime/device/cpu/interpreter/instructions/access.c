@@ -62,28 +62,17 @@ static uint64_t add_reals(const step *s, uint64_t old, uint64_t value) {
 }
 
 uint64_t combine_values(const step *s, ptx_modifier operation, uint64_t old, uint64_t value) {
-  uint64_t old_rank = (old ^ s->sign) & s->mask, rank = (value ^ s->sign) & s->mask;
-  switch (operation) {
-  case PTX_MOD_MIN: return rank < old_rank ? value : old;
-  case PTX_MOD_MAX: return rank > old_rank ? value : old;
-  case PTX_MOD_AND: return old & value;
-  case PTX_MOD_OR: return old | value;
-  case PTX_MOD_XOR: return old ^ value;
-  case PTX_MOD_INC: return old_rank >= rank ? 0 : old + 1;
-  case PTX_MOD_DEC: return old_rank == 0 || old_rank > rank ? value : old - 1;
-  case PTX_MOD_ADD:
-    if (!is_real(s->type)) return old + value;
-    if (s->type == real_element(s->type)) return add_reals(s, old, value);
-    return add_reals(s, old, value) | add_reals(s, old >> 16, value >> 16) << 16;
-  default: return value;
-  }
+  meaning which = meaning_of_update(s, operation);
+  if (which) return meaning_evaluate(which, s, old, value, 0);
+  if (s->type == real_element(s->type)) return add_reals(s, old, value);
+  return add_reals(s, old, value) | add_reals(s, old >> 16, value >> 16) << 16;
 }
 
 // For cas, `value` is the one expected and `replacement` the new one.
 static uint64_t updated(const step *s, uint64_t old, uint64_t value, uint64_t replacement) {
   ptx_modifier operation = s->origin->operation;
   if (operation != PTX_MOD_CAS) return combine_values(s, operation, old, value);
-  return (old ^ value) & s->mask ? old : replacement;
+  return meaning_evaluate(MEANS_exchange_if_equal, s, old, value, replacement);
 }
 
 static void update(warp *w, const step *s) {

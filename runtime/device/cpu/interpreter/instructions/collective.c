@@ -4,7 +4,7 @@
 
 enum { MEMBERS, VALUE, SELECTOR, BOUNDS }; // a step's inputs
 
-static void come_to_meeting(warp *w, const step *s) {
+static void bring_inputs(warp *w, const step *s) {
   meeting *m = &w->meeting;
   const uint64_t *members = row_at(w, s->in[MEMBERS]), *values = row_at(w, s->in[VALUE]);
   const uint64_t *selector = row_at(w, s->in[SELECTOR]), *bounds = row_at(w, s->in[BOUNDS]);
@@ -16,7 +16,11 @@ static void come_to_meeting(warp *w, const step *s) {
     m->bounds[t] = (uint32_t)bounds[t];
   }
   m->truths = (m->truths & ~w->mask) | (row_truths(values) & w->mask);
-  m->threads |= w->mask;
+}
+
+static void come_to_meeting(warp *w, const step *s) {
+  bring_inputs(w, s);
+  w->meeting.threads |= w->mask;
   warp_park(w, (strand){w->mask, AT_COLLECTIVE, w->frame, s});
 }
 
@@ -47,6 +51,11 @@ static void deliver(warp *w, const strand *waiting, uint32_t threads) {
   }
 }
 
+void collective_at_once(warp *w, const step *s) {
+  bring_inputs(w, s);
+  deliver(w, &(strand){w->mask, AT_COLLECTIVE, w->frame, s}, w->mask);
+}
+
 void collectives_settle(warp *w) {
   uint32_t ready = ready_threads(w);
   for (uint32_t i = 0; i < w->strand_count && ready;) {
@@ -66,14 +75,9 @@ void collectives_settle(warp *w) {
 
 static void shuffle(const warp *w, const step *s, uint32_t t, uint64_t results[2]) {
   const meeting *m = &w->meeting;
-  int self = (int)t, by = (int)(m->selector[t] & 31), segment = (int)(m->bounds[t] >> 8 & 31);
-  int first = self & segment, last = first | ((int)(m->bounds[t] & 31) & ~segment);
-  int from = s->mode == PTX_MOD_UP     ? self - by
-             : s->mode == PTX_MOD_DOWN ? self + by
-             : s->mode == PTX_MOD_BFLY ? self ^ by
-                                       : first | (by & ~segment);
-  results[1] = s->mode == PTX_MOD_UP ? from >= last : from <= last;
-  results[0] = m->values[results[1] ? from : self];
+  int from = shuffle_source((int)(s->mode - PTX_MOD_UP), (int)t, m->selector[t], m->bounds[t]);
+  results[1] = from >= 0;
+  results[0] = m->values[from >= 0 ? from : (int)t];
 }
 
 static void vote(const warp *w, const step *s, uint32_t t, uint64_t results[2]) {
@@ -122,7 +126,7 @@ static row_id members_row(decoder *d, uint32_t operand) {
   expect_operands(d, operand + named);
   if (named) return input(d, operand, PTX_B32);
   row_id running = temporary_row(d);
-  emit(d, read_active, PTX_B32, running, 0, 0);
+  emit(d, read_active, PTX_B32, running, 0, 0)->role = STEP_ACTIVE;
   return running;
 }
 
@@ -141,7 +145,7 @@ static void emit_collective(decoder *d, collective_action *action, uint32_t inpu
 
 void decode_collective(decoder *d) {
   switch (d->instruction->opcode) {
-  case PTX_OP_ACTIVEMASK: emit_plain(d, read_active, PTX_B32, 0); break;
+  case PTX_OP_ACTIVEMASK: emit_plain(d, read_active, PTX_B32, 0)->role = STEP_ACTIVE; break;
   case PTX_OP_ELECT: emit_collective(d, elect, 0, PTX_B32, PTX_MOD_NONE); break;
   case PTX_OP_SHFL:
     emit_collective(d, shuffle, 3, PTX_B32,

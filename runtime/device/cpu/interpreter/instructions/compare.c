@@ -2,9 +2,6 @@
 #include "runtime/device/cpu/interpreter/instructions/decode.h"
 #include "runtime/device/cpu/interpreter/machine/real.h"
 
-// A comparison is the set of outcomes for which it holds.
-enum { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED = 8 };
-
 static const uint8_t outcomes[PTX_MOD_UNORDERED + 1] = {
     [PTX_MOD_EQ] = EQUAL,
     [PTX_MOD_NE] = LESS | GREATER,
@@ -26,43 +23,21 @@ bool comparison_holds(ptx_modifier comparison, int64_t a, int64_t b) {
   return outcomes[comparison] & (a < b ? LESS : a == b ? EQUAL : GREATER);
 }
 
-static inline uint64_t integers_compare(const step *s, uint64_t a, uint64_t b) {
-  a = (a ^ s->sign) & s->mask;
-  b = (b ^ s->sign) & s->mask;
-  return s->outcomes >> ((a >= b) + (a > b)) & 1;
-}
-
-// Below 64 bits a difference cannot overflow, and its sign needs no instruction that SSE2 lacks.
-static inline uint64_t short_integers_compare(const step *s, uint64_t a, uint64_t b) {
-  uint64_t difference = ((a ^ s->sign) & s->mask) - ((b ^ s->sign) & s->mask);
-  uint64_t less = difference >> 63, more = -difference >> 63;
-  return (less & s->outcomes) | (~(less | more) & s->outcomes >> 1) | (more & s->outcomes >> 2);
-}
-
-static inline uint64_t reals_compare(const step *s, double a, double b) {
-  return s->outcomes >> ((a == b) + 2 * (a > b) + 3 * __builtin_isunordered(a, b)) & 1;
-}
-
-ROW_ACTION(compare_integers, integers_compare(s, a, b))
-ROW_ACTION(compare_short_integers, short_integers_compare(s, a, b))
-ROW_ACTION(compare_singles, reals_compare(s, single_of(a), single_of(b)))
-ROW_ACTION(compare_doubles, reals_compare(s, double_of(a), double_of(b)))
-ROW_ACTION(compare_reals, reals_compare(s, real_read(s->type, a >> s->shift, s->flush),
-                                        real_read(s->type, b >> s->shift, s->flush)))
-ROW_ACTION(choose, b ^ ((a ^ b) & -(c & 1)))
+ROW_ACTION(compare_reals, doubles_compare(s, real_read(s->type, a >> s->shift, s->flush),
+                                          real_read(s->type, b >> s->shift, s->flush)))
 
 void emit_select(decoder *d, row_id out, row_id a, row_id b, row_id predicate) {
-  emit(d, choose, PTX_B64, out, a, b)->in[2] = predicate;
+  emit(d, do_choose, PTX_B64, out, a, b)->in[2] = predicate;
 }
 
 static step *emit_comparison(decoder *d, ptx_modifier comparison, ptx_type type, row_id out,
                              row_id a, row_id b) {
   bool flush = take(d, PTX_MOD_FTZ);
   require(d, comparison && type);
-  step_action *action = ptx_type_bytes(type) < 8 ? compare_short_integers : compare_integers;
+  step_action *action = ptx_type_bytes(type) < 8 ? do_compare_short_integers : do_compare_integers;
   if (is_real(type)) action = compare_reals;
-  if (type == PTX_F32 && !flush) action = compare_singles;
-  if (type == PTX_F64) action = compare_doubles;
+  if (type == PTX_F32) action = do_compare_singles;
+  if (type == PTX_F64) action = do_compare_doubles;
   step *s = emit(d, action, real_element(type), out, a, b);
   s->outcomes = outcomes[comparison];
   s->flush = flush;

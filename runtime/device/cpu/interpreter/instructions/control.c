@@ -67,7 +67,7 @@ static void call_indirectly(warp *w, const step *s) {
   const uint64_t *addresses = row_at(w, s->in[0]);
   for (uint32_t left = w->mask; left; left &= ~w->mask) {
     uint32_t t = (uint32_t)__builtin_ctz(left);
-    uint64_t index = addresses[t] - FUNCTION_APERTURE;
+    uint64_t index = addresses[t] - w->run->module->code;
     if (index >= ptx_function_count(program))
       machine_fault(w, s, t, INTERPRETER_ILLEGAL_ADDRESS, "there is no function at %#llx",
                     (unsigned long long)addresses[t]);
@@ -107,7 +107,9 @@ static void doze(warp *w, const step *s) {
 }
 
 void emit_jump(decoder *d, uint32_t instruction) {
-  emit(d, branch, PTX_NO_TYPE, SINK_ROW, 0, 0)->target = instruction;
+  step *s = emit(d, branch, PTX_NO_TYPE, SINK_ROW, 0, 0);
+  s->role = STEP_JUMP;
+  s->target = instruction;
 }
 
 static void require_call_variables(decoder *d, const ptx_operand *list) {

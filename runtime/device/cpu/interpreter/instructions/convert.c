@@ -60,6 +60,28 @@ static uint64_t saturated_integer(const step *s, uint64_t a, uint64_t b, uint64_
   return lesser(a, s->mask - s->sign);
 }
 
+// The common conversions have loops of their own, which take their rounding from `shift`.
+static step_action *common_action(step *s) {
+  ptx_type to = s->type, from = s->source_type;
+  bool is_whole = s->rounding >= PTX_MOD_RNI, is_single = from == PTX_F32;
+  if (s->relu || (is_real(to) && to != PTX_F32 && to != PTX_F64)) return NULL;
+  if (from != PTX_F32 && from != PTX_F64) {
+    if (is_real(from) || !is_real(to) || s->saturate || s->rounding > PTX_MOD_RN) return NULL;
+    s->shift = ptx_type_bytes(from) == 8;
+    if (ptx_type_family(from) == PTX_SIGNED)
+      return to == PTX_F32 ? do_single_from_signed : do_double_from_signed;
+    return to == PTX_F32 ? do_single_from_unsigned : do_double_from_unsigned;
+  }
+  s->shift = is_whole ? 1 + s->rounding - PTX_MOD_RNI : 0;
+  if (is_single) s->flush = ptx_has(s->origin, PTX_MOD_FTZ);
+  if (!is_real(to))
+    return s->bytes != 4 ? NULL : is_single ? do_word_from_single : do_word_from_double;
+  if (to == PTX_F32 && is_single) return do_round_single;
+  if (s->saturate) return NULL;
+  if (to == PTX_F64) return is_single ? do_double_from_single : do_round_double;
+  return s->flush || s->rounding != PTX_MOD_RN ? NULL : do_single_from_double;
+}
+
 static void emit_conversion(decoder *d, scalar_action *action, row_id a, row_id b) {
   step *s = emit(d, real_each, d->type, output(d), a, b);
   s->scalar = action;
@@ -70,6 +92,8 @@ static void emit_conversion(decoder *d, scalar_action *action, row_id a, row_id 
   s->relu = take(d, PTX_MOD_RELU);
   take(d, PTX_MOD_SATFINITE);
   take(d, s->rounding);
+  step common = *s;
+  if ((common.run = common_action(&common))) *s = common;
 }
 
 void decode_convert(decoder *d) {

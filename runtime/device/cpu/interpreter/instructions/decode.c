@@ -69,7 +69,8 @@ static decoder_rule *rule_for(ptx_opcode opcode) {
 
 // Makes one instruction of the steps from `first` on, and returns the first.
 static step *close_instruction(decoder *d, size_t first) {
-  if (d->routine->steps.count == first) emit(d, do_nothing, PTX_NO_TYPE, SINK_ROW, 0, 0);
+  if (d->routine->steps.count == first)
+    emit(d, do_nothing, PTX_NO_TYPE, SINK_ROW, 0, 0)->role = STEP_IDLE;
   if (d->out_of_memory) return &d->discarded;
   step *begins = &d->routine->steps.items[first];
   begins->length = (uint16_t)(d->routine->steps.count - first);
@@ -88,7 +89,7 @@ static void decode_instruction(decoder *d, const ptx_instruction *instruction) {
   for (int i = 0; i < PTX_MODIFIER_WORDS; i++) require(d, !d->modifiers_left[i]);
   if (d->unsupported) {
     d->routine->steps.count = first;
-    emit(d, refuse, PTX_NO_TYPE, SINK_ROW, 0, 0);
+    emit(d, refuse, PTX_NO_TYPE, SINK_ROW, 0, 0)->role = STEP_REFUSAL;
   }
   step *begins = close_instruction(d, first);
   begins->counted = true;
@@ -139,6 +140,7 @@ routine *routine_decode(const interpreter_module *module, const kernel_image *im
 void routine_free(routine *code) {
   LIST_FREE(code->steps);
   LIST_FREE(code->constants);
+  LIST_FREE(code->addresses);
   free(code->starts);
   free(code->offsets);
   free(code);

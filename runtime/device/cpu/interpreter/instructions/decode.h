@@ -2,7 +2,7 @@
 // decoders. A decoder takes the modifiers that it honours; an instruction with one left over, or
 // with an operand that does not fit, becomes a step that faults if it is ever reached.
 #pragma once
-#include "runtime/device/cpu/interpreter/machine/machine.h"
+#include "runtime/device/cpu/interpreter/machine/meanings.h"
 
 enum { TEMPORARY_ROWS = 16 };
 
@@ -42,6 +42,9 @@ void routine_free(routine *code);
 // before it and every loop before its exits. The result is from malloc.
 uint32_t *order_instructions(const ptx_function *function, size_t *count);
 bool falls_through(const ptx_instruction *instruction);
+
+// floating.c: for a routine that is to be interpreted.
+void use_host_fma(routine *code);
 
 // contraction.c: one for each instruction, from malloc.
 contraction *find_contractions(const ptx_function *function, uint32_t *product_count);

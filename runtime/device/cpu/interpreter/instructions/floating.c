@@ -78,41 +78,48 @@ static uint64_t classify(const step *s, uint64_t a, uint64_t b, uint64_t c) {
   }
 }
 
-// The common cases, rounded to nearest with no flushing, have loops of their own.
-ROW_ACTION(add_singles, bits_of_single(single_of(a) + single_of(b)))
-ROW_ACTION(subtract_singles, bits_of_single(single_of(a) - single_of(b)))
-ROW_ACTION(multiply_singles, bits_of_single(single_of(a) * single_of(b)))
-ROW_ACTION(divide_singles, bits_of_single(single_of(a) / single_of(b)))
-ROW_ACTION(fuse_singles, bits_of_single(fmaf(single_of(a), single_of(b), single_of(c))))
-ROW_ACTION(add_doubles, bits_of_double(double_of(a) + double_of(b)))
-ROW_ACTION(subtract_doubles, bits_of_double(double_of(a) - double_of(b)))
-ROW_ACTION(multiply_doubles, bits_of_double(double_of(a) * double_of(b)))
-ROW_ACTION(divide_doubles, bits_of_double(double_of(a) / double_of(b)))
-ROW_ACTION(fuse_doubles, bits_of_double(fma(double_of(a), double_of(b), double_of(c))))
-ROW_ACTION(copy_sign, b ^ ((a ^ b) & (s->mask / 2 + 1)))
-
 #ifdef __x86_64__
 // Without these, each thread's fma is a call into the C library.
-__attribute__((target("avx2,fma"))) static step_action fuse_singles_natively, fuse_doubles_natively;
-ROW_ACTION(fuse_singles_natively, bits_of_single(fmaf(single_of(a), single_of(b), single_of(c))))
-ROW_ACTION(fuse_doubles_natively, bits_of_double(fma(double_of(a), double_of(b), double_of(c))))
+__attribute__((target("avx2,fma"))) static step_action quickly_fuse_singles, quickly_fuse_doubles;
+ROW_ACTION(quickly_fuse_singles, bits_of_single(fmaf(single_of(a), single_of(b), single_of(c))))
+ROW_ACTION(quickly_fuse_doubles, bits_of_double(fma(double_of(a), double_of(b), double_of(c))))
+
+void use_host_fma(routine *code) {
+  __builtin_cpu_init();
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return;
+  LIST_EACH (s, code->steps) {
+    if (s->run == do_fuse_singles) s->run = quickly_fuse_singles;
+    if (s->run == do_fuse_doubles) s->run = quickly_fuse_doubles;
+  }
+}
+#else
+void use_host_fma(routine *code) {
+  (void)code;
+}
 #endif
 
-static step_action *fast_action(ptx_opcode opcode, bool single) {
-  switch (opcode) {
-  case PTX_OP_ADD: return single ? add_singles : add_doubles;
-  case PTX_OP_SUB: return single ? subtract_singles : subtract_doubles;
-  case PTX_OP_MUL: return single ? multiply_singles : multiply_doubles;
-  case PTX_OP_DIV: return single ? divide_singles : divide_doubles;
-  case PTX_OP_FMA:
-#ifdef __x86_64__
-    __builtin_cpu_init();
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-      return single ? fuse_singles_natively : fuse_doubles_natively;
-#endif
-    return single ? fuse_singles : fuse_doubles;
-  default: return real_each;
-  }
+// The common cases have loops of their own.
+static step_action *common_action(const step *s) {
+  static step_action *const actions[PTX_OPCODE_COUNT][3] = {
+      [PTX_OP_ADD] = {do_add_singles, do_add_flushing, do_add_doubles},
+      [PTX_OP_SUB] = {do_subtract_singles, do_subtract_flushing, do_subtract_doubles},
+      [PTX_OP_MUL] = {do_multiply_singles, do_multiply_flushing, do_multiply_doubles},
+      [PTX_OP_DIV] = {do_divide_singles, do_divide_flushing, do_divide_doubles},
+      [PTX_OP_FMA] = {do_fuse_singles, do_fuse_flushing, do_fuse_doubles},
+      [PTX_OP_RCP] = {do_invert_single, do_invert_flushing, do_invert_double},
+      [PTX_OP_SQRT] = {do_root_of_single, do_root_of_single, do_root_of_double},
+      [PTX_OP_NEG] = {do_negate_single, do_negate_single, do_negate_double},
+      [PTX_OP_ABS] = {do_absolute_single, do_absolute_single, do_absolute_double},
+      [PTX_OP_MIN] = {do_least_single, do_least_single, do_least_double},
+      [PTX_OP_MAX] = {do_greatest_single, do_greatest_single, do_greatest_double},
+  };
+  if (s->saturate || s->relu || ptx_has(s->origin, PTX_MOD_KEEP_NAN)) return NULL;
+  if (s->type == PTX_F64)
+    return s->flush || s->rounding > PTX_MOD_RN ? NULL : actions[s->opcode][2];
+  if (s->type != PTX_F32) return NULL;
+  if (s->rounding == PTX_MOD_RM && s->opcode == PTX_OP_FMA && !s->flush)
+    return do_fuse_singles_down;
+  return s->rounding > PTX_MOD_RN ? NULL : actions[s->opcode][s->flush];
 }
 
 // Completes a step whose rows are set.
@@ -126,9 +133,7 @@ static void set_operation(decoder *d, step *s, ptx_opcode opcode) {
   s->scalar = d->type == PTX_F64 && s->flush ? compute_upper_word : compute;
   take_all(d, PTX_MOD_RN, PTX_MOD_RP);
   take_all(d, PTX_MOD_APPROX, PTX_MOD_KEEP_NAN);
-  if ((d->type == PTX_F32 || d->type == PTX_F64) && s->rounding <= PTX_MOD_RN && !s->flush &&
-      !s->saturate && !s->relu)
-    s->run = fast_action(opcode, d->type == PTX_F32);
+  if (common_action(s)) s->run = common_action(s);
 }
 
 static uint64_t sign_bits(ptx_type type) {
@@ -183,7 +188,7 @@ void decode_floating(decoder *d) {
   else if (opcode == PTX_OP_TESTP)
     decode_test(d);
   else if (opcode == PTX_OP_COPYSIGN)
-    emit_plain(d, copy_sign, d->type, 2);
+    emit_plain(d, do_copy_sign, d->type, 2);
   else
     set_operation(d, emit_plain(d, real_each, d->type, input_count(opcode)), opcode);
 }

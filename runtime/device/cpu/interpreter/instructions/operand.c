@@ -61,13 +61,19 @@ static row_id sum_row(decoder *d, row_id base, uint64_t offset) {
   return sum;
 }
 
+static row_id address_row(decoder *d, uint64_t address) {
+  row_id id = constant_row(d, address);
+  d->out_of_memory |= !LIST_ADD(d->routine->addresses, id);
+  return id;
+}
+
 // The address of a variable, in its own space.
 static row_id variable_row(decoder *d, const ptx_variable *variable, uint64_t offset) {
   const ptx_function *function = d->routine->function;
   if (variable->space == PTX_SHARED)
     return constant_row(d, shared_offset(d->image, variable) + offset);
   if (variable->role == PTX_OF_MODULE)
-    return constant_row(d, (uintptr_t)d->module->variables[variable->index] + offset);
+    return address_row(d, (uintptr_t)d->module->variables[variable->index] + offset);
   if (variable->role == PTX_PARAMETER && function->is_kernel)
     return constant_row(d, ARGUMENT_APERTURE + ptx_parameter_offset(function, variable->index) +
                                offset);
@@ -79,7 +85,7 @@ static row_id value_row(decoder *d, const ptx_operand *operand, ptx_type type) {
   switch (operand->kind) {
   case PTX_REGISTER: return sum_row(d, register_row(operand->index), (uint64_t)operand->value);
   case PTX_VARIABLE: return variable_row(d, operand->variable, (uint64_t)operand->value);
-  case PTX_FUNCTION: return constant_row(d, FUNCTION_APERTURE + operand->function->index);
+  case PTX_FUNCTION: return address_row(d, d->module->code + operand->function->index);
   case PTX_SPECIAL: {
     row_id read = temporary_row(d);
     emit_special(d, read, operand);

@@ -68,6 +68,7 @@ static step_action *reader_of(ptx_special special) {
 
 void emit_special(decoder *d, row_id out, const ptx_operand *special) {
   step *s = emit(d, reader_of(special->index), PTX_U64, out, 0, 0);
+  s->role = STEP_SPECIAL;
   s->special = special->index;
   s->axis = (uint32_t)special->value;
 }

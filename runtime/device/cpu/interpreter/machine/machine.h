@@ -41,6 +41,16 @@ typedef void collective_action(const warp *w, const step *s, uint32_t t, uint64_
 
 enum { STEP_INPUTS = 6, STEP_OUTPUTS = 4 };
 
+// What the native back end cannot tell from a step's instruction.
+typedef enum {
+  STEP_PLAIN,
+  STEP_IDLE,
+  STEP_REFUSAL,
+  STEP_JUMP,
+  STEP_SPECIAL,
+  STEP_ACTIVE
+} step_role;
+
 struct step {
   step_action *run;
   uint16_t length; // in an instruction's first step, how many it has; else 0
@@ -69,6 +79,7 @@ struct step {
   };
   uint8_t bytes, count;
   bool flush, saturate, relu, polls;
+  step_role role;
   ptx_space space;
   ptx_type type, source_type;
   ptx_modifier rounding;
@@ -83,6 +94,7 @@ typedef struct {
   const ptx_function *function;
   LIST(step) steps;
   LIST(uint64_t) constants; // whole rows
+  LIST(row_id) addresses;   // those of them that differ from one process to another
   uint32_t *starts;         // each instruction's first step
   uint32_t *offsets;        // within the stack frame: parameters, results, then variables
   uint32_t row_count;
@@ -94,11 +106,13 @@ typedef struct {
 typedef struct {
   table shared_offsets; // from variable to offset
   uint64_t static_shared_end, dynamic_shared_offset;
-  table routines; // by function
+  table routines;   // by function
+  bool is_compiled; // its steps must keep the actions by which their meanings are known
 } kernel_image;
 
 struct interpreter_module {
   ptx_program *program;
+  uint64_t code; // its first function's address, which no other module's has
   uint8_t **variables;
   uint8_t *storage; // of the variables that were not placed
   uint64_t storage_bytes;
@@ -232,10 +246,10 @@ static inline uint64_t widen(const step *s, uint64_t value) {
   return ((value & s->mask) ^ s->sign) - s->sign;
 }
 
-// Defines an action from an expression in a, b, c and d. It is evaluated for idle threads too, so
-// that the loop can be vectorised: it must be defined for every input.
-#define ROW_ACTION(name, expression)                                                               \
-  static void name(warp *w, const step *s) {                                                       \
+// Defines an action from an expression, as those of meanings.def are.
+#define ROW_ACTION(name, expression) static DEFINE_ACTION(name, expression)
+#define DEFINE_ACTION(name, expression)                                                            \
+  void name(warp *w, const step *s) {                                                              \
     const uint64_t *as = row_at(w, s->in[0]), *bs = row_at(w, s->in[1]);                           \
     const uint64_t *cs = row_at(w, s->in[2]), *ds = row_at(w, s->in[3]);                           \
     row results;                                                                                   \
@@ -253,7 +267,9 @@ _Noreturn void machine_out_of_memory(grid_run *run);
 
 // module.c: NULL for want of memory.
 kernel_image *image_of(interpreter_module *module, const ptx_function *kernel);
-routine *routine_of(interpreter_module *module, kernel_image *image, const ptx_function *function);
+void image_clear(kernel_image *image);
+routine *routine_of(const interpreter_module *module, kernel_image *image,
+                    const ptx_function *function);
 
 // layout.c: false for want of memory.
 bool layout_shared(kernel_image *image, const ptx_function *kernel);
@@ -280,6 +296,9 @@ void frames_free(grid_run *run);
 static inline uint8_t *stack_of(const warp *w, uint32_t t) {
   return w->stacks + t * w->stack_stride;
 }
+
+// collective.c: carries out a step for the running threads, as if no others were alive.
+void collective_at_once(warp *w, const step *s);
 
 // collective.c, barrier.c: release the strands that need wait no longer.
 void collectives_settle(warp *w);

@@ -1,34 +1,6 @@
 // Floating-point formats. A double holds any value of any of them exactly.
 #pragma once
-#include "runtime/device/cpu/interpreter/machine/machine.h"
-
-// Every NaN that a GPU's single-precision arithmetic gives.
-#define SINGLE_NAN UINT32_C(0x7fffffff)
-
-static inline float single_of(uint64_t bits) {
-  uint32_t low = (uint32_t)bits;
-  float value;
-  memcpy(&value, &low, sizeof value);
-  return value;
-}
-
-static inline double double_of(uint64_t bits) {
-  double value;
-  memcpy(&value, &bits, sizeof value);
-  return value;
-}
-
-static inline uint32_t bits_of_single(float value) {
-  uint32_t bits;
-  memcpy(&bits, &value, sizeof bits);
-  return value != value ? SINGLE_NAN : bits;
-}
-
-static inline uint64_t bits_of_double(double value) {
-  uint64_t bits;
-  memcpy(&bits, &value, sizeof bits);
-  return bits;
-}
+#include "runtime/device/cpu/interpreter/machine/meanings.h"
 
 // The type of each half of f16x2 and bf16x2; any other type is its own.
 ptx_type real_element(ptx_type type);

@@ -1,5 +1,6 @@
 // A program's variables, and the kernels decoded so far.
 #include "runtime/device/cpu/interpreter/instructions/decode.h"
+#include <stdatomic.h>
 #include <sys/mman.h>
 
 // Keeps the address just past one variable from being another's.
@@ -10,7 +11,7 @@ static uint64_t room_for(const ptx_variable *variable) {
 }
 
 static uint64_t address_in(const interpreter_module *module, const ptx_relocation *relocation) {
-  if (relocation->function) return FUNCTION_APERTURE + relocation->function->index;
+  if (relocation->function) return module->code + relocation->function->index;
   if (!relocation->variable || relocation->variable->space == PTX_SHARED) return 0;
   return (uintptr_t)module->variables[relocation->variable->index] + (uint64_t)relocation->addend;
 }
@@ -53,7 +54,10 @@ static bool place_variables(interpreter_module *module, void *const *placed) {
 interpreter_module *interpreter_load(ptx_program *program, void *const *placed) {
   interpreter_module *module = calloc(1, sizeof *module);
   if (!module) return NULL;
+  static _Atomic uint64_t functions_so_far;
   module->program = program;
+  module->code =
+      FUNCTION_APERTURE + atomic_fetch_add(&functions_so_far, ptx_function_count(program));
   if (place_variables(module, placed)) return module;
   interpreter_unload(module);
   return NULL;
@@ -63,10 +67,13 @@ static void release_routine(void *code) {
   routine_free(code);
 }
 
-static void release_image(void *released) {
-  kernel_image *image = released;
+void image_clear(kernel_image *image) {
   table_clear(&image->routines, release_routine);
   table_clear(&image->shared_offsets, NULL);
+}
+
+static void release_image(void *image) {
+  image_clear(image);
   free(image);
 }
 
@@ -93,10 +100,12 @@ kernel_image *image_of(interpreter_module *module, const ptx_function *kernel) {
   return NULL;
 }
 
-routine *routine_of(interpreter_module *module, kernel_image *image, const ptx_function *function) {
+routine *routine_of(const interpreter_module *module, kernel_image *image,
+                    const ptx_function *function) {
   routine *code = table_get(&image->routines, (uintptr_t)function);
   if (code) return code;
   code = routine_decode(module, image, function);
+  if (code && !image->is_compiled) use_host_fma(code);
   if (!code || table_put(&image->routines, (uintptr_t)function, code)) return code;
   routine_free(code);
   return NULL;
