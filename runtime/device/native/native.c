@@ -14,8 +14,8 @@ static cudaError_t map(int device, uint64_t address, uint64_t size) {
 
 static void close_backend(void) {
   checked.close();
+  blocks_close();
   teams_close();
-  launches_close();
 }
 
 cudaError_t native_open(int count, int rank, int ranks) {

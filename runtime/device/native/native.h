@@ -25,4 +25,8 @@ void *cache_load(const char *text, size_t length, const char **why_not);
 
 // launch.c
 extern const cpu_engine native_engine;
-void launches_close(void);
+
+// blocks.c
+struct native_grid;
+interpreter_result blocks_run(int device, struct native_grid *grid);
+void blocks_close(void);

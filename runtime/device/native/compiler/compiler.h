@@ -17,6 +17,9 @@ typedef struct {
   uint64_t stack_bytes;     // of each thread
   LIST(uint64_t) addresses; // which the text must not hold, if it is to serve other processes
   LIST(borrowed_step) borrowed;
+  LIST(const ptx_function *) functions; // the kernel, and those that are not inlined
+  size_t op_count;
+  bool may_wait; // for other blocks, or the host
 } native_code;
 
 // The threads in each row of a warp of such a block. Code serves all blocks that agree on it.

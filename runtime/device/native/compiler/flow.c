@@ -65,7 +65,7 @@ static void connect(native_kernel *k, uint32_t index, const uint32_t *block_of_l
   flow_block *b = &k->blocks.items[index];
   op *last = &k->ops.items[b->end - 1];
   bool jumps = last->kind == OP_JUMP;
-  last->target = jumps ? unless_exit(k, block_of_label[last->target]) : NOWHERE;
+  last->target = jumps ? unless_exit(k, block_of_label[last->destination]) : NOWHERE;
   bool goes_on = last->kind != OP_EXIT && (!jumps || last->is_conditional);
   uint32_t next = goes_on ? unless_exit(k, index + 1) : NOWHERE;
   b->successors[0] = (uint32_t)lesser(next, last->target);
@@ -85,6 +85,7 @@ static void find_reach(native_kernel *k) {
 
 void kernel_find_flow(native_kernel *k) {
   uint32_t *block_of_label = ARENA_NEW(&k->memory, uint32_t, k->labels + 1);
+  k->blocks.count = 0;
   divide(k, block_of_label);
   for (uint32_t index = 0; index < k->blocks.count; index++) connect(k, index, block_of_label);
   find_reach(k);

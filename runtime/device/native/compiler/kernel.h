@@ -1,4 +1,5 @@
-// A kernel on its way from PTX to C. It starts as the interpreter's steps, with all calls inlined.
+// A kernel on its way from PTX to C. It starts as the interpreter's steps, with calls inlined. A
+// function that cannot be inlined takes the same way, by itself.
 //
 // The C runs a block's warps in turn from barrier to barrier, and each straight run of a warp's
 // operations is one loop over its 32 threads. Threads that branch apart are *parked* at a later
@@ -46,11 +47,15 @@ typedef enum {
   OP_VOTE,
   OP_ACTIVE,
   OP_BORROWED, // the interpreter does it
-  OP_PASS,     // copies an argument or a result on the stack
+  OP_CALL,     // of the function `to`, or if that is 0, of one that does not exist
+  OP_STACK_BASE,
+  OP_TIRE, // true once in `size` times
+  OP_PASS, // copies an argument or a result on the stack
   OP_FENCE,
   OP_IN_STEP, // __syncwarp, which has nothing to do
   // These end a block.
   OP_BARRIER,
+  OP_REST, // see waits.c
   OP_JUMP, // if `is_conditional`, for the threads whose first input differs from `is_negated`
   OP_EXIT,
 } op_kind;
@@ -63,8 +68,8 @@ typedef struct {
   value_id in[STEP_INPUTS], out[STEP_OUTPUTS];
   routine *routine;
   uint64_t stack_base;
-  uint32_t to, from, size; // a pass
-  uint32_t target;         // a jump: a label at first, and then a block
+  uint32_t to, from, size;      // a pass
+  uint32_t destination, target; // a jump: its label, and that one's block
   bool is_conditional, is_negated;
   uint32_t label; // if not 0, jumps to it come here
   uint32_t block;
@@ -83,7 +88,10 @@ typedef struct {
 typedef struct {
   arena memory;
   const char *refusal;
+  const interpreter_module *module;
   native_code *code;
+  uint32_t number; // among the code's functions: 0 for the kernel itself
+  uint64_t stack_bytes;
   uint32_t columns; // the threads in each row of a warp, along x; 0 if its rows are not regular
   LIST(value) values;
   LIST(op) ops;
@@ -94,10 +102,13 @@ typedef struct {
 // Gives up, by way of the arena's escape.
 _Noreturn void kernel_refuse(native_kernel *k, const char *why);
 
-void kernel_lower(native_kernel *k, const interpreter_module *module, const ptx_function *function);
+void kernel_lower(native_kernel *k);
 void kernel_find_flow(native_kernel *k);
+// For each block that ends a loop which may wait, its trips before others get a turn. Else 0.
+const uint32_t *kernel_find_polls(native_kernel *k);
+void kernel_add_rests(native_kernel *k);
 void kernel_find_shapes(native_kernel *k);
-void kernel_check_progress(native_kernel *k);
+void kernel_check_meetings(native_kernel *k);
 void kernel_write(native_kernel *k, FILE *out);
 
 // flow.c
@@ -131,6 +142,13 @@ static inline bool is_comparison(const op *o) {
          o->meaning == MEANS_compare_singles || o->meaning == MEANS_compare_doubles;
 }
 
+// An access that goes past a multiprocessor's own cache.
+static inline bool is_seen_at_once(const op *o) {
+  const ptx_instruction *access = o->step.origin;
+  return ptx_has_any(access, PTX_MOD_VOLATILE, PTX_MOD_SYS) || ptx_has(access, PTX_MOD_CG) ||
+         ptx_has(access, PTX_MOD_CV);
+}
+
 static inline const op *last_op(const native_kernel *k, uint32_t index) {
   return &k->ops.items[k->blocks.items[index].end - 1];
 }
@@ -141,6 +159,10 @@ typedef struct {
 
 flow_loop innermost_loop(const native_kernel *k, uint32_t index);
 
+static inline bool loop_has(flow_loop l, uint32_t index) {
+  return index >= l.first && index <= l.last;
+}
+
 // shapes.c: whether a value has a variable in the C, and those that a pattern is worked out from.
 static inline bool is_stored(const native_kernel *k, value_id id) {
   const value *v = value_at(k, id);
@@ -148,6 +170,7 @@ static inline bool is_stored(const native_kernel *k, value_id id) {
 }
 void add_ingredients(const native_kernel *k, value_id id, bit_set set);
 
-// progress.c: a shuffle, a vote or the like; and whether threads parked there could come to one.
+// meetings.c: a shuffle, a vote or the like; and whether threads parked there could come to one.
 bool op_is_meeting(const op *o);
+bool op_needs_others(const op *o); // that, or a barrier of any kind
 bool could_join_meeting(const native_kernel *k, uint32_t running, uint32_t parked);

@@ -113,6 +113,8 @@ static value shape_of_result(const native_kernel *k, const op *o) {
   case OP_LOAD: return (value){.shape = first == UNIFORM && !is_private ? UNIFORM : VARYING};
   case OP_VOTE: return (value){.shape = first == UNIFORM ? UNIFORM : VARYING};
   case OP_ACTIVE:
+  case OP_STACK_BASE:
+  case OP_TIRE:
   case OP_BARRIER: return (value){.shape = UNIFORM};
   default: return varying;
   }

@@ -18,10 +18,11 @@ static bool pauses(const writer *w, uint32_t index) {
   const native_kernel *k = w->k;
   uint32_t first = k->blocks.items[index].successors[0];
   bool walks = false;
-  if (first > index) return false;
+  if (first > index || k->number) return false;
   for (uint32_t at = k->blocks.items[first].first; at < k->blocks.items[index].end; at++) {
     const op *o = &k->ops.items[at];
-    if (o->kind == OP_BARRIER || (o->block < index && o->kind == OP_JUMP && o->target <= o->block))
+    if (o->kind == OP_BARRIER || o->kind == OP_REST ||
+        (o->block < index && o->kind == OP_JUMP && o->target <= o->block))
       return false;
     walks |= is_fetched_ahead(w, o);
   }
@@ -29,10 +30,11 @@ static bool pauses(const writer *w, uint32_t index) {
 }
 
 static bool stops(const writer *w, uint32_t index) {
-  return last_op(w->k, index)->kind == OP_BARRIER || pauses(w, index);
+  op_kind kind = last_op(w->k, index)->kind;
+  return kind == OP_BARRIER || kind == OP_REST || pauses(w, index);
 }
 
-// The variables that hold what is live after a block's barrier or pause.
+// The variables that hold what is live after a block's barrier, rest or pause.
 static bit_set kept_by(writer *w, uint32_t index) {
   native_kernel *k = w->k;
   uint32_t next = k->blocks.items[index].successors[0];
@@ -40,6 +42,10 @@ static bit_set kept_by(writer *w, uint32_t index) {
   if (next == NOWHERE) return kept;
   EACH_MEMBER(id, k->blocks.items[next].live, k->values.count) {
     if (id != last_op(k, index)->out[0]) add_ingredients(k, id, kept);
+  }
+  if (last_op(k, index)->kind != OP_REST) return kept;
+  EACH_PARKED(parked, k, index) {
+    EACH_MEMBER(id, k->blocks.items[parked].live, k->values.count) add_ingredients(k, id, kept);
   }
   return kept;
 }
@@ -108,16 +114,27 @@ static void write_pause(writer *w, uint32_t index) {
   PUT(w, "continue; }\n");
 }
 
+// The whole warp stops, with its parked threads.
+static void write_rest(writer *w, uint32_t index) {
+  bit_set kept = kept_by(w, index);
+  PUT(w, "{ REST(%u);\n", index);
+  EACH_MEMBER(id, kept, w->k->values.count) write_keeping(w, id, "kept->", "");
+  EACH_PARKED(parked, w->k, index) PUT(w, "kept->parked%1$u = parked%1$u;\n", parked);
+  PUT(w, "continue; }\n");
+}
+
 static void write_resumption(writer *w, uint32_t index) {
   const op *o = last_op(w->k, index);
   ptx_modifier operation = o->kind == OP_BARRIER ? o->step.origin->operation : PTX_MOD_NONE;
   bit_set kept = kept_by(w, index);
   PUT(w, o->kind == OP_BARRIER ? "case %u:\n" : "case PAUSED + %u:\n", index);
   EACH_MEMBER(id, kept, w->k->values.count) write_keeping(w, id, "", "own->");
+  if (o->kind == OP_REST)
+    EACH_PARKED(parked, w->k, index) PUT(w, "parked%1$u = own->parked%1$u;\n", parked);
   write_from_scalar(w, o->out[0],
-                    operation == PTX_MOD_AND  ? "ayes_before == voters_before"
-                    : operation == PTX_MOD_OR ? "ayes_before > 0"
-                                              : "ayes_before");
+                    operation == PTX_MOD_AND  ? "round.ayes_before == round.voters_before"
+                    : operation == PTX_MOD_OR ? "round.ayes_before > 0"
+                                              : "round.ayes_before");
   uint32_t next = w->k->blocks.items[index].successors[0];
   PUT(w, next == NOWHERE ? "continue;\n" : "goto b%u;\n", next);
 }
@@ -170,15 +187,30 @@ static void write_block(writer *w, uint32_t index) {
       last->is_conditional && (b->successors[1] != NOWHERE || last->target != index + 1);
   if (last->kind == OP_BARRIER)
     write_arrival(w, index, last);
+  else if (last->kind == OP_REST)
+    write_rest(w, index);
   else if (has_choice)
     write_branch(w, index, last);
   else
     write_jump(w, index, b->successors[0]);
 }
 
-static void write_declarations(writer *w) {
+static void write_parked_masks(writer *w, const char *initialiser) {
+  for (uint32_t index = 0; index < w->k->blocks.count; index++)
+    if (w->k->blocks.items[index].parked_from != NOWHERE)
+      PUT(w, "uint32_t parked%u%s;\n", index, initialiser);
+}
+
+static void write_own_variables(writer *w) {
+  bit_set all = set_new(w->k, w->k->values.count);
+  for (value_id id = 0; id < w->k->values.count; id++)
+    if (is_stored(w->k, id)) set_add(all, id);
+  write_variables(w, all, " AT_FIRST");
+}
+
+static void write_types(writer *w) {
   native_kernel *k = w->k;
-  bit_set kept = set_new(k, k->values.count), all = set_new(k, k->values.count);
+  bit_set kept = set_new(k, k->values.count);
   bool has_barrier = false, uses_shared = false;
   LIST_EACH (o, k->ops) uses_shared |= o->step.origin && o->step.origin->space == PTX_SHARED;
   for (uint32_t index = 0; index < k->blocks.count; index++)
@@ -186,33 +218,44 @@ static void write_declarations(writer *w) {
       has_barrier = true;
       set_unite(kept, kept_by(w, index), k->values.count);
     }
-  for (value_id id = 0; id < k->values.count; id++)
-    if (is_stored(k, id)) set_add(all, id);
   PUT(w,
-      "enum { COLUMNS = %u, IS_REGULAR = %d, HAS_BARRIER = %d, ARE_WARPS_APART = %d, STACK_BYTES = "
+      "enum { COLUMNS = %u, IS_REGULAR = %d, HAS_BARRIER = %d, MAY_WAIT = %d, ARE_WARPS_APART = "
+      "%d, STACK_BYTES = "
       "%" PRIu64 " };\n",
-      k->columns ? k->columns : WARP_SIZE, k->columns != 0, has_barrier,
-      !has_barrier && !uses_shared, k->code->stack_bytes);
-  write_definitions(w);
-  PUT(w, "typedef struct {\nuint32_t mask, warp, barrier;\n");
+      k->columns ? k->columns : WARP_SIZE, k->columns != 0, has_barrier, k->code->may_wait,
+      !has_barrier && !uses_shared && k->code->functions.count == 1, k->code->stack_bytes);
+  PUT(w, "typedef struct {\nuint32_t mask, warp, barrier, weariness;\n");
+  if (k->code->may_wait) write_parked_masks(w, "");
   write_variables(w, kept, "");
-  PUT(w, "} strand;\nBEGIN_KERNEL\n");
-  write_variables(w, all, " AT_FIRST");
+  PUT(w, "} strand;\n");
+}
+
+static void write_resumptions(writer *w) {
+  PUT(w, "if (!is_starting) switch (own->barrier) {\n");
+  for (uint32_t index = 0; index < w->k->blocks.count; index++)
+    if (stops(w, index)) write_resumption(w, index);
+  PUT(w, "default: __builtin_unreachable();\n}\n");
 }
 
 void kernel_write(native_kernel *k, FILE *out) {
   size_t count = k->values.count;
   writer w = {k, out, .read = set_new(k, count), .written = set_new(k, count),
               .needed = set_new(k, count)};
-  fwrite(prelude, 1, sizeof prelude, out);
-  write_declarations(&w);
-  PUT(&w, "EACH_STRAND\n");
-  for (uint32_t index = 0; index < k->blocks.count; index++)
-    if (k->blocks.items[index].parked_from != NOWHERE) PUT(&w, "uint32_t parked%u = 0;\n", index);
-  PUT(&w, "if (!is_starting) switch (own->barrier) {\n");
-  for (uint32_t index = 0; index < k->blocks.count; index++)
-    if (stops(&w, index)) write_resumption(&w, index);
-  PUT(&w, "default: __builtin_unreachable();\n}\n");
+  bool is_kernel = !k->number;
+  if (is_kernel) {
+    fwrite(prelude, 1, sizeof prelude, out);
+    write_types(&w);
+  }
+  LIST_EACH (o, k->ops) {
+    if (o->kind == OP_CALL && o->to) PUT(&w, "FUNCTION(%u);\n", o->to);
+  }
+  PUT(&w, is_kernel ? "BEGIN_KERNEL\n" : "BEGIN_FUNCTION(%u, %" PRIu64 ")\n", k->number,
+      k->stack_bytes);
+  write_definitions(&w);
+  write_own_variables(&w);
+  if (is_kernel) PUT(&w, "EACH_STRAND\n");
+  write_parked_masks(&w, " = 0");
+  if (is_kernel) write_resumptions(&w);
   for (uint32_t index = 0; index < k->blocks.count; index++) write_block(&w, index);
-  PUT(&w, "END_KERNEL\n");
+  PUT(&w, is_kernel ? "END_KERNEL\n" : "END_FUNCTION\n");
 }

@@ -50,15 +50,22 @@ static bool has_uniform_results(const writer *w, const op *o) {
          o->step.space != PTX_LOCAL && o->step.space != PTX_GENERIC;
 }
 
+// A flag and its value may share a vector, which another core must never see half written.
+static bool is_indivisible(const op *o) {
+  return o->step.count > 1 && o->step.space <= PTX_GLOBAL && is_seen_at_once(o);
+}
+
 static void write_uniform_load(writer *w, const op *o) {
   write_place(w, o, false);
-  PUT(w, "{ const char *p = AT(0);\n");
+  PUT(w, "{ char *p = AT(0);\n");
+  if (is_indivisible(o)) PUT(w, "READING_WHOLE(%d) ", o->step.bytes * o->step.count);
+  PUT(w, "{\n");
   for (int i = 0; i < o->step.count; i++) {
     char element[40];
     snprintf(element, sizeof element, "((%s *)p)[%d]", element_of(&o->step), i);
     write_from_scalar(w, o->out[i], element);
   }
-  PUT(w, "}\n");
+  PUT(w, "} }\n");
 }
 
 // How the addresses of a row lie, if nothing upsets it.
@@ -84,6 +91,13 @@ bool is_fetched_ahead(const writer *w, const op *o) {
   if (o->kind != OP_LOAD || o->step.space != PTX_GLOBAL) return false;
   int64_t stride = spacing_of(w, o).stride;
   return stride > 0 && stride <= 16;
+}
+
+static void write_indivisible(writer *w, const op *o) {
+  write_place(w, o, false);
+  PUT(w, "ONE_BY_ONE %s_WHOLE(%d) ", o->kind == OP_LOAD ? "READING" : "WRITING",
+      o->step.bytes * o->step.count);
+  write_transfer(w, o);
 }
 
 // Where the addresses are evenly spaced, a loop that vectorises does it. A load of one whole row
@@ -156,8 +170,7 @@ static void write_update(writer *w, const op *o) {
 static void write_attendance(writer *w, const op *o) {
   EACH_PARKED(parked, w->k, o->block) {
     if (could_join_meeting(w->k, o->block, parked))
-      PUT(w, "if (parked%u & x%u(__builtin_ctz(mask))) BORROW(%#x);\n", parked, o->in[0],
-          NATIVE_ABSENT);
+      PUT(w, "if (parked%u & x%u(__builtin_ctz(mask))) BORROW(NATIVE_ABSENT);\n", parked, o->in[0]);
   }
 }
 
@@ -211,6 +224,12 @@ static void write_borrowed(writer *w, const op *o) {
   if (!LIST_ADD(code->borrowed, lent)) kernel_refuse(w->k, w->k->refusal);
 }
 
+static void write_from_macro(writer *w, const op *o, const char *macro, uint64_t argument) {
+  char expression[40];
+  snprintf(expression, sizeof expression, "%s(%" PRIu64 ")", macro, argument);
+  write_from_scalar(w, o->out[0], expression);
+}
+
 void write_effect(writer *w, const op *o) {
   settle_deferred(w, o->kind != OP_LOAD && w->has_deferred_load ? NULL : o);
   if (op_is_meeting(o)) write_attendance(w, o);
@@ -219,11 +238,21 @@ void write_effect(writer *w, const op *o) {
   if (is_ordered) PUT(w, "__atomic_thread_fence(__ATOMIC_ACQ_REL);\n");
   switch (o->kind) {
   case OP_LOAD:
-  case OP_STORE: (has_uniform_results(w, o) ? write_uniform_load : write_access)(w, o); break;
+  case OP_STORE:
+    (has_uniform_results(w, o) ? write_uniform_load
+     : is_indivisible(o)       ? write_indivisible
+                               : write_access)(w, o);
+    break;
   case OP_UPDATE: write_update(w, o); break;
   case OP_SHUFFLE: write_shuffle(w, o); break;
   case OP_VOTE: write_vote(w, o); break;
   case OP_ACTIVE: write_from_scalar(w, o->out[0], "mask"); break;
+  case OP_CALL:
+    PUT(w, o->to ? "CALL(%u, %" PRIu64 ");\n" : "BORROW(NATIVE_NO_FUNCTION);\n", o->to,
+        o->stack_base);
+    break;
+  case OP_STACK_BASE: write_from_macro(w, o, "STACK_BASE", o->stack_base); break;
+  case OP_TIRE: write_from_macro(w, o, "TIRES", o->size); break;
   case OP_PASS: PUT(w, "PASS(%u, %u, %u);\n", o->to, o->from, o->size); break;
   case OP_FENCE:
     if (!ptx_has(o->step.origin, PTX_MOD_CTA)) PUT(w, "__atomic_thread_fence(__ATOMIC_SEQ_CST);\n");

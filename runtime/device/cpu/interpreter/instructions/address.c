@@ -8,7 +8,8 @@ static inline bool covers(permitted_range range, uint64_t address, uint64_t byte
 
 // The range around a byte that the kernel may touch; empty if it may not.
 static permitted_range ask(grid_run *run, uint64_t address, bool write) {
-  permitted_range workspace = {(uintptr_t)run->grid_workspace, sizeof run->grid_workspace};
+  permitted_range workspace = {(uintptr_t)run->grid_workspace,
+                               GRID_WORKSPACE_WORDS * sizeof(uint64_t)};
   if (covers(workspace, address, 1)) return workspace;
   if (covers(device_heap_range(), address, 1)) return device_heap_range();
   const interpreter_world *world = &run->launch->world;

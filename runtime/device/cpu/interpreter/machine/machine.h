@@ -190,7 +190,7 @@ typedef struct {
   uint64_t begin, size;
 } permitted_range;
 
-enum { RANGES_BY_STEP = 64, RANGES_BY_ADDRESS = 512 };
+enum { GRID_WORKSPACE_WORDS = 2, RANGES_BY_STEP = 64, RANGES_BY_ADDRESS = 512 };
 
 typedef struct grid_run {
   interpreter_module *module;
@@ -200,9 +200,9 @@ typedef struct grid_run {
   jmp_buf escape;
   uint32_t block_threads, block_warps, argument_bytes;
   uint64_t shared_bytes;
-  uint8_t *arguments; // an aligned copy
-  uint64_t grid_workspace[2];
-  LIST(block *) blocks; // the first `resident` are running; the rest are spare
+  uint8_t *arguments;       // an aligned copy
+  uint64_t *grid_workspace; // where a cooperative grid counts its arrivals
+  LIST(block *) blocks;     // the first `resident` are running; the rest are spare
   size_t resident;
   frame *newest_frame;
   permitted_range by_step[2][RANGES_BY_STEP], by_address[2][RANGES_BY_ADDRESS]; // read, write

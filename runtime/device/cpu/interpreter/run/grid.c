@@ -158,6 +158,8 @@ static void release(grid_run *run) {
 interpreter_result interpreter_run(interpreter_module *module, const interpreter_launch *launch) {
   grid_run *run = calloc(1, sizeof *run);
   if (!run) return (interpreter_result){INTERPRETER_NO_MEMORY, "out of memory", 0};
+  uint64_t workspace[GRID_WORKSPACE_WORDS] = {0};
+  run->grid_workspace = workspace;
   run->module = module;
   run->launch = launch;
   module->launches++;

@@ -1,0 +1,38 @@
+// Refuses kernels whose shuffles, votes and barriers need threads that have branched past them.
+#include "runtime/device/native/compiler/kernel.h"
+
+bool op_is_meeting(const op *o) {
+  return o->kind == OP_SHUFFLE || o->kind == OP_VOTE ||
+         (o->kind == OP_BORROWED && o->step.role == STEP_PLAIN &&
+          (o->step.origin->opcode == PTX_OP_MATCH || o->step.origin->opcode == PTX_OP_REDUX ||
+           o->step.origin->opcode == PTX_OP_ELECT));
+}
+
+bool op_needs_others(const op *o) {
+  return op_is_meeting(o) || o->kind == OP_BARRIER || o->kind == OP_IN_STEP;
+}
+
+bool could_join_meeting(const native_kernel *k, uint32_t running, uint32_t parked) {
+  LIST_EACH (o, k->ops) {
+    if (op_is_meeting(o) && set_has(k->blocks.items[parked].reaches, o->block)) return true;
+  }
+  flow_loop l = innermost_loop(k, parked);
+  return l.last != NOWHERE && loop_has(l, running);
+}
+
+void kernel_check_meetings(native_kernel *k) {
+  bit_set meets = set_new(k, k->blocks.count);
+  LIST_EACH (o, k->ops) {
+    if (!op_needs_others(o)) continue;
+    if (k->number)
+      kernel_refuse(k, "a function that is not inlined has a barrier, a shuffle or a vote");
+    set_add(meets, o->block);
+  }
+  EACH_MEMBER(index, meets, k->blocks.count) {
+    EACH_PARKED(parked, k, index) {
+      for (size_t i = 0; i <= k->blocks.count / 64; i++)
+        if (meets[i] & k->blocks.items[parked].reaches[i] & ~k->blocks.items[index].reaches[i])
+          kernel_refuse(k, "a warp's threads may meet from the two sides of a branch");
+    }
+  }
+}
