@@ -30,7 +30,7 @@ def test_a_program_finds_its_results_right(folder, row):
     name, *flags = row.split()
     output, report = run_on("native", build(test_interpreter.PROGRAMS / f"{name}.cu", folder, *test_interpreter.FLAGS, *flags))
     assert output == "ok\n"
-    assert (len(interpreted(report)) == len(report["kernels"])) == (name == "language"), "which recurses and has virtual calls"
+    assert interpreted(report) == dict.fromkeys(["direct_calls", "pointers"] * (name == "language"), "it uses alloca")
 
 
 def test_printf_and_assert(folder):
@@ -47,6 +47,26 @@ def test_values_that_only_look_regular(folder, compiler):
     output, report = run_on("native", program, env=env)
     assert output == run_on("cpu:1", program)[0] and list(interpreted(report)) == ["swaps"]
     assert report["bytes"]["between_devices"] == 0
+
+
+@pytest.mark.parametrize("compiler", ["cc", "clang"])
+def test_recursion_and_calls_through_pointers(folder, compiler):
+    support.need(compiler)
+    program = build(ROOT / "tests/programs/native_calls.cu", folder)
+    env = {"MGPU_CC": compiler, "MGPU_CACHE": str(folder)}
+    output, report = run_on("native", program, env=env)
+    assert output == run_on("cpu:1", program)[0] and not interpreted(report)
+    for kernel, complaint in (("overflows", "stack overflow"), ("calls_nothing", "no function of its type")):
+        done = run([program, kernel], env={**env, "MGPU_DEVICES": "native"})
+        assert done.stdout == "cudaErrorIllegalAddress\n" and complaint in done.stderr
+
+
+@pytest.mark.parametrize("compiler", ["cc", pytest.param("clang", marks=pytest.mark.slow)])
+def test_threads_that_wait_for_one_another(folder, compiler):
+    support.need(compiler)
+    program = build(ROOT / "tests/programs/native_waits.cu", folder, "-arch=compute_90")
+    output, report = run_on("native", program, env={"MGPU_CC": compiler, "MGPU_CACHE": str(folder)})
+    assert (output, list(interpreted(report))) == ("ended\n", ["locks_by_tiles"])
 
 
 @pytest.mark.parametrize("seed", range(1, test_random_kernels.PROGRAMS + 1))
@@ -69,9 +89,7 @@ def test_a_case(folder, name):
     output, report = run_on("native:4", test_cases.build_case(source, folder))
     assert output == source.with_suffix(".expected").read_text()
     promises.check(promises.read(source.read_text()), report, {})
-    assert interpreted(report) == {
-        "core/looks_safe": {"relay": "it may wait in a loop for another thread to store a value"},
-        "observed/virtual_scene": {"draw": "it calls a function through a pointer"}}.get(name, {})
+    assert not interpreted(report)
 
 
 def test_the_cache(folder):
