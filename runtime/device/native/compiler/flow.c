@@ -37,9 +37,7 @@ void live_at_end(const native_kernel *k, uint32_t index, bit_set live) {
 }
 
 uint32_t next_parked(const native_kernel *k, uint32_t running, uint32_t after) {
-  for (uint32_t index = after + 1; index < k->blocks.count; index++)
-    if (k->blocks.items[index].parked_from <= running) return index;
-  return NOWHERE;
+  return set_next(k->blocks.items[running].parked, k->blocks.count, after + 1);
 }
 
 static void divide(native_kernel *k, uint32_t *block_of_label) {
@@ -47,8 +45,7 @@ static void divide(native_kernel *k, uint32_t *block_of_label) {
     op *o = &k->ops.items[index];
     if (!index || o->label || o[-1].kind >= OP_BARRIER)
       ARENA_ADD(&k->memory, k->blocks,
-                (flow_block){
-                    .first = index, .parked_from = NOWHERE, .live = set_new(k, k->values.count)});
+                (flow_block){.first = index, .live = set_new(k, k->values.count)});
     block_of_label[o->label] = o->block = (uint32_t)k->blocks.count - 1;
     k->blocks.items[o->block].end = index + 1;
   }
@@ -75,6 +72,7 @@ static void connect(native_kernel *k, uint32_t index, const uint32_t *block_of_l
 static void find_reach(native_kernel *k) {
   for (uint32_t index = (uint32_t)k->blocks.count; index-- > 0;) {
     flow_block *b = &k->blocks.items[index];
+    b->parked = set_new(k, k->blocks.count);
     b->reaches = set_new(k, k->blocks.count);
     set_add(b->reaches, index);
     for (int i = 0; i < 2; i++)

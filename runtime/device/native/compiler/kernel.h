@@ -80,7 +80,8 @@ typedef uint64_t *bit_set;
 typedef struct {
   uint32_t first, end;    // operations
   uint32_t successors[2]; // in order, or NOWHERE. The threads' exit is none.
-  uint32_t parked_from;   // threads may wait here while the blocks from that one on run
+  bool has_parking;       // threads may be parked here
+  bit_set parked;         // the blocks at which they may be while this one runs
   bit_set live;           // the values that are needed at its start
   bit_set reaches;        // blocks, without going back
 } flow_block;

@@ -149,11 +149,26 @@ static void lower_step(const expansion *e, const step *s) {
     lower_by_opcode(e, s);
 }
 
-// A guard becomes a jump round its instruction.
+static void lower_guarded_computation(const expansion *e, const step *s, value_id guard) {
+  op *guarded = add_step(e, s, OP_COMPUTE);
+  value_id old = guarded->out[0],
+           made = add_value(e->k, (value){.bytes = value_at(e->k, old)->bytes});
+  guarded->out[0] = made;
+  op choice =
+      computation(MEANS_choose, old, s->guard_negated ? old : made, s->guard_negated ? made : old);
+  choice.in[2] = guard;
+  add_op(e->k, choice);
+}
+
+// A guard becomes a jump round its instruction, unless a choice of results will do.
 void lower_instruction(const expansion *e, const step *first) {
   value_id guard = first->guard ? read_row(e, first->guard) : 0;
   if (first->role == STEP_JUMP) {
     add_jump(e->k, e->labels + e->routine->starts[first->target], guard, first->guard_negated);
+    return;
+  }
+  if (guard && first->length == 1 && first->role == STEP_PLAIN && meaning_of(first)) {
+    lower_guarded_computation(e, first, guard);
     return;
   }
   uint32_t past = guard ? ++e->k->labels : 0;

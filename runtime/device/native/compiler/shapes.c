@@ -152,24 +152,29 @@ static void find_values(analysis *a) {
   }
 }
 
-static void park(analysis *a, uint32_t at, uint32_t from) {
-  if (at == NOWHERE || a->k->blocks.items[at].parked_from <= from) return;
-  a->k->blocks.items[at].parked_from = from;
-  a->has_changed = true;
+static void park(analysis *a, uint32_t at, uint32_t running) {
+  if (at == NOWHERE || at <= running || set_has(a->k->blocks.items[running].parked, at)) return;
+  set_add(a->k->blocks.items[running].parked, at);
+  a->k->blocks.items[at].has_parking = a->has_changed = true;
 }
 
-// Threads that jump past parked ones are parked in their turn.
+// Whatever lies beyond the block that runs next is parked, and so are threads that jump past it.
+static void pass_to(analysis *a, uint32_t index, uint32_t next) {
+  const native_kernel *k = a->k;
+  const uint32_t *successors = k->blocks.items[index].successors;
+  const op *last = last_op(k, index);
+  bool parts = last->is_conditional && value_at(k, last->in[0])->shape != UNIFORM;
+  EACH_PARKED(parked, k, index) park(a, parked, next);
+  for (int i = 0; i < 2; i++)
+    if (parts || set_has(k->blocks.items[index].parked, next)) park(a, successors[i], next);
+}
+
 static void find_parking(analysis *a) {
   native_kernel *k = a->k;
   for (uint32_t index = 0; index < k->blocks.count; index++) {
     const uint32_t *successors = k->blocks.items[index].successors;
-    const op *last = last_op(k, index);
-    if (last->is_conditional && value_at(k, last->in[0])->shape != UNIFORM)
-      park(a, successors[1], successors[0]);
-    for (int i = 0; i < 2 && successors[i] != NOWHERE; i++) EACH_PARKED(parked, k, index) {
-        if (parked != successors[i])
-          park(a, greater(parked, successors[i]), lesser(parked, successors[i]));
-      }
+    for (int i = 0; i < 2 && successors[i] != NOWHERE; i++) pass_to(a, index, successors[i]);
+    EACH_PARKED(parked, k, index) pass_to(a, index, parked);
   }
 }
 

@@ -174,7 +174,7 @@ static void write_block(writer *w, uint32_t index) {
   native_kernel *k = w->k;
   const flow_block *b = &k->blocks.items[index];
   PUT(w, "b%u:;\n", index);
-  if (b->parked_from != NOWHERE) {
+  if (b->has_parking) {
     PUT(w, "mask |= parked%1$u;\nparked%1$u = 0;\nif (!mask) ", index);
     write_to_parked(w, index);
     PUT(w, "\n");
@@ -197,8 +197,7 @@ static void write_block(writer *w, uint32_t index) {
 
 static void write_parked_masks(writer *w, const char *initialiser) {
   for (uint32_t index = 0; index < w->k->blocks.count; index++)
-    if (w->k->blocks.items[index].parked_from != NOWHERE)
-      PUT(w, "uint32_t parked%u%s;\n", index, initialiser);
+    if (w->k->blocks.items[index].has_parking) PUT(w, "uint32_t parked%u%s;\n", index, initialiser);
 }
 
 static void write_own_variables(writer *w) {
