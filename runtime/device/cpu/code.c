@@ -156,7 +156,9 @@ static bool is_anywhere(void *context, uint64_t address, bool write, uint64_t *b
 
 static bool find_texture(void *context, uint64_t handle, interpreter_texture *out) {
   const launch_task *task = context;
-  return cpu_texture(task->function->module->device, handle, out);
+  bool found = cpu_texture(task->function->module->device, handle, out);
+  if (engine) out->copy = NULL; // it checks no accesses
+  return found;
 }
 
 static uint64_t thread_nanoseconds(void) {

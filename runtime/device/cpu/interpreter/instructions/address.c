@@ -1,11 +1,6 @@
 // From an address in any space to the bytes that it names. Nothing is touched unchecked.
 #include "runtime/device/cpu/interpreter/instructions/decode.h"
 
-static inline bool covers(permitted_range range, uint64_t address, uint64_t bytes) {
-  uint64_t offset = address - range.begin;
-  return offset < range.size && range.size - offset >= bytes;
-}
-
 // The range around a byte that the kernel may touch; empty if it may not.
 static permitted_range ask(grid_run *run, uint64_t address, bool write) {
   permitted_range workspace = {(uintptr_t)run->grid_workspace,
@@ -88,6 +83,11 @@ static stretch checked_stretch(warp *w, const step *s, uint32_t t, ptx_space spa
 
 static inline uint8_t *place_in(stretch found, uint32_t t, uint64_t address) {
   return (uint8_t *)(found.host + t * found.stride + (address - found.range.begin));
+}
+
+permitted_range address_readable(warp *w, const step *s, uint32_t t, uint64_t address,
+                                 uint64_t bytes) {
+  return checked_stretch(w, s, t, PTX_GLOBAL, address, bytes, false).range;
 }
 
 uint8_t *address_locate(warp *w, const step *s, uint32_t t, ptx_space space, uint64_t address,

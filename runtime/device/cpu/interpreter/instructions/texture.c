@@ -16,6 +16,7 @@ typedef struct {
   const step *s;
   uint32_t t;
   const interpreter_texture *texture;
+  permitted_range *readable;
   int64_t layer;
 } fetch;
 
@@ -34,16 +35,17 @@ static int64_t clamped(int64_t index, int64_t extent) {
   return index < 0 ? 0 : index >= extent ? extent - 1 : index;
 }
 
-static int64_t addressed(const interpreter_texture *texture, int axis, int64_t index) {
+static inline int64_t addressed(const interpreter_texture *texture, int axis, int64_t index) {
   int64_t extent = extent_of(texture, axis);
-  int64_t phase = (index % (2 * extent) + 2 * extent) % (2 * extent);
+  if (index >= 0 && index < extent) return index;
   int mode = texture->address_mode[axis];
-  if (mode == ADDRESS_BORDER) return index < 0 || index >= extent ? OUTSIDE : index;
+  if (mode == ADDRESS_BORDER) return OUTSIDE;
   if (mode == ADDRESS_CLAMP || !texture->normalized_coordinates) return clamped(index, extent);
+  int64_t phase = (index % (2 * extent) + 2 * extent) % (2 * extent);
   return phase < extent ? phase : mode == ADDRESS_WRAP ? phase - extent : 2 * extent - 1 - phase;
 }
 
-static neighbours neighbours_on(const fetch *f, int axis, bool between) {
+static inline neighbours neighbours_on(const fetch *f, int axis, bool between) {
   const interpreter_texture *texture = f->texture;
   uint64_t bits = row_at(f->w, f->s->in[1 + axis])[f->t];
   int64_t extent = extent_of(texture, axis);
@@ -52,20 +54,24 @@ static neighbours neighbours_on(const fetch *f, int axis, bool between) {
     return (neighbours){{index < 0 || index >= extent ? OUTSIDE : index, OUTSIDE}, 0};
   }
   double place = single_of(bits) * (texture->normalized_coordinates ? (double)extent : 1);
-  place = isnan(place) ? 0 : fmax(-0x1p40, fmin(place, 0x1p40));
+  if (!(fabs(place) < 0x1p40)) place = isnan(place) ? 0 : copysign(0x1p40, place);
   if (between) place = round((place - 0.5) * WEIGHT_STEPS) / WEIGHT_STEPS;
-  int64_t index = (int64_t)floor(place);
+  int64_t index = (int64_t)place - ((double)(int64_t)place > place);
+  if (!between) return (neighbours){{addressed(texture, axis, index), OUTSIDE}, 0};
   return (neighbours){{addressed(texture, axis, index), addressed(texture, axis, index + 1)},
-                      between ? place - floor(place) : 0};
+                      place - (double)index};
 }
 
 static bool gives_floats(const interpreter_texture *texture) {
   return texture->channel_kind == KIND_FLOAT || texture->read_mode == READ_NORMALIZED;
 }
 
-static uint32_t channel_value(const interpreter_texture *texture, const uint8_t *bytes) {
+static inline uint32_t channel_value(const interpreter_texture *texture, const uint8_t *bytes) {
   uint32_t raw = 0, top_bit = UINT32_C(1) << (8 * texture->channel_bytes - 1);
-  memcpy(&raw, bytes, (size_t)texture->channel_bytes);
+  if (texture->channel_bytes == 4)
+    memcpy(&raw, bytes, 4);
+  else
+    raw = bytes[0] | (texture->channel_bytes == 2 ? (uint32_t)bytes[1] << 8 : 0);
   if (texture->channel_kind == KIND_FLOAT)
     return texture->channel_bytes == 2 ? bits_of_single((float)real_read(PTX_F16, raw, false))
                                        : raw;
@@ -76,17 +82,18 @@ static uint32_t channel_value(const interpreter_texture *texture, const uint8_t 
   return bits_of_single((float)scaled);
 }
 
-static const uint8_t *locate_texel(const fetch *f, uint64_t offset, uint64_t bytes) {
+static inline const uint8_t *locate_texel(const fetch *f, uint64_t offset, uint64_t bytes) {
   const interpreter_texture *texture = f->texture;
-  uint64_t address = (uintptr_t)texture->texels + offset;
-  const uint8_t *texel = address_locate(f->w, f->s, f->t, PTX_GLOBAL, address, bytes, false);
+  const uint8_t *texel = (const uint8_t *)texture->texels + offset;
+  if (!covers(*f->readable, (uintptr_t)texel, bytes))
+    *f->readable = address_readable(f->w, f->s, f->t, (uintptr_t)texel, bytes);
   if (texture->copy && memcmp((const uint8_t *)texture->copy + offset, texel, bytes) != 0)
     machine_fault(f->w, f->s, f->t, INTERPRETER_ILLEGAL_ADDRESS, "byte %llu of an array is stale",
                   (unsigned long long)offset);
   return texel;
 }
 
-static void read_texel(const fetch *f, const int64_t index[3], uint32_t channels[CHANNELS]) {
+static inline void read_texel(const fetch *f, const int64_t index[3], uint32_t channels[CHANNELS]) {
   const interpreter_texture *texture = f->texture;
   memset(channels, 0, CHANNELS * sizeof *channels);
   if (index[0] == OUTSIDE || index[1] == OUTSIDE || index[2] == OUTSIDE) {
@@ -100,25 +107,23 @@ static void read_texel(const fetch *f, const int64_t index[3], uint32_t channels
     channels[c] = channel_value(texture, texel + (size_t)c * (size_t)texture->channel_bytes);
 }
 
-// Bit n of `corner` chooses the neighbour on axis n. Returns the texel's weight.
-static double read_corner(const fetch *f, const neighbours *around, int corner,
-                          uint32_t channels[CHANNELS]) {
-  int64_t index[3] = {0};
-  double weight = 1;
-  for (int axis = 0; axis < f->s->count; axis++) {
-    int side = corner >> axis & 1;
-    index[axis] = around[axis].index[side];
-    weight *= side ? around[axis].weight : 1 - around[axis].weight;
-  }
+// Bit n of `corner` chooses the neighbour on axis n.
+static inline void read_corner(const fetch *f, const neighbours around[3], int corner,
+                               uint32_t channels[CHANNELS]) {
+  int64_t index[3];
+  for (int axis = 0; axis < 3; axis++) index[axis] = around[axis].index[corner >> axis & 1];
   read_texel(f, index, channels);
-  return weight;
 }
 
 static void blend(const fetch *f, const neighbours *around, uint32_t results[CHANNELS]) {
   double sums[CHANNELS] = {0};
   for (int corner = 0; corner < 1 << f->s->count; corner++) {
-    double weight = read_corner(f, around, corner, results);
-    for (int c = 0; c < CHANNELS && weight > 0; c++) sums[c] += weight * single_of(results[c]);
+    double weight = 1;
+    for (int axis = 0; axis < f->s->count; axis++)
+      weight *= corner >> axis & 1 ? around[axis].weight : 1 - around[axis].weight;
+    if (!weight) continue;
+    read_corner(f, around, corner, results);
+    for (int c = 0; c < CHANNELS; c++) sums[c] += weight * single_of(results[c]);
   }
   for (int c = 0; c < CHANNELS; c++) results[c] = bits_of_single((float)sums[c]);
 }
@@ -153,17 +158,16 @@ static void sample(fetch *f, uint32_t results[CHANNELS]) {
 
 static void read_texture(warp *w, const step *s) {
   const interpreter_world *world = &w->run->launch->world;
-  interpreter_texture texture;
-  uint64_t known = 0; // the handle of `texture`; none has 0
   EACH_THREAD (t, w->mask) {
     uint64_t handle = row_at(w, s->in[0])[t];
+    known_texture *known = &w->run->textures[handle % KNOWN_TEXTURES];
     if (!handle || !world->texture ||
-        (handle != known && !world->texture(world->context, handle, &texture)))
+        (handle != known->handle && !world->texture(world->context, handle, &known->texture)))
       machine_fault(w, s, t, INTERPRETER_ILLEGAL_ADDRESS, "%#llx is not a texture object",
                     (unsigned long long)handle);
-    known = handle;
+    known->handle = handle;
     uint32_t results[CHANNELS];
-    sample(&(fetch){w, s, t, &texture, 0}, results);
+    sample(&(fetch){w, s, t, &known->texture, &known->readable, 0}, results);
     for (int c = 0; c < CHANNELS; c++) row_at(w, s->out[c])[t] = results[c];
   }
 }

@@ -190,7 +190,18 @@ typedef struct {
   uint64_t begin, size;
 } permitted_range;
 
-enum { GRID_WORKSPACE_WORDS = 2, RANGES_BY_STEP = 64, RANGES_BY_ADDRESS = 512 };
+static inline bool covers(permitted_range range, uint64_t address, uint64_t bytes) {
+  uint64_t offset = address - range.begin;
+  return offset < range.size && range.size - offset >= bytes;
+}
+
+typedef struct {
+  uint64_t handle; // none has 0
+  interpreter_texture texture;
+  permitted_range readable; // round the last texel
+} known_texture;
+
+enum { GRID_WORKSPACE_WORDS = 2, KNOWN_TEXTURES = 8, RANGES_BY_STEP = 64, RANGES_BY_ADDRESS = 512 };
 
 typedef struct grid_run {
   interpreter_module *module;
@@ -205,6 +216,7 @@ typedef struct grid_run {
   LIST(block *) blocks;     // the first `resident` are running; the rest are spare
   size_t resident;
   frame *newest_frame;
+  known_texture textures[KNOWN_TEXTURES];
   permitted_range by_step[2][RANGES_BY_STEP], by_address[2][RANGES_BY_ADDRESS]; // read, write
   row thread_places[MAX_BLOCK_THREADS / WARP_SIZE][3];
 } grid_run;
@@ -306,6 +318,8 @@ void barrier_arrive(warp *w);
 void barriers_settle(block *b);
 
 // address.c: where bytes are, after every check.
+permitted_range address_readable(warp *w, const step *s, uint32_t t, uint64_t address,
+                                 uint64_t bytes);
 uint8_t *address_locate(warp *w, const step *s, uint32_t t, ptx_space space, uint64_t address,
                         uint64_t bytes, bool write);
 // For each running thread, of the address in the step's first input.
