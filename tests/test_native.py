@@ -61,7 +61,7 @@ def test_recursion_and_calls_through_pointers(folder, compiler):
         assert done.stdout == "cudaErrorIllegalAddress\n" and complaint in done.stderr
 
 
-@pytest.mark.parametrize("compiler", ["cc", pytest.param("clang", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("compiler", ["cc", "clang"])
 def test_threads_that_wait_for_one_another(folder, compiler):
     support.need(compiler)
     program = build(ROOT / "tests/programs/native_waits.cu", folder, "-arch=compute_90")

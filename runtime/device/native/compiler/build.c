@@ -1,6 +1,6 @@
 #include "runtime/device/native/compiler/build.h"
 
-// The C compiler takes about a second for each thousand.
+// The C compiler takes several seconds for each thousand.
 enum { MOST_OPS = 30000 };
 
 value_id add_value(native_kernel *k, value added) {

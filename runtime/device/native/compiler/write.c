@@ -218,10 +218,10 @@ static void write_types(writer *w) {
       set_unite(kept, kept_by(w, index), k->values.count);
     }
   PUT(w,
-      "enum { COLUMNS = %u, IS_REGULAR = %d, HAS_BARRIER = %d, MAY_WAIT = %d, ARE_WARPS_APART = "
+      "enum { IS_REGULAR = %d, HAS_BARRIER = %d, MAY_WAIT = %d, ARE_WARPS_APART = "
       "%d, STACK_BYTES = "
       "%" PRIu64 " };\n",
-      k->columns ? k->columns : WARP_SIZE, k->columns != 0, has_barrier, k->code->may_wait,
+      k->columns != 0, has_barrier, k->code->may_wait,
       !has_barrier && !uses_shared && k->code->functions.count == 1, k->code->stack_bytes);
   PUT(w, "typedef struct {\nuint32_t mask, warp, barrier, weariness;\n");
   if (k->code->may_wait) write_parked_masks(w, "");
@@ -242,6 +242,7 @@ void kernel_write(native_kernel *k, FILE *out) {
               .needed = set_new(k, count)};
   bool is_kernel = !k->number;
   if (is_kernel) {
+    PUT(&w, "#define COLUMNS %u\n", k->columns ? k->columns : WARP_SIZE);
     fwrite(prelude, 1, sizeof prelude, out);
     write_types(&w);
   }

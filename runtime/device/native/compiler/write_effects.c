@@ -71,8 +71,7 @@ static void write_uniform_load(writer *w, const op *o) {
 // How the addresses of a row lie, if nothing upsets it.
 typedef struct {
   int64_t stride;
-  const char *test; // that they do, or NULL if they seldom will
-  bool is_certain;
+  enum { SELDOM, IF_ALL_DO, IF_ENDS_DO, ALWAYS } holds;
 } spacing;
 
 static spacing spacing_of(const writer *w, const op *o) {
@@ -80,11 +79,12 @@ static spacing spacing_of(const writer *w, const op *o) {
   ptx_space space = o->step.space;
   if (space == PTX_LOCAL) return (spacing){0};
   if (address->shape == VARYING)
-    return (spacing){(int64_t)o->step.bytes * o->step.count,
-                     space == PTX_SHARED || space == PTX_GENERIC ? NULL : "ALL_SPACED", false};
+    return (spacing){
+        (int64_t)o->step.bytes * o->step.count,
+        space == PTX_SHARED || space == PTX_GENERIC || address->bytes != 8 ? SELDOM : IF_ALL_DO};
   bool is_certain =
       space != PTX_GENERIC && (!root->wraps_at || (space == PTX_SHARED && root->wraps_at >= 4));
-  return (spacing){root->stride, is_certain ? "KNOWN" : "ENDS_SPACED", is_certain};
+  return (spacing){root->stride, is_certain ? ALWAYS : IF_ENDS_DO};
 }
 
 bool is_fetched_ahead(const writer *w, const op *o) {
@@ -100,31 +100,37 @@ static void write_indivisible(writer *w, const op *o) {
   write_transfer(w, o);
 }
 
+static void write_spacing_test(writer *w, const op *o, spacing s, bool is_deferred) {
+  PUT(w, is_deferred ? "if (LIKELY(IS_READABLE(%" PRId64 ")" : "if (LIKELY(mask == FULL", s.stride);
+  if (s.holds == IF_ALL_DO) PUT(w, " && are_spaced(v%u, %" PRId64 ")", o->in[0], s.stride);
+  if (s.holds == IF_ENDS_DO) PUT(w, " && ENDS_SPACED(%" PRId64 ")", s.stride);
+  PUT(w, ")) ");
+}
+
 // Where the addresses are evenly spaced, a loop that vectorises does it. A load of one whole row
 // only finds its bytes, and the loop that uses them reads them.
 static void write_access(writer *w, const op *o) {
   spacing s = spacing_of(w, o);
   bool loads = o->kind == OP_LOAD;
-  bool is_free = s.is_certain && o->step.space == PTX_SHARED && loads && !is_masked(w, o) &&
+  bool is_free = s.holds == ALWAYS && o->step.space == PTX_SHARED && loads && !is_masked(w, o) &&
                  llabs(s.stride) <= MOST_SHARED_STRIDE &&
                  llabs((int64_t)o->step.offset) < MOST_SHARED_OFFSET;
-  bool is_deferred = loads && s.test && o->out[0] && !o->step.polls && w->k->columns == WARP_SIZE &&
-                     o->step.count == 1 && s.stride == o->step.bytes;
+  bool is_deferred = loads && s.holds && o->out[0] && !o->step.polls &&
+                     w->k->columns == WARP_SIZE && o->step.count == 1 && s.stride == o->step.bytes;
   size_t number = op_number(w, o);
   write_place(w, o, is_free);
   if (is_deferred)
     PUT(w, "%1$s gathered%2$zu[32] ALIGNED, *found%2$zu;\n", element_of(&o->step), number);
-  if (s.test) {
-    if (!is_free)
-      PUT(w, "if (LIKELY(%s && %s(%" PRId64 "))) ", is_deferred ? "IS_READABLE" : "mask == FULL",
-          s.test, s.stride);
+  if (s.holds) {
+    PUT(w, "FIND_STARTS ");
+    if (!is_free) write_spacing_test(w, o, s, is_deferred);
     PUT(w, "{ ");
     if (is_fetched_ahead(w, o) && innermost_loop(w->k, o->block).last != NOWHERE)
       PUT(w, "FOLLOW(%zu, %" PRId64 ") ", w->walks++ % 16, s.stride);
     else if (is_fetched_ahead(w, o))
-      PUT(w, "FETCH(%" PRId64 ", 2048) ", s.stride);
+      PUT(w, "FETCH(%" PRId64 ") ", s.stride);
     if (is_deferred) {
-      PUT(w, "found%zu = (void *)AT(0);", number);
+      PUT(w, "found%zu = (void *)START;", number);
     } else {
       PUT(w, "IN_ROWS(%" PRId64 ") ", s.stride);
       write_transfer(w, o);
