@@ -13,6 +13,17 @@ from random_kernels import loops
 from support import ROOT, build, run, run_on
 from test_prefix import PROGRAM
 
+INTERPRETED = {
+    "language": {"direct_calls": "it uses alloca", "pointers": "it uses alloca"},
+    "threads": {
+        "barriers": "it has a barrier for part of a block",
+        "copies": "it uses asynchronous barriers",
+        "shuffle_across_branches": "a warp's threads may meet from the two sides of a branch",
+        "tensor_product": "it uses tensor cores",
+        "tiles": "a thread may wait in a loop while parts of its warp meet",
+    },
+}
+
 
 def interpreted(report):
     return {row["name"].split("(")[0]: row["why_interpreted"] for row in report["kernels"] if row["why_interpreted"]}
@@ -30,7 +41,7 @@ def test_a_program_finds_its_results_right(folder, row):
     name, *flags = row.split()
     output, report = run_on("native", build(test_interpreter.PROGRAMS / f"{name}.cu", folder, *test_interpreter.FLAGS, *flags))
     assert output == "ok\n"
-    assert interpreted(report) == dict.fromkeys(["direct_calls", "pointers"] * (name == "language"), "it uses alloca")
+    assert interpreted(report) == INTERPRETED.get(name, {})
 
 
 def test_printf_and_assert(folder):
