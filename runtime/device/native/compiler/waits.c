@@ -56,9 +56,11 @@ static uint32_t place_of_rest(native_kernel *k, uint32_t head, uint32_t latch) {
 
 static void share_rests(native_kernel *k, wait_list waits) {
   LIST_EACH (w, waits) {
-    wait *earliest = NULL;
+    wait *earliest = w;
     LIST_EACH (other, waits) {
-      if (other->rest == w->rest && (!earliest || other->head < earliest->head)) earliest = other;
+      bool is_earlier =
+          other->head == earliest->head ? other < earliest : other->head < earliest->head;
+      if (other->rest == w->rest && is_earlier) earliest = other;
     }
     w->earliest = earliest;
     if (earliest != w && !earliest->choice) earliest->choice = add_value(k, (value){.bytes = 4});

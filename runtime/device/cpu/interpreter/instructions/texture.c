@@ -28,7 +28,7 @@ typedef struct {
 
 static int64_t extent_of(const interpreter_texture *texture, int axis) {
   uint64_t extent = axis == 0 ? texture->width : axis == 1 ? texture->height : texture->depth;
-  return (int64_t)greater(extent, 1);
+  return (int64_t)extent > 0 ? (int64_t)extent : 1;
 }
 
 static int64_t clamped(int64_t index, int64_t extent) {
