@@ -40,6 +40,13 @@ def test_the_report_describes_each_kernel(folder):
     assert report["advice"]
 
 
+def test_a_kernels_arrays_add_up_to_its_bytes_however_they_are_merged(folder):
+    rows = rows_of(run_on("cpu:4", build(ROOT / "samples/particles.cu", folder))[1])
+    assert rows["put_in_cells"]["merge"] == "both"
+    for row in rows.values():
+        assert sum(array["bytes_between_devices"] for array in row["arrays"]) == row["bytes_between_devices"] > 0
+
+
 def test_the_report_names_an_array_and_the_kernels_that_disagree_about_it(folder):
     source = ROOT / "tests/programs/disputed.cu"
     program = build(source, folder)

@@ -48,6 +48,7 @@ typedef struct {
   // `speeds` are those of device 0, and of its link to device 1. These are multiples of them, with
   // 0 for 1.
   float paces[MAX_DEVICES], link_paces[LINK_CLASSES];
+  float measured_paces[MAX_DEVICES];       // of each one's link to the one before it, or 0
   uint8_t links[MAX_DEVICES][MAX_DEVICES]; // each pair's link_class
   device_speeds speeds;
   device_speeds guessed_speeds; // as they were before they were measured
@@ -60,10 +61,12 @@ static inline double speed_up_by_threads(int count) {
   return count < 3 ? count : 2.25;
 }
 
-static inline double machine_link_rate(const machine *m, int to, int from) {
-  double pace = m->link_paces[m->links[to][from]];
-  return m->speeds.link_bytes_per_second * (pace ? pace : 1);
-}
+double machine_link_rate(const machine *m, int to, int from);
+
+// Takes the seconds in which each device below `width` copied so many bytes from the one before it:
+// alone, or 0 if it is like device 1, and while all did.
+void machine_learn_links(machine *m, int width, double bytes, const double *alone,
+                         const double *together);
 
 // The slowest between any of so many devices and device 0, or its neighbour.
 static inline double machine_least_rate(const machine *m, int width) {

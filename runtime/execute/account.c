@@ -22,10 +22,16 @@ span_label account_for_run(report_row *row, const plan *p) {
                       .weight = 1.0 / (p ? size_of(p->devices) : 1)};
 }
 
+report_array account_array(const allocation *a) {
+  if (a->use != BY_THE_PROGRAM) return (report_array){0};
+  return (report_array){a->base, a->requested, a->file, .line = a->line};
+}
+
 static void count(report_row *row, const allocation *a, uint64_t bytes, const report_row *rival) {
-  if (bytes && a->use == BY_THE_PROGRAM)
-    report_count_array(row,
-                       (report_array){a->base, a->requested, a->file, a->line, bytes, rival, 0});
+  report_array moved = account_array(a);
+  moved.bytes = bytes;
+  moved.rival = rival;
+  report_count_array(row, moved);
 }
 
 // Neither halos nor what all devices read are a matter of dispute.
@@ -38,10 +44,6 @@ void account_for_use(report_row *row, const plan_use *use, uint64_t bytes_mirror
   if (takes_much || use->owners.count) a->placed_by = row;
 }
 
-void account_for_merges(report_row *row, const plan *p) {
-  LIST_EACH (m, p->merges) {
-    if (row && report_is_wanted())
-      count(row, m->allocation,
-            (uint64_t)merge_bytes_from_each(p, m) * (uint64_t)(size_of(m->writers) - 1), NULL);
-  }
+void account_for_merge(report_row *row, const allocation *a, uint64_t bytes) {
+  if (row && report_is_wanted()) count(row, a, bytes, NULL);
 }

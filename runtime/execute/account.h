@@ -9,4 +9,7 @@
 span_label account_for_run(report_row *row, const plan *p);
 
 void account_for_use(report_row *row, const plan_use *use, uint64_t bytes_mirrored);
-void account_for_merges(report_row *row, const plan *p);
+void account_for_merge(report_row *row, const allocation *a, uint64_t bytes);
+
+// With no bytes, and no address either if it is not the program's.
+report_array account_array(const allocation *a);

@@ -8,7 +8,7 @@
 #include <math.h>
 
 // Each device copies from the one before it: first to open those routes, then all at once, which
-// shows what they share, and then one alone.
+// shows what they share, and then each alone.
 enum { OPENING, TOGETHER, ALONE, TURNS };
 
 static struct {
@@ -23,23 +23,22 @@ static byte_rect half_for(int receiver) {
 
 // Each source writes a byte once the last turn has ended, or a copy through the host would set out
 // early.
-static cudaError_t queue_turn(stream_op *op, allocation *a, int turn) {
+static cudaError_t queue_turn(stream_op *op, allocation *a, int turn, int first, int end) {
   queue *queues[MAX_DEVICES];
   ticket_set last_turn = {0};
-  int width = turn == ALONE ? 2 : test.width;
   cudaError_t status = stream_mark(op->stream, &last_turn);
-  for (int device = 0; device < width && !status; device++)
+  for (int device = first; device < end && !status; device++)
     if (!(status = stream_op_queue(op, device, &queues[device])))
       status = queue_await_set(queues[device], &last_turn);
   LIST_FREE(last_turn);
   TRY(status);
-  for (int device = 1; device < width; device++)
+  for (int device = first + 1; device < end; device++)
     TRY(move_fill(op, (place){a, device - 1, half_for(device).offset, 1}, 1, 1, 0));
-  for (int device = 1; device < width; device++) {
+  for (int device = first + 1; device < end; device++) {
     TRY(queue_await(queues[device], (ticket){queues[device - 1], queues[device - 1]->issued}));
     stopwatch_start(&test.watches[turn], queues[device]);
   }
-  for (int device = 1; device < width; device++) {
+  for (int device = first + 1; device < end; device++) {
     TRY(move_between(op, a, device, device - 1, half_for(device)));
     stopwatch_stop(&test.watches[turn], queues[device]);
   }
@@ -49,7 +48,9 @@ static cudaError_t queue_turn(stream_op *op, allocation *a, int turn) {
 static cudaError_t queue_copies(stream_op *op, allocation *a) {
   residency_claim();
   TRY(residency_back_all(op, a, set_below(test.width)));
-  for (int turn = OPENING; turn < TURNS; turn++) TRY(queue_turn(op, a, turn));
+  for (int turn = OPENING; turn < ALONE; turn++) TRY(queue_turn(op, a, turn, 0, test.width));
+  int unlike = devices.are_lanes ? 1 : test.width - 1; // lanes all have the same link
+  for (int first = 0; first < unlike; first++) TRY(queue_turn(op, a, ALONE, first, first + 2));
   return cudaSuccess;
 }
 
@@ -76,40 +77,20 @@ static double seconds_to_exchange(void) {
   return cost_of_exchange(&devices, 1, test.width).seconds;
 }
 
-// Links of other kinds than the first have only been timed side by side with it. Returns the
-// longest time of its own kind.
-static double compare_kinds(const double each[MAX_DEVICES]) {
-  double longest[LINK_CLASSES] = {0};
-  for (int device = 1; device < test.width; device++)
-    longest[devices.links[device][device - 1]] =
-        fmax(longest[devices.links[device][device - 1]], each[device]);
-  link_class first = devices.links[1][0];
-  for (link_class kind = NVLINK; kind < LINK_CLASSES; kind++)
-    if (longest[kind] > 0 && longest[first] > 0)
-      devices.link_paces[kind] = (float)(longest[first] / longest[kind]);
-  return longest[first];
-}
-
 links_state links_measure(int width, double patience) {
-  double each[MAX_DEVICES], alone, together;
+  double alone[MAX_DEVICES] = {0}, together[MAX_DEVICES], longest_alone, longest_together;
   width = (int)lesser((uint64_t)width, (uint64_t)machine_local_count(&devices));
   if (devices.speeds.measured || width < 2 || devices.in_use > devices.capacity[0] / 2)
     return LINKS_AS_THOUGHT;
   if (!test.width && !holds_have_ended()) return LINKS_PENDING;
   if (!test.width) begin(width);
-  if (!stopwatch_await(&test.watches[ALONE], patience, each, &alone)) return LINKS_PENDING;
-  if (!stopwatch_await(&test.watches[TOGETHER], 1e-3, each, &together) || alone <= 0 ||
-      together <= 0)
+  if (!stopwatch_await(&test.watches[ALONE], patience, alone, &longest_alone)) return LINKS_PENDING;
+  if (!stopwatch_await(&test.watches[TOGETHER], 1e-3, together, &longest_together) ||
+      longest_alone <= 0 || alone[1] <= 0 || longest_together <= 0)
     return LINKS_AS_THOUGHT;
-  device_speeds *speeds = &devices.speeds;
   double thought = seconds_to_exchange();
-  double at_once = (test.width - 1) * alone / compare_kinds(each);
-  devices.guessed_speeds = *speeds;
-  speeds->measured = true;
-  speeds->link_bytes_per_second = (double)test.bytes / alone;
-  speeds->has_peers = backend->are_peers(1, 0, false);
-  if (test.width > 2)
-    speeds->shared_links = at_once < 0.75 * (test.width - 1) ? (int)fmax(1, round(at_once)) : 0;
+  machine_learn_links(&devices, test.width, (double)test.bytes, alone, together);
+  devices.speeds.has_peers = backend->are_peers(1, 0, false);
   return seconds_to_exchange() > 1.25 * thought ? LINKS_ARE_SLOWER : LINKS_AS_THOUGHT;
 }
 

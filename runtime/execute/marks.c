@@ -2,6 +2,7 @@
 
 #include "runtime/base/process.h"
 #include "runtime/base/settings.h"
+#include "runtime/execute/account.h"
 #include "runtime/memory/builtin_kernels.h"
 #include "runtime/memory/directory.h"
 #include "runtime/memory/move.h"
@@ -14,6 +15,7 @@ static bool has_strangers;
 // memory.
 typedef struct {
   report_row *row;
+  report_array array;
   uint64_t *bytes;
 } tally;
 
@@ -39,24 +41,33 @@ static void count_fetched_bytes(void) {
       uint64_t bytes = __atomic_exchange_n(&each->bytes[device], 0, __ATOMIC_RELAXED);
       bytes_moved.between_devices += bytes;
       each->row->bytes_between += bytes;
+      each->array.bytes = bytes;
+      report_count_array(each->row, each->array);
     }
 }
 
 // CUDA's own exit handlers, which come later, take pinned memory away.
-static cudaError_t find_tally(report_row *row, uint64_t **out) {
+static cudaError_t find_tally(report_row *row, report_array array, uint64_t **out) {
+  int others = 0;
   LIST_EACH (each, tallies) {
-    if (each->row == row) *out = each->bytes;
+    if (each->row != row) continue;
+    if (each->array.address == array.address && each->array.size == array.size) *out = each->bytes;
+    others++;
   }
   if (*out || !row || !report_is_wanted()) return cudaSuccess;
+  if (array.address && others >= MOST_ARRAYS_IN_A_ROW)
+    return find_tally(row, (report_array){0}, out);
   TRY(allocated(LIST_MAKE_ROOM(tallies)));
   TRY(backend->pin(MAX_DEVICES * sizeof **out, (void **)out));
-  tallies.items[tallies.count++] = (tally){row, memset(*out, 0, MAX_DEVICES * sizeof **out)};
+  tallies.items[tallies.count++] = (tally){row, array, memset(*out, 0, MAX_DEVICES * sizeof **out)};
   if (tallies.count == 1) process_at_exit(count_fetched_bytes);
   return cudaSuccess;
 }
 
 static cudaError_t fetch(queue *q, const plan *p, const merge *m, const merge_scratch *scratch,
-                         const uint64_t *tallied) {
+                         report_row *row) {
+  uint64_t *tallied = NULL;
+  TRY(find_tally(row, account_array(m->allocation), &tallied));
   const noted_range *range = plan_notes_of(p, m);
   mark_arguments arguments = {{0, m->bytes.width, m->bytes.width, 1, m->unit},
                               (m->bytes.offset - range->bytes.begin) / m->unit,
@@ -73,8 +84,11 @@ static cudaError_t fetch(queue *q, const plan *p, const merge *m, const merge_sc
                       false));
     TRY(hazards_await(allocation_hazards(m->allocation, writer), q, rect_hull(m->bytes),
                       writer == m->root));
-    if (writer != m->root) bytes_moved.between_devices += (uint64_t)merge_mark_bytes(m);
   }
+  uint64_t mark_bytes =
+      (uint64_t)merge_mark_bytes(m) * (uint64_t)size_of(m->writers & ~set_of(m->root));
+  bytes_moved.between_devices += mark_bytes;
+  account_for_merge(row, m->allocation, mark_bytes);
   arguments.region.address = arguments.replicas[arguments.own_place];
   arguments.moved = tallied ? (uintptr_t)&tallied[m->root] : 0;
   TRY(builtin_launch(q, MERGE_MARKED, &arguments, sizeof arguments));
@@ -99,13 +113,11 @@ static cudaError_t note_fetch(ticket done, const plan *p, const merge *m,
 cudaError_t marks_merge(stream_op *op, const plan *p, const merge_scratch *scratch,
                         report_row *row) {
   ticket done[MAX_DEVICES] = {0};
-  uint64_t *tallied = NULL;
-  if (p->marked->allocation) TRY(find_tally(row, &tallied));
   LIST_EACH (m, p->merges) {
     queue *q;
     if (m->kind != BY_MARKS || !has_several(m->writers)) continue;
     TRY(stream_op_queue(op, m->root, &q));
-    TRY(fetch(q, p, m, scratch, tallied));
+    TRY(fetch(q, p, m, scratch, row));
     done[m->root] = queue_issue(q);
   }
   LIST_EACH (m, p->merges) {

@@ -1,5 +1,6 @@
 #include "runtime/execute/merge.h"
 
+#include "runtime/execute/account.h"
 #include "runtime/execute/marks.h"
 #include "runtime/memory/batch.h"
 #include "runtime/memory/builtin_kernels.h"
@@ -127,7 +128,7 @@ static cudaError_t merge_slice(stream_op *op, const plan *p, const merge *m, byt
 }
 
 static cudaError_t merge_by_slices(stream_op *op, const plan *p, const merge *m,
-                                   const merge_scratch *scratch, uint64_t before) {
+                                   const merge_scratch *scratch, uint64_t before, report_row *row) {
   byte_rect all = m->bytes;
   if (!others_of(m)) {
     merge_arguments arguments = {.count = 1};
@@ -136,14 +137,15 @@ static cudaError_t merge_by_slices(stream_op *op, const plan *p, const merge *m,
     return run_on(op, m->root, MERGE_REDUCTIONS, m, all, arguments, scratch->allocation);
   }
   uint64_t columns = lesser(all.width, merge_slice_bytes(p, m)),
-           rows = merge_slice_bytes(p, m) / columns;
-  for (uint64_t row = 0; row < all.rows; row += rows)
+           rows = merge_slice_bytes(p, m) / columns, moved = bytes_moved.between_devices;
+  for (uint64_t top = 0; top < all.rows; top += rows)
     for (uint64_t column = 0; column < all.width; column += columns) {
-      byte_rect slice = {all.offset + row * all.pitch + column, lesser(columns, all.width - column),
-                         all.pitch, lesser(rows, all.rows - row)};
+      byte_rect slice = {all.offset + top * all.pitch + column, lesser(columns, all.width - column),
+                         all.pitch, lesser(rows, all.rows - top)};
       slice.pitch = slice.rows > 1 ? slice.pitch : slice.width;
-      TRY(merge_slice(op, p, m, slice, scratch, before + row * all.width + column));
+      TRY(merge_slice(op, p, m, slice, scratch, before + top * all.width + column));
     }
+  account_for_merge(row, m->allocation, bytes_moved.between_devices - moved);
   return cudaSuccess;
 }
 
@@ -157,10 +159,11 @@ static cudaError_t note_notes(stream_op *op, const plan *p, const merge_scratch 
   return cudaSuccess;
 }
 
-cudaError_t merges_deal(stream_op *op, const plan *p, const merge_scratch *scratch) {
+cudaError_t merges_deal(stream_op *op, const plan *p, const merge_scratch *scratch,
+                        report_row *row) {
   TRY(note_notes(op, p, scratch));
   LIST_EACH (m, p->merges) {
-    if (m->kind == BY_COUNTING) TRY(merge_by_slices(op, p, m, scratch, 0));
+    if (m->kind == BY_COUNTING) TRY(merge_by_slices(op, p, m, scratch, 0, row));
   }
   return cudaSuccess;
 }
@@ -173,7 +176,7 @@ cudaError_t merges_finish(stream_op *op, const plan *p, const merge_scratch *scr
   TRY(marks_merge(op, p, scratch, row));
   LIST_EACH (m, p->merges) {
     if (m->kind == BY_COMPARISON || m->kind == BY_REDUCTION)
-      TRY(merge_by_slices(op, p, m, scratch, next[m->root]));
+      TRY(merge_by_slices(op, p, m, scratch, next[m->root], row));
     next[m->root] += merge_before_bytes(m);
   }
   return cudaSuccess;

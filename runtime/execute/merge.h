@@ -23,6 +23,7 @@ void merge_scratch_free(merge_scratch *scratch);
 // Between mirroring and the launch, and after it. The scratch memory must be backed.
 cudaError_t merges_prepare(stream_op *op, const plan *p, const merge_scratch *scratch);
 // After the parts have counted, and before they run.
-cudaError_t merges_deal(stream_op *op, const plan *p, const merge_scratch *scratch);
+cudaError_t merges_deal(stream_op *op, const plan *p, const merge_scratch *scratch,
+                        report_row *row);
 cudaError_t merges_finish(stream_op *op, const plan *p, const merge_scratch *scratch,
                           report_row *row);

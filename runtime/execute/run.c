@@ -182,14 +182,14 @@ static cudaError_t start_together(stream_op *op, const plan *p) {
 }
 
 static cudaError_t count_first(stream_op *op, operation *o, const plan *p,
-                               const merge_scratch *scratch) {
+                               const merge_scratch *scratch, report_row *row) {
   stopwatch *watch = o->watch;
   o->watch = NULL;
   o->is_counting = true;
   cudaError_t status = run_parts(op, o, p, NULL);
   o->is_counting = false;
   o->watch = watch;
-  return status ? status : merges_deal(op, p, scratch);
+  return status ? status : merges_deal(op, p, scratch, row);
 }
 
 static cudaError_t carry_out(stream_op *op, operation *o, plan *p, bool may_decline,
@@ -211,10 +211,9 @@ static cudaError_t carry_out(stream_op *op, operation *o, plan *p, bool may_decl
   if (p->crosses && devices.are_lanes) TRY(start_together(op, p));
   if (p->merges.count) TRY(merges_prepare(op, p, scratch));
   if (p->note_bytes) o->notes = (place){scratch->allocation, .offset = scratch->notes};
-  if (p->counted->allocation) TRY(count_first(op, o, p, scratch));
+  if (p->counted->allocation) TRY(count_first(op, o, p, scratch, row));
   TRY(o->kind->run_copies ? o->kind->run_copies(o, op) : run_parts(op, o, p, row));
   access_bounds_note_results(p);
-  account_for_merges(row, p);
   return p->merges.count ? merges_finish(op, p, scratch, row) : cudaSuccess;
 }
 

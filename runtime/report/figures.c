@@ -9,7 +9,7 @@
 
 char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
 
-enum { ALWAYS_TIMED = 8, TIMED_EVERY = 61, MOST_ARRAYS_IN_A_ROW = 64 };
+enum { ALWAYS_TIMED = 8, TIMED_EVERY = 61 };
 
 report_figures figures;
 
@@ -85,6 +85,7 @@ const char *report_why_not(const report_row *row) {
 
 void report_count_array(report_row *row, report_array moved) {
   report_array *known = NULL;
+  if (!moved.address || !moved.bytes) return;
   LIST_EACH (each, row->arrays) {
     if (each->address == moved.address && each->size == moved.size) known = each;
   }

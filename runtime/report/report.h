@@ -19,6 +19,8 @@ typedef struct {
   uint64_t disputes;
 } report_array;
 
+enum { MOST_ARRAYS_IN_A_ROW = 64 };
+
 // A kernel's counts, or a library call's.
 struct report_row {
   char *name; // demangled, as the program's source has it

@@ -31,13 +31,13 @@ static void part(int one, int other, const char *why) {
   static const char *said;
   if (why != said)
     notice("data between GPUs %d and %d goes through the host, and so will that of any other pair "
-           "like "
-           "them: %s",
+           "like them: %s",
            devices.ordinals[one], devices.ordinals[other], why);
   said = why;
   working[one] &= ~set_of(other);
   working[other] &= ~set_of(one);
   devices.links[one][other] = devices.links[other][one] = THROUGH_THE_HOST;
+  if (abs(one - other) == 1) devices.measured_paces[one > other ? one : other] = 0;
   if (devices.managed == PAGES_ARE_PLACED) devices.managed = PAGES_THRASH;
 }
 
