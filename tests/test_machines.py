@@ -312,6 +312,16 @@ def test_a_clusters_memory_is_made_for_networks_where_it_can_be(folder, words):
     assert {each["rdma"] for each in run.of("memory")} == {int(not words)}
 
 
+@pytest.mark.parametrize(("words", "setting", "is_direct"), [("", {}, True), ("no_rdma", {}, False), ("", {"MGPU_MPI_DIRECT": "0"}, False)])
+def test_mpi_is_given_only_device_memory_that_was_made_for_it(folder, words, setting, is_direct):
+    support.need("mpicc.mpich")
+    support.run(["mpicc.mpich", "-shared", "-fPIC", support.ROOT / "tests/programs/aware_mpi.c", "-o", folder / "aware.so"])
+    run = play(folder, gpus(2, words), ["mpirun.mpich", "-np", "2", build(folder), "wide_stencil"],
+               MGPU_CLUSTER="mpi", MGPU_MPI_LIBRARY=str(folder / "aware.so"), **setting)
+    assert run.output == "right\n" and run.used() == [0, 1]
+    assert ("sent directly" in run.notices) == is_direct
+
+
 @pytest.mark.parametrize("name", [*MACHINES, *FAULTS])
 def test_doctor(folder, name):
     machine, used, words = FAULTS.get(name) or (MACHINES[name], range(MACHINES[name].count(";") + 1), "")

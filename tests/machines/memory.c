@@ -105,6 +105,17 @@ CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc 
   return CUDA_SUCCESS;
 }
 
+// An MPI that knows CUDA asks this of each buffer.
+CUresult cuPointerGetAttribute(void *value, CUpointer_attribute which, CUdeviceptr address) {
+  LOCKED;
+  region r;
+  REQUIRE(which == CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CUDA_ERROR_INVALID_VALUE,
+          "only the memory's type is played");
+  if (!region_at(address, &r)) return CUDA_ERROR_INVALID_VALUE;
+  *(unsigned *)value = r.kind == PINNED ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+  return CUDA_SUCCESS;
+}
+
 CUresult cuMemAlloc(CUdeviceptr *address, size_t size) {
   IN_A_CONTEXT;
   played_gpu *gpu = current->gpu;

@@ -47,6 +47,10 @@ SCENE(long_stencil) {
   run_stencil(256 * N, 50);
 }
 
+SCENE(wide_stencil) {
+  run_stencil(256 * N, 2);
+}
+
 SCENE(stencil_on_new_memory) {
   run_stencil();
   run_stencil(1024 * N, 2);
