@@ -20,7 +20,6 @@ INTERPRETED = {
         "copies": "it uses asynchronous barriers",
         "shuffle_across_branches": "a warp's threads may meet from the two sides of a branch",
         "tensor_product": "it uses tensor cores",
-        "tiles": "a thread may wait in a loop while parts of its warp meet",
     },
 }
 
@@ -77,7 +76,7 @@ def test_threads_that_wait_for_one_another(folder, compiler):
     support.need(compiler)
     program = build(ROOT / "tests/programs/native_waits.cu", folder, "-arch=compute_90")
     output, report = run_on("native", program, env={"MGPU_CC": compiler, "MGPU_CACHE": str(folder)})
-    assert (output, list(interpreted(report))) == ("ended\n", ["locks_by_tiles"])
+    assert (output, list(interpreted(report))) == ("ended\n", ["all_that_remain_meet"])
 
 
 @pytest.mark.parametrize("seed", range(1, test_random_kernels.PROGRAMS + 1))

@@ -206,6 +206,12 @@ static inline bool ptx_has(const ptx_instruction *instruction, ptx_modifier modi
 // Whether it has a modifier from `first` to `last`, in the order of names.def.
 bool ptx_has_any(const ptx_instruction *instruction, ptx_modifier first, ptx_modifier last);
 
+// An access that goes past a multiprocessor's own cache.
+static inline bool ptx_is_seen_at_once(const ptx_instruction *access) {
+  return ptx_has_any(access, PTX_MOD_VOLATILE, PTX_MOD_SYS) || ptx_has(access, PTX_MOD_CG) ||
+         ptx_has(access, PTX_MOD_CV);
+}
+
 bool ptx_has_result(const ptx_instruction *instruction); // in its first operand
 
 // A floating-point sum or product that ptxas may fuse with another.

@@ -92,7 +92,7 @@ __global__ void syncs_the_grid(volatile int *cells) {
   cells[own()] = value == (own() + 9 * 500) % COUNT;
 }
 
-// One tile must pass its shuffle while another waits for it, so this is interpreted.
+// One tile must pass its shuffle while another waits for it.
 __global__ void locks_by_tiles(volatile int *cells) {
   unsigned tile = 0xffU << (threadIdx.x & 24);
   int first = 0;
@@ -102,6 +102,55 @@ __global__ void locks_by_tiles(volatile int *cells) {
   }
   cells[__shfl_sync(tile, first, 0, 8) + threadIdx.x % 8] = 1;
   if (threadIdx.x % 8 == 0) unlock((int *)cells + COUNT);
+}
+
+// Those that have not got the lock vote on, while the one that has it leaves.
+__global__ void locks_by_votes(volatile int *cells) {
+  unsigned waiting = ~0U;
+  for (bool has_it = false; !has_it;) {
+    has_it = !atomicCAS((int *)cells + COUNT, 0, 1);
+    waiting = __ballot_sync(waiting, !has_it);
+  }
+  int ticket = cells[COUNT + 1];
+  cells[COUNT + 1] = ticket + 1;
+  unlock((int *)cells + COUNT);
+  cells[ticket] = 1;
+}
+
+// A tile's first thread is still waiting when its others come round to their next shuffle.
+__global__ void meets_before_each_wait(volatile int *cells) {
+  unsigned tile = 0xfU << (threadIdx.x & 28);
+  int sum = 0, token = 0;
+#pragma unroll 1
+  for (int round = 0; round < 3; round++) {
+    sum += __shfl_sync(tile, token, 0, 4);
+    if (threadIdx.x % 4) continue;
+    lock((int *)cells + COUNT);
+    token += 5;
+    unlock((int *)cells + COUNT);
+  }
+  cells[own()] = sum == 15;
+}
+
+template <bool IS_NAMED> __device__ void wait_for_the_other_side(volatile int *cells) {
+  bool waits = threadIdx.x % 2;
+  unsigned side = IS_NAMED ? __ballot_sync(~0U, waits) : ~0U;
+  if (__builtin_expect(waits, 1)) {
+    while (!cells[own() - 1]) continue;
+    cells[own()] = __all_sync(side, cells[own() - 1]);
+  } else {
+    for (int i = 0; i < blockIdx.x % 3; i++) cells[COUNT + own()] = i;
+    cells[own()] = 1;
+  }
+}
+
+__global__ void one_side_meets(volatile int *cells) {
+  wait_for_the_other_side<true>(cells);
+}
+
+// Threads that exit count as having come. This is interpreted.
+__global__ void all_that_remain_meet(volatile int *cells) {
+  wait_for_the_other_side<false>(cells);
 }
 
 __global__ void hands_on(volatile int *from, volatile int *to) {
@@ -159,6 +208,10 @@ int main() {
   CHECK(polls_between_barriers);
   CHECK(syncs_the_grid);
   CHECK(locks_by_tiles);
+  CHECK(locks_by_votes);
+  CHECK(meets_before_each_wait);
+  CHECK(one_side_meets);
+  CHECK(all_that_remain_meet);
   check_streams_and_the_host();
   check_thrust();
   puts("ended");

@@ -46,6 +46,7 @@ typedef enum {
   OP_SHUFFLE,
   OP_VOTE,
   OP_ACTIVE,
+  OP_BEHIND,   // the threads that are parked between here and the next rest, or at it
   OP_BORROWED, // the interpreter does it
   OP_CALL,     // of the function `to`, or if that is 0, of one that does not exist
   OP_STACK_BASE,
@@ -72,6 +73,7 @@ typedef struct {
   uint32_t destination, target; // a jump: its label, and that one's block
   bool is_conditional, is_negated;
   uint32_t label; // if not 0, jumps to it come here
+  bool ends_rest; // only threads that have rested come here
   uint32_t block;
 } op;
 
@@ -141,13 +143,6 @@ static inline value *value_at(const native_kernel *k, value_id id) {
 static inline bool is_comparison(const op *o) {
   return o->meaning == MEANS_compare_integers || o->meaning == MEANS_compare_short_integers ||
          o->meaning == MEANS_compare_singles || o->meaning == MEANS_compare_doubles;
-}
-
-// An access that goes past a multiprocessor's own cache.
-static inline bool is_seen_at_once(const op *o) {
-  const ptx_instruction *access = o->step.origin;
-  return ptx_has_any(access, PTX_MOD_VOLATILE, PTX_MOD_SYS) || ptx_has(access, PTX_MOD_CG) ||
-         ptx_has(access, PTX_MOD_CV);
 }
 
 static inline const op *last_op(const native_kernel *k, uint32_t index) {

@@ -64,7 +64,6 @@ static void lower_switch(const expansion *e, const step *s) {
 // Only the low bits of a shared address count, so the offset can stand apart from its register.
 static void lower_access(const expansion *e, const step *s, op_kind kind) {
   op *access = add_step(e, s, kind);
-  access->step.polls |= kind == OP_LOAD && is_seen_at_once(access);
   if (kind == OP_UPDATE) {
     access->meaning = meaning_of_update(s, s->origin->operation);
     access->function = meaning_name(access->meaning);

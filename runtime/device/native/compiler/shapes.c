@@ -113,6 +113,7 @@ static value shape_of_result(const native_kernel *k, const op *o) {
   case OP_LOAD: return (value){.shape = first == UNIFORM && !is_private ? UNIFORM : VARYING};
   case OP_VOTE: return (value){.shape = first == UNIFORM ? UNIFORM : VARYING};
   case OP_ACTIVE:
+  case OP_BEHIND:
   case OP_STACK_BASE:
   case OP_TIRE:
   case OP_BARRIER: return (value){.shape = UNIFORM};
@@ -194,11 +195,23 @@ static bool is_made_from(const native_kernel *k, value_id pattern, value_id scal
   return false;
 }
 
+// A scalar that is written once, or worked out again and again from such.
+static bool is_settled(const native_kernel *k, value_id id, int depth) {
+  enum { DEEPEST = 4 };
+  const value *v = value_at(k, id);
+  if (v->shape != UNIFORM || v->writers > 1 || depth == DEEPEST) return false;
+  const op *writer = &k->ops.items[v->writer];
+  if (!v->writers || innermost_loop(k, writer->block).last == NOWHERE) return true;
+  bool is = writer->kind == OP_COMPUTE;
+  for (int i = 0; is && i < STEP_INPUTS; i++) is = is_settled(k, writer->in[i], depth + 1);
+  return is;
+}
+
 // A scalar cannot be written while any thread needs what it held.
 static void check_write(analysis *a, value_id id, const uint64_t *parked, const uint64_t *live) {
   native_kernel *k = a->k;
   if (!id) return;
-  if (set_has(parked, id)) {
+  if (set_has(parked, id) && !is_settled(k, id, 0)) {
     value_at(k, id)->is_masked = true;
     if (value_at(k, id)->shape != VARYING) demote(a, id);
   }

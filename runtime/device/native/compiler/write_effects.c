@@ -52,7 +52,7 @@ static bool has_uniform_results(const writer *w, const op *o) {
 
 // A flag and its value may share a vector, which another core must never see half written.
 static bool is_indivisible(const op *o) {
-  return o->step.count > 1 && o->step.space <= PTX_GLOBAL && is_seen_at_once(o);
+  return o->step.count > 1 && o->step.space <= PTX_GLOBAL && ptx_is_seen_at_once(o->step.origin);
 }
 
 static void write_uniform_load(writer *w, const op *o) {
@@ -236,6 +236,17 @@ static void write_from_macro(writer *w, const op *o, const char *macro, uint64_t
   write_from_scalar(w, o->out[0], expression);
 }
 
+static void write_behind(writer *w, const op *o) {
+  uint32_t rest = o->block;
+  while (last_op(w->k, rest)->kind != OP_REST) rest++;
+  PUT(w, "{ uint32_t behind = 0;\n");
+  EACH_PARKED(parked, w->k, o->block) {
+    if (parked <= rest) PUT(w, "behind |= parked%u;\n", parked);
+  }
+  write_from_scalar(w, o->out[0], "behind");
+  PUT(w, "}\n");
+}
+
 void write_effect(writer *w, const op *o) {
   settle_deferred(w, o->kind != OP_LOAD && w->has_deferred_load ? NULL : o);
   if (op_is_meeting(o)) write_attendance(w, o);
@@ -253,6 +264,7 @@ void write_effect(writer *w, const op *o) {
   case OP_SHUFFLE: write_shuffle(w, o); break;
   case OP_VOTE: write_vote(w, o); break;
   case OP_ACTIVE: write_from_scalar(w, o->out[0], "mask"); break;
+  case OP_BEHIND: write_behind(w, o); break;
   case OP_CALL:
     PUT(w, o->to ? "CALL(%u, %" PRIu64 ");\n" : "BORROW(NATIVE_NO_FUNCTION);\n", o->to,
         o->stack_base);

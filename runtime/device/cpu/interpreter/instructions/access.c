@@ -130,7 +130,7 @@ void decode_load(decoder *d) {
   take_memory_modifiers(d, 2);
   step access = decode_access(d, load, 1);
   decode_results(d, &access);
-  access.polls = ptx_has_any(d->instruction, PTX_MOD_VOLATILE, PTX_MOD_SYS);
+  access.polls = ptx_is_seen_at_once(d->instruction);
   if (access.space == PTX_PARAM && operand_at(d, 1)->kind == PTX_VARIABLE && access.count == 1)
     access.run = load_argument;
   emit_step(d, &access);
