@@ -79,6 +79,10 @@ def test_threads_that_wait_for_one_another(folder, compiler):
     assert (output, list(interpreted(report))) == ("ended\n", ["all_that_remain_meet"])
 
 
+def test_the_interpreter_ends_the_same_waits(folder):
+    assert run_on("cpu:1", build(ROOT / "tests/programs/native_waits.cu", folder, "-arch=compute_90"))[0] == "ended\n"
+
+
 @pytest.mark.parametrize("seed", range(1, test_random_kernels.PROGRAMS + 1))
 def test_random_kernels_agree_with_the_host_and_the_interpreter(folder, seed):
     program = test_random_kernels.build_program(folder, seed, only=range(8))

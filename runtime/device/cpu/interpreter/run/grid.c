@@ -55,9 +55,11 @@ static _Noreturn void report_deadlock(const block *b) {
                 INTERPRETER_TRAP, "deadlock: it waits for threads that will never arrive");
 }
 
-// Until it has ended, or a warp has yielded.
+// Until it has ended, a warp has yielded, or it has passed so many barriers that it may be polling.
 static void run_block(const grid_run *run, block *b) {
-  for (bool yielded = false; b->live_warps && !yielded;) {
+  enum { MOST_ROUNDS = 1 << 12 };
+  bool yielded = false;
+  for (int round = 0; b->live_warps && !yielded && round < MOST_ROUNDS; round++) {
     bool ran = false;
     for (warp *w = b->warps; w < b->warps + run->block_warps; w++) {
       if (!can_run(w)) continue;
