@@ -61,7 +61,19 @@ static inline double speed_up_by_threads(int count) {
   return count < 3 ? count : 2.25;
 }
 
-double machine_link_rate(const machine *m, int to, int from);
+// Only neighbours are timed. Another pair gets the slowest link of its class that lies between the
+// two, so that a card in a narrow slot is slow with all.
+static inline double machine_link_rate(const machine *m, int to, int from) {
+  double pace = 0;
+  int last = to > from ? to : from;
+  for (int device = to + from - last + 1; device <= last; device++) {
+    double each = m->measured_paces[device];
+    if (each && m->links[device][device - 1] == m->links[to][from] && (!pace || each < pace))
+      pace = each;
+  }
+  if (!pace) pace = m->link_paces[m->links[to][from]];
+  return m->speeds.link_bytes_per_second * (pace ? pace : 1);
+}
 
 // Takes the seconds in which each device below `width` copied so many bytes from the one before it:
 // alone, or 0 if it is like device 1, and while all did.
