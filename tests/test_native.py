@@ -24,6 +24,13 @@ INTERPRETED = {
 }
 
 
+@pytest.fixture(params=["cc", "clang"])
+def env(request, folder):
+    """Each compiler, with an empty cache."""
+    support.need(request.param)
+    return {"MGPU_CC": request.param, "MGPU_CACHE": str(folder)}
+
+
 def interpreted(report):
     return {row["name"].split("(")[0]: row["why_interpreted"] for row in report["kernels"] if row["why_interpreted"]}
 
@@ -49,21 +56,15 @@ def test_printf_and_assert(folder):
     assert (native.stdout, native.stderr) == (reference.stdout, reference.stderr)
 
 
-@pytest.mark.parametrize("compiler", ["cc", "clang"])
-def test_values_that_only_look_regular(folder, compiler):
-    support.need(compiler)
+def test_values_that_only_look_regular(folder, env):
     program = build(ROOT / "tests/programs/native_shapes.cu", folder)
-    env = {"MGPU_CC": compiler, "MGPU_CACHE": str(folder)}
     output, report = run_on("native", program, env=env)
     assert output == run_on("cpu:1", program)[0] and list(interpreted(report)) == ["swaps"]
     assert report["bytes"]["between_devices"] == 0
 
 
-@pytest.mark.parametrize("compiler", ["cc", "clang"])
-def test_recursion_and_calls_through_pointers(folder, compiler):
-    support.need(compiler)
+def test_recursion_and_calls_through_pointers(folder, env):
     program = build(ROOT / "tests/programs/native_calls.cu", folder)
-    env = {"MGPU_CC": compiler, "MGPU_CACHE": str(folder)}
     output, report = run_on("native", program, env=env)
     assert output == run_on("cpu:1", program)[0] and not interpreted(report)
     for kernel, complaint in (("overflows", "stack overflow"), ("calls_nothing", "no function of its type")):
@@ -71,11 +72,9 @@ def test_recursion_and_calls_through_pointers(folder, compiler):
         assert done.stdout == "cudaErrorIllegalAddress\n" and complaint in done.stderr
 
 
-@pytest.mark.parametrize("compiler", ["cc", "clang"])
-def test_threads_that_wait_for_one_another(folder, compiler):
-    support.need(compiler)
+def test_threads_that_wait_for_one_another(folder, env):
     program = build(ROOT / "tests/programs/native_waits.cu", folder, "-arch=compute_90")
-    output, report = run_on("native", program, env={"MGPU_CC": compiler, "MGPU_CACHE": str(folder)})
+    output, report = run_on("native", program, env=env)
     assert (output, list(interpreted(report))) == ("ended\n", ["all_that_remain_meet"])
 
 

@@ -52,6 +52,6 @@ static symbol_class class_of(const char *symbol) {
 }
 
 bool library_import_is_foreign(const char *symbol, bool wrapped) {
-  return is_of_a_library(symbol) && class_of(symbol) != HARMLESS &&
-         !(wrapped && class_of(symbol) == WRAPPED);
+  symbol_class class = is_of_a_library(symbol) ? class_of(symbol) : HARMLESS;
+  return class != HARMLESS && !(wrapped && class == WRAPPED);
 }

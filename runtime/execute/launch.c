@@ -24,7 +24,7 @@ cudaError_t launch_validate(const launch_request *r) {
   for (int axis = 0; axis < 3; axis++)
     if (r->grid[axis] - 1 >= largest_grid[axis] || r->block[axis] - 1 >= largest_block[axis])
       return BAD_CONFIGURATION;
-  uint32_t threads = r->block[0] * r->block[1] * r->block[2];
+  uint32_t threads = launch_block_threads(r);
   if (threads > 1024) return BAD_CONFIGURATION;
   device_limits limits;
   TRY(kernel_limits(r->kernel, &limits));
@@ -85,8 +85,7 @@ static const reason *why_whole(const launch_request *r) {
 }
 
 double launch_least_share(const launch_request *r, uint32_t threads_to_fill) {
-  double blocks_to_fill =
-      fmax(1, floor((double)threads_to_fill / (r->block[0] * r->block[1] * r->block[2])));
+  double blocks_to_fill = fmax(1, floor((double)threads_to_fill / launch_block_threads(r)));
   return 1 / ceil((double)r->grid[0] * r->grid[1] * r->grid[2] / devices.multiprocessors /
                   blocks_to_fill);
 }

@@ -24,6 +24,10 @@ static inline part part_whole(const launch_request *r) {
   return (part){.count = {r->grid[0], r->grid[1], r->grid[2]}};
 }
 
+static inline uint32_t launch_block_threads(const launch_request *r) {
+  return r->block[0] * r->block[1] * r->block[2];
+}
+
 static inline int launch_slowest_axis(const launch_request *r) {
   return r->grid[2] > 1 ? 2 : r->grid[1] > 1;
 }

@@ -30,14 +30,13 @@ static bool is_better(const launch_plan *scouted, const launch_plan *loose) {
 }
 
 // While the program is on one device, and loses nothing, the scout compiles in the background.
-static bool is_ready(kernel *k, const uint32_t block[3]) {
+static bool is_ready(kernel *k, uint32_t threads) {
   if (!holds_have_ended() || !kernel_renew_scout(k)) return false;
   const char *text = kernel_text_to_load(k, SCOUTING);
   if (scouting_only_informs(all) && text && !start_wants_code(text)) {
     start_devices(width_of(all, all->way));
     return false;
   }
-  uint32_t threads = block[0] * block[1] * block[2];
   return !kernel_try_form(k, SCOUTING, threads) &&
          (scouting_only_informs(all) ||
           kernel_runs_on(k, SCOUTING, threads,
@@ -56,7 +55,7 @@ cudaError_t observe(launch_op *l, const layout *cut, move_cost at_stake, purpose
                        (scouting_case){at_stake, work, why == TO_RUN, code && code->functions[0]}))
     return cudaSuccess;
   if (!cut) analysis_want_sites(r->kernel->analysis, NULL);
-  if (!is_ready(r->kernel, r->block)) return cudaSuccess;
+  if (!is_ready(r->kernel, launch_block_threads(r))) return cudaSuccess;
   part parts[MAX_PARTS] = {part_whole(r)};
   if (!cut && !s->why_opaque) parts->device = lowest_of(s->plan.devices);
   launch_plan scouted;

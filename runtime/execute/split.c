@@ -73,7 +73,7 @@ static bool is_loaded(kernel *k, const launch_plan *s) {
 
 static const reason *why_not_ready(const launch_op *l, const launch_plan *s) {
   kernel *k = request_for(l, s)->kernel;
-  uint32_t threads = l->request->block[0] * l->request->block[1] * l->request->block[2];
+  uint32_t threads = launch_block_threads(l->request);
   if (!is_loaded(k, s) && !holds_end_soon()) return WHY(HOLD);
   const reason *why_not = s->plan.merges.count ? builtins_why_not(s->plan.devices) : NULL;
   if (!why_not && s->by_trips) why_not = trips_why_not_ready(l);

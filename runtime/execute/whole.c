@@ -37,9 +37,9 @@ static cudaError_t place_whole(const launch_op *l, launch_plan *s) {
   const launch_request *r = l->request;
   int best = plan_best_device(&s->plan);
   if (devices.architectures[best] != devices.architectures[0] &&
-      (s->by_trips || (best < devices.admitted &&
-                       !kernel_runs_on(r->kernel, AS_COMPILED,
-                                       r->block[0] * r->block[1] * r->block[2], set_of(best)))))
+      (s->by_trips ||
+       (best < devices.admitted &&
+        !kernel_runs_on(r->kernel, AS_COMPILED, launch_block_threads(r), set_of(best)))))
     best = 0;
   if (plan_move(&s->plan, best)) return cudaSuccess;
   s->epoch--; // so that it is made again

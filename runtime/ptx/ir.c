@@ -70,6 +70,11 @@ uint32_t ptx_parameter_offset(const ptx_function *kernel, size_t index) {
   }
 }
 
+uint32_t ptx_parameter_bytes(const ptx_function *kernel, size_t count) {
+  if (!count) return 0;
+  return ptx_parameter_offset(kernel, count - 1) + (uint32_t)kernel->parameters[count - 1]->size;
+}
+
 bool ptx_refuse(ptx_error *error, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);

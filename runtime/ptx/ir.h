@@ -240,6 +240,7 @@ bool ptx_refuse(ptx_error *error, const char *format, ...) __attribute__((format
 
 // Where a kernel's parameter lies in the packed argument bytes.
 uint32_t ptx_parameter_offset(const ptx_function *kernel, size_t index);
+uint32_t ptx_parameter_bytes(const ptx_function *kernel, size_t count); // of the first so many
 
 // The variable that ptx_variable_at describes.
 const ptx_variable *ptx_module_variable(const ptx_program *program, size_t index);

@@ -327,9 +327,7 @@ static void number_words(tracing *t) {
   kernel_origins *found = t->found;
   size_t count = t->kernel->parameter_count - t->kernel->has_part;
   source_set next = FROM_FIRST_WORD;
-  if (count)
-    found->word_count =
-        (ptx_parameter_offset(t->kernel, count - 1) + t->kernel->parameters[count - 1]->size) / 8;
+  found->word_count = ptx_parameter_bytes(t->kernel, count) / 8;
   found->words = ARENA_NEW(t->memory, source_set, found->word_count);
   for (size_t i = 0; i < count; i++) {
     const ptx_variable *parameter = t->kernel->parameters[i];

@@ -191,18 +191,14 @@ static bool finish(const slicer *s, uint32_t index) {
   return true;
 }
 
-static size_t argument_bytes(const ptx_function *kernel) {
-  size_t count = kernel->parameter_count;
-  return count ? ptx_parameter_offset(kernel, count - 1) + kernel->parameters[count - 1]->size : 0;
-}
-
 bool ptx_slice_complete(ptx_slice *slice, const ptx_graph *kernel, arena *memory) {
   const ptx_function *function = slice->kernel = kernel->function;
   uint32_t count = kernel->count - 1;
   slicer s = {slice, kernel, function->instructions,
               ARENA_NEW(memory, bool, function->register_count),
               .calls_purely = calls_purely(function)};
-  slice->relevant = ARENA_NEW(memory, bool, argument_bytes(function));
+  slice->relevant =
+      ARENA_NEW(memory, bool, ptx_parameter_bytes(function, function->parameter_count));
   for (uint32_t i = 0; i < count; i++) {
     const ptx_instruction *at = &s.instructions[i];
     slice->fates[i] = (ptx_fate){.site = slice->fates[i].site};

@@ -126,10 +126,7 @@ static void furnish(workplace *own, const native_grid *grid) {
   run->grid_workspace = grid->workspace;
   run->shared_bytes = code->image.dynamic_shared_offset + launch->shared_bytes;
   run->arguments = (uint8_t *)launch->arguments;
-  size_t last = kernel->parameter_count - 1;
-  if (kernel->parameter_count)
-    run->argument_bytes =
-        ptx_parameter_offset(kernel, last) + (uint32_t)kernel->parameters[last]->size;
+  run->argument_bytes = ptx_parameter_bytes(kernel, kernel->parameter_count);
   own->block->shared = (uint8_t *)context->shared;
   own->frame->stack_top = code->stack_bytes;
   warp *w = own->block->warps;

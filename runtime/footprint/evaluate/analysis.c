@@ -79,9 +79,7 @@ const reason *traits_why_not(const kernel_traits *traits, const ptx_instruction 
 
 static void measure_arguments(flow *code) {
   size_t count = code->kernel->parameter_count;
-  if (count)
-    code->argument_bytes = ptx_parameter_offset(code->kernel, count - 1) +
-                           (uint32_t)code->kernel->parameters[count - 1]->size;
+  code->argument_bytes = ptx_parameter_bytes(code->kernel, count);
   code->traits.relevant = code->relevant = ARENA_NEW(&code->memory, bool, code->argument_bytes);
 }
 

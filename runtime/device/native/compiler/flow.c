@@ -9,6 +9,16 @@ bit_set set_new(native_kernel *k, size_t members) {
   return ARENA_NEW(&k->memory, uint64_t, words_for(members));
 }
 
+void set_clear(bit_set set, size_t members) {
+  memset(set, 0, words_for(members) * sizeof *set);
+}
+
+bool set_meets(const uint64_t *one, const uint64_t *other, size_t members) {
+  for (size_t i = 0; i < words_for(members); i++)
+    if (one[i] & other[i]) return true;
+  return false;
+}
+
 bool set_unite(bit_set into, const uint64_t *added, size_t members) {
   uint64_t fresh = 0;
   for (size_t i = 0; i < words_for(members); i++) {
@@ -31,7 +41,7 @@ void step_back_over(const op *o, bit_set live) {
 
 void live_at_end(const native_kernel *k, uint32_t index, bit_set live) {
   const flow_block *b = &k->blocks.items[index];
-  memset(live, 0, words_for(k->values.count) * sizeof *live);
+  set_clear(live, k->values.count);
   for (int i = 0; i < 2 && b->successors[i] != NOWHERE; i++)
     set_unite(live, k->blocks.items[b->successors[i]].live, k->values.count);
 }

@@ -122,6 +122,8 @@ static inline void set_add(bit_set set, uint32_t member) {
   set[member / 64] |= UINT64_C(1) << member % 64;
 }
 bit_set set_new(native_kernel *k, size_t members);
+void set_clear(bit_set set, size_t members);
+bool set_meets(const uint64_t *one, const uint64_t *other, size_t members);
 bool set_unite(bit_set into, const uint64_t *added, size_t members); // true if it grew
 uint32_t set_next(const uint64_t *set, size_t members, uint32_t from);
 void step_back_over(const op *o, bit_set live);

@@ -225,7 +225,7 @@ static void check_writes(analysis *a, bit_set parked, bit_set live) {
   native_kernel *k = a->k;
   for (uint32_t index = 0; index < k->blocks.count; index++) {
     const flow_block *b = &k->blocks.items[index];
-    memset(parked, 0, (k->values.count / 64 + 1) * sizeof *parked);
+    set_clear(parked, k->values.count);
     EACH_PARKED(other, k, index) set_unite(parked, k->blocks.items[other].live, k->values.count);
     live_at_end(k, index, live);
     for (uint32_t at = b->end; at-- > b->first;) {

@@ -75,19 +75,13 @@ void write_from_scalar(writer *w, value_id id, const char *expression) {
         expression, id, v->is_masked ? "IF_RUNNING" : "ALWAYS");
 }
 
-static bool meets(const uint64_t *one, const uint64_t *other, size_t members) {
-  for (size_t i = 0; i <= members / 64; i++)
-    if (one[i] & other[i]) return true;
-  return false;
-}
-
 static bool must_follow_deferred(writer *w, const op *o) {
   size_t count = w->k->values.count;
-  memset(w->needed, 0, (count / 64 + 1) * sizeof *w->needed);
+  set_clear(w->needed, count);
   for (int i = 0; i < STEP_INPUTS; i++) add_ingredients(w->k, o->in[i], w->needed);
   for (int i = 0; i < STEP_OUTPUTS; i++)
     if (o->out[i] && (set_has(w->read, o->out[i]) || set_has(w->written, o->out[i]))) return true;
-  return meets(w->needed, w->written, count);
+  return set_meets(w->needed, w->written, count);
 }
 
 void defer(writer *w, const op *o) {
@@ -111,8 +105,8 @@ void settle_deferred(writer *w, const op *o) {
   PUT(w, "}\n");
   w->deferred.count = 0;
   w->has_deferred_load = false;
-  memset(w->read, 0, (w->k->values.count / 64 + 1) * sizeof *w->read);
-  memset(w->written, 0, (w->k->values.count / 64 + 1) * sizeof *w->written);
+  set_clear(w->read, w->k->values.count);
+  set_clear(w->written, w->k->values.count);
 }
 
 // What an input adds to a pattern's root.

@@ -1,4 +1,4 @@
-// What the files that write a kernel's C share. prelude.h has the names that they use.
+// What the files that write a kernel's C share. prelude.txt has the names that they use.
 #pragma once
 #include "runtime/device/native/compiler/kernel.h"
 

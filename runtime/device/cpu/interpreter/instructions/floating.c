@@ -133,7 +133,8 @@ static void set_operation(decoder *d, step *s, ptx_opcode opcode) {
   s->scalar = d->type == PTX_F64 && s->flush ? compute_upper_word : compute;
   take_all(d, PTX_MOD_RN, PTX_MOD_RP);
   take_all(d, PTX_MOD_APPROX, PTX_MOD_KEEP_NAN);
-  if (common_action(s)) s->run = common_action(s);
+  step_action *common = common_action(s);
+  if (common) s->run = common;
 }
 
 static uint64_t sign_bits(ptx_type type) {

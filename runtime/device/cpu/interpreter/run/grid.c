@@ -109,8 +109,7 @@ static void copy_arguments(grid_run *run) {
   const ptx_function *kernel = run->launch->kernel;
   size_t count = kernel->parameter_count;
   if (!count) return;
-  run->argument_bytes =
-      ptx_parameter_offset(kernel, count - 1) + (uint32_t)kernel->parameters[count - 1]->size;
+  run->argument_bytes = ptx_parameter_bytes(kernel, count);
   run->arguments = malloc(run->argument_bytes + 1);
   if (!run->arguments) machine_out_of_memory(run);
   memcpy(run->arguments, run->launch->arguments, run->argument_bytes);
