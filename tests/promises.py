@@ -56,12 +56,14 @@ def runs(promised):
 
 
 def check(promised, report, env):
-    """The promises are about four devices that share each grid evenly."""
+    """The promises are about four devices that share each grid evenly, and have a heap each."""
     if report["devices"] != 4 or "MGPU_SPLIT" in env or "SABOTAGE_LAYOUT" in env:
         return
     for kernel in promised["whole"] if "SABOTAGE_TRUST" not in env else []:
         rows = [row for row in report["kernels"] if re.search(rf"\b{kernel}\b", row["name"])]
         assert rows and all(row["split"] < row["launches"] for row in rows), f"{kernel} always split: {rows}"
+    if any("lanes have one heap" in (row["why_not"] or "") for row in report["kernels"]):
+        return
     for kernel in promised["split"]:
         rows = [row for row in report["kernels"] if re.search(rf"\b{kernel}\b", row["name"])]
         assert rows and all(row["split"] == row["launches"] for row in rows), f"{kernel} did not split: {rows}"

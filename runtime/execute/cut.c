@@ -202,6 +202,7 @@ static cudaError_t try_repeating(search *s) {
   cut.repeated = true;
   if (!best || !best->is_loose || l->is_grouped || !l->request->kernel->traits.is_repeatable)
     return cudaSuccess;
+  if (best->awaited) return cudaSuccess; // it looks worse than it will once its bounds have come
   // Its instructions are only an estimate, which its measured time may belie.
   if (l->operation.demand.work > SECONDS_TO_SPLIT + cost_of_mirroring(&best->plan).seconds +
                                      cost_of_merging(&best->plan).seconds)

@@ -29,11 +29,11 @@ static bool is_better(const launch_plan *scouted, const launch_plan *loose) {
   return saved > (has_several(old->devices) ? shared_bytes(old) : plan_data_bytes(old)) / 4;
 }
 
-// While the program is on one device, and loses nothing, the scout compiles in the background.
-static bool is_ready(kernel *k, uint32_t threads) {
+// The scout compiles in the background, unless the program loses more meanwhile than by waiting.
+static bool is_ready(kernel *k, uint32_t threads, scouting_urgency urgency) {
   if (!holds_have_ended() || !kernel_renew_scout(k)) return false;
   const char *text = kernel_text_to_load(k, SCOUTING);
-  if (scouting_only_informs(all) && text && !start_wants_code(text)) {
+  if (urgency == DUE_ONCE_COMPILED && text && !start_wants_code(text)) {
     start_devices(width_of(all, all->way));
     return false;
   }
@@ -51,11 +51,12 @@ cudaError_t observe(launch_op *l, const layout *cut, move_cost at_stake, purpose
   bool on_first = scouting_only_informs(all);
   double work =
       fmax(l->operation.demand.work / (cut && !on_first ? cut->width : 1), cost_of_work(&s->plan));
-  if (!scouting_is_due(all, &p->scouting,
-                       (scouting_case){at_stake, work, why == TO_RUN, code && code->functions[0]}))
-    return cudaSuccess;
+  scouting_urgency urgency = scouting_urgency_of(
+      all, &p->scouting,
+      (scouting_case){at_stake, work, why == TO_RUN, code && code->functions[0]});
+  if (urgency == NOT_DUE) return cudaSuccess;
   if (!cut) analysis_want_sites(r->kernel->analysis, NULL);
-  if (!is_ready(r->kernel, launch_block_threads(r))) return cudaSuccess;
+  if (!is_ready(r->kernel, launch_block_threads(r), urgency)) return cudaSuccess;
   part parts[MAX_PARTS] = {part_whole(r)};
   if (!cut && !s->why_opaque) parts->device = lowest_of(s->plan.devices);
   launch_plan scouted;

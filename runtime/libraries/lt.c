@@ -6,16 +6,24 @@ enum { NOT_INITIALIZED = 1, ALLOC_FAILED = 3, EXECUTION_FAILED = 13 };
 
 static int64_t handles[MAX_DEVICES];
 static const library_function *destroy;
-static table histories;
+static table histories, substitutes;
 
 typedef struct {
   library_op op; // first
   lt_problem problem;
 } lt_op;
 
-// The library's first choice may need larger clusters than a lane has. Each other is tried as it
-// is, and then without clusters.
-static int try_other_algorithms(const library_function *f, int64_t *words) {
+// An algorithm that a lane can run, for a share whose first choice needs larger clusters.
+typedef struct {
+  struct {
+    lt_problem problem;
+    int64_t axis, count;
+  } key;
+  int64_t algorithm[8];
+} substitute;
+
+// Each is tried as it is, and then without clusters.
+static int try_other_algorithms(const library_function *f, int64_t *words, substitute *found) {
   enum { MOST = 32, MAX_WORKSPACE_BYTES = 1, CLUSTER_SHAPE = 8, ONE_BLOCK = 2 };
   int64_t results[MOST][12], preference; // each begins with its algorithm
   int count = 0, status = EXECUTION_FAILED;
@@ -26,14 +34,29 @@ static int try_other_algorithms(const library_function *f, int64_t *words) {
                words[LT_A + 1], words[LT_B + 1], words[LT_C + 1], words[LT_D + 1], preference, MOST,
                (int64_t)results, (int64_t)&count);
   LIBRARY_CALL(f, "cublasLtMatmulPreferenceDestroy", preference);
+  words[LT_ALGORITHM] = (int64_t)found->algorithm;
   for (int i = 0; i < 2 * count && status; i++) {
-    words[LT_ALGORITHM] = (int64_t)results[i / 2];
+    memcpy(found->algorithm, results[i / 2], sizeof found->algorithm);
     if (i % 2)
       LIBRARY_CALL(f, "cublasLtMatmulAlgoConfigSetAttribute", words[LT_ALGORITHM], CLUSTER_SHAPE,
                    (int64_t) & (uint16_t){ONE_BLOCK}, sizeof(uint16_t));
     status = f->invoke(words);
   }
+  return status;
+}
+
+static int invoke_on_a_lane(const library_function *f, const lt_problem *problem, share part,
+                            int64_t *words) {
+  substitute sought = {.key = {lt_without_addresses(problem), part.axis, part.count}};
+  substitute *known = table_find(&substitutes, table_key_of(0, &sought.key, sizeof sought.key));
+  words[LT_ALGORITHM] = known ? (int64_t)known->algorithm : 0;
+  int status = f->invoke(words);
+  if (known ? !status : status != EXECUTION_FAILED) return status;
+  status = try_other_algorithms(f, words, &sought);
   words[LT_ALGORITHM] = 0;
+  if (status || known || !(known = malloc(sizeof *known))) return status;
+  *known = sought;
+  if (!table_set(&substitutes, table_key_of(0, &known->key, sizeof known->key), known)) free(known);
   return status;
 }
 
@@ -47,13 +70,13 @@ static cudaError_t run_part(library_op *j, library_part *p) {
   destroy = library_sibling(f, "cublasLtDestroy");
   words[LT_HANDLE] = *handle;
   words[LT_STREAM] = p->stream;
-  if (p->share.axis != NO_AXIS || p->queue->device || devices.are_lanes) words[LT_ALGORITHM] = 0;
+  if (p->share.axis != NO_AXIS || p->queue->device) words[LT_ALGORITHM] = 0;
   if (!lt_reads_c_apart(p->arrays) && words[LT_C] == j->call->words[LT_D])
     words[LT_C] = words[LT_D];
   j->call->status = lt_make(f, problem, p->share, words);
-  if (!j->call->status) j->call->status = f->invoke(words);
-  if (j->call->status == EXECUTION_FAILED && devices.are_lanes)
-    j->call->status = try_other_algorithms(f, words);
+  if (!j->call->status)
+    j->call->status =
+        devices.are_lanes ? invoke_on_a_lane(f, problem, p->share, words) : f->invoke(words);
   lt_free(f, words);
   return cudaSuccess;
 }
@@ -99,6 +122,7 @@ static cudaError_t handle(library_call *call) {
 static void close_devices(void) {
   library_close_handles(handles, destroy);
   call_histories_forget(&histories);
+  table_clear(&substitutes, free);
 }
 
 const library lt_library = {.name = "cuBLASLt",

@@ -79,6 +79,12 @@ bool lt_read(const library_call *call, lt_problem *out) {
   return out->product[EPILOGUE].bytes;
 }
 
+lt_problem lt_without_addresses(const lt_problem *p) {
+  lt_problem shape = *p;
+  shape.product[BIAS].value = shape.product[AUX].value = 0;
+  return shape;
+}
+
 // The axis along which a matrix has its rows, or its columns.
 static int axis_of(const lt_problem *p, int matrix, int which) {
   static const int axes[LT_MATRICES][2] = {

@@ -34,6 +34,7 @@ typedef struct {
 } lt_problem;
 
 bool lt_read(const library_call *call, lt_problem *out); // false for descriptors that are not valid
+lt_problem lt_without_addresses(const lt_problem *problem);
 
 // False unless it is a product that can be split. It sets the call's last two words.
 bool lt_describe(library_call *call, const lt_problem *problem, array_call *out);

@@ -26,7 +26,7 @@ static const struct {
                [ADD_DIGEST] = {"add_digest", "check"},
                [AWAIT_LINKS] = {"await_links", "link"}};
 
-enum { THREADS = 256, UNITS_PER_THREAD = 8 };
+enum { THREADS = 256, UNITS_PER_THREAD = 8, BLOCKS_PER_MULTIPROCESSOR = 8 };
 
 static struct {
   device_module *module;
@@ -57,7 +57,9 @@ const reason *builtins_why_not(uint64_t set) {
 
 uint32_t builtin_blocks(const kernel_region *region) {
   uint64_t units = region->width / region->unit * region->rows;
-  return (uint32_t)lesser(BUILTIN_MAX_BLOCKS, 1 + units / THREADS / UNITS_PER_THREAD);
+  uint64_t to_fill = BLOCKS_PER_MULTIPROCESSOR * (uint64_t)devices.multiprocessors;
+  return (uint32_t)lesser(lesser(BUILTIN_MAX_BLOCKS, to_fill),
+                          1 + units / THREADS / UNITS_PER_THREAD);
 }
 
 static cudaError_t launch_grid(queue *q, builtin_kernel which, const void *arguments, size_t size,

@@ -75,7 +75,8 @@ extern "C" __global__ void merge_marked(const IN_PLACE mark_arguments m) {
   if (!m.moved) return;
   atomicAdd(&of_block, fetched * m.region.unit);
   __syncthreads();
-  if (threadIdx.x == 0) atomicAdd(reinterpret_cast<unsigned long long *>(m.moved), of_block);
+  if (threadIdx.x == 0 && of_block) // the host's link carries only one of these in a microsecond
+    atomicAdd(reinterpret_cast<unsigned long long *>(m.moved), of_block);
 }
 
 // Turns each other writer's count into the value that its counter starts from.

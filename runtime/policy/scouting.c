@@ -16,20 +16,21 @@ bool scouting_only_informs(const policy *all) {
 
 // A scout that only informs must stay within what the program may lose. `always` spares bytes
 // whatever that costs, unless it has failed to.
-bool scouting_is_due(const policy *all, scouting_history *h, scouting_case c) {
+scouting_urgency scouting_urgency_of(const policy *all, scouting_history *h, scouting_case c) {
   double backoff = pow(4, h->failures), cost = backoff * seconds_to_scout(c.work);
-  double compiling = c.is_compiled ? 0 : SECONDS_TO_COMPILE;
-  if (!plan_is_worth_observing(c.at_stake.bytes)) return false;
-  if (all->mode != SPLIT_AUTO) return ++h->forgone >= backoff;
+  if (!plan_is_worth_observing(c.at_stake.bytes)) return NOT_DUE;
+  if (all->mode != SPLIT_AUTO) return ++h->forgone >= backoff ? DUE_AT_ONCE : NOT_DUE;
   if (scouting_only_informs(all)) {
     double elapsed = all->prospects[ON_ONE].hoped.devices;
-    return c.at_stake.seconds > c.work / all->machine->count && elapsed > 2 * compiling &&
-           all->scouting_seconds + cost < TOLERATED_LOSS * elapsed;
+    bool is_due = c.at_stake.seconds > c.work / all->machine->count &&
+                  (c.is_compiled || elapsed > 2 * SECONDS_TO_COMPILE) &&
+                  all->scouting_seconds + cost < TOLERATED_LOSS * elapsed;
+    return is_due ? DUE_ONCE_COMPILED : NOT_DUE;
   }
   double likely = c.at_stake.seconds * fmax(1, (double)h->served / fmax(1, (double)h->made));
-  bool is_due = h->forgone + likely > cost + compiling;
+  double gain = h->forgone + likely - cost;
   h->forgone += c.runs ? c.at_stake.seconds : 0;
-  return is_due;
+  return gain > SECONDS_TO_COMPILE ? DUE_AT_ONCE : gain > 0 ? DUE_ONCE_COMPILED : NOT_DUE;
 }
 
 void scouting_conclude(policy *all, scouting_history *h, double work, bool has_helped) {

@@ -18,7 +18,9 @@ typedef struct {
   bool is_compiled;
 } scouting_case;
 
-bool scouting_is_due(const policy *all, scouting_history *h, scouting_case c);
+typedef enum { NOT_DUE, DUE_ONCE_COMPILED, DUE_AT_ONCE } scouting_urgency;
+
+scouting_urgency scouting_urgency_of(const policy *all, scouting_history *h, scouting_case c);
 void scouting_conclude(policy *all, scouting_history *h, double work, bool has_helped);
 
 // While all the data is on one device nothing moves, and a scout only informs the choice of width.

@@ -59,8 +59,7 @@ def irregular(results: Results, sample: str) -> None:
         return
     share = whole.time.median / every.time.median
     show("  of a whole GPU's speed", f"{share:10.2f}{at_least(share, work.OF_WHOLE_GPU)}")
-    longer = on(results, results.count, sample, (size, 2 * steps))
-    each_step = (longer.report["bytes"]["between_devices"] - every.report["bytes"]["between_devices"]) / steps
+    each_step = checked(results, results.count, sample, (size, steps), TRACED=str(steps // 3)).bytes_a_step
     show("  between devices, a step", f"{each_step:,.0f} bytes, {each_step / needed:.2f}x those needed"
          + at_most(each_step / needed, work.OF_NEEDED_BYTES))
 

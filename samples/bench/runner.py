@@ -6,7 +6,7 @@ import re
 import subprocess
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Iterable, Mapping, Sequence
 
@@ -40,6 +40,7 @@ class Run:
     stderr: str
     report: dict[str, Any]
     seconds: float = 0  # of the whole process
+    bytes_a_step: float = 0  # between devices; only from a traced run
 
     @property
     def times(self) -> list[Time]:
@@ -97,11 +98,19 @@ def command_line(program: str, arguments: Sequence[object], settings: Mapping[st
                      *map(str, arguments)])
 
 
+def traffic_a_step(trace: Path, step_ms: float, steps: int) -> float:
+    """The bytes between devices in the last so many steps. A merge counts with all that it covers."""
+    spans = [event for event in json.loads(trace.read_text()) if event["ph"] == "X"]
+    end = max(span["ts"] for span in spans if span["name"] not in ("download", "copy"))
+    return float(sum(span["args"]["bytes"] for span in spans if span["name"] in ("mirror", "merge")
+                     and span["ts"] > end - 1000 * step_ms * steps)) / steps
+
+
 def run(program: str, arguments: Sequence[object] = (), **settings: str) -> Run:
     """Runs a program beside its binary. Of cu2mgpu's variables it sees only `settings` and
     MGPU_REPORT, which an empty value turns off. The setting PREDICT puts `cu2mgpu predict` with
     those options before it, and the report is then the prediction. BEFORE is any other command to
-    put there."""
+    put there. TRACED is how many of its last steps to count the bytes of."""
     path = ROOT / BUILD / "samples" / program
     shown = command_line(program, arguments, settings)
     inherited = {name: value for name, value in os.environ.items()
@@ -111,7 +120,8 @@ def run(program: str, arguments: Sequence[object] = (), **settings: str) -> Run:
         options = settings.pop("PREDICT", "").split()
         prefix: list[str | Path] = [ROOT / BUILD / "bin" / "cu2mgpu", "predict", *options, "--json", report, "--"]
         launcher = settings.pop("BEFORE", "").split()
-        wanted = {"MGPU_REPORT": "" if options else str(report), **settings}
+        traced, trace = int(settings.pop("TRACED", 0)), Path(folder, "trace.json")
+        wanted = {"MGPU_REPORT": "" if options else str(report), "MGPU_TRACE": str(trace) if traced else "", **settings}
         start = time.monotonic()
         try:
             done = subprocess.run([*(prefix if options else launcher), path, *map(str, arguments)], cwd=path.parent,
@@ -122,5 +132,6 @@ def run(program: str, arguments: Sequence[object] = (), **settings: str) -> Run:
             raise Failure(f"{shown} ran for over {TIME_LIMIT_SECONDS} s") from expired
         if done.returncode:
             raise Failure(f"{shown} exited with {done.returncode}\n{done.stdout}{done.stderr}".rstrip())
-        return Run(done.stdout, done.stderr, json.loads(report.read_text()) if report.exists() else {},
+        made = Run(done.stdout, done.stderr, json.loads(report.read_text()) if report.exists() else {},
                    time.monotonic() - start)
+        return replace(made, bytes_a_step=traffic_a_step(trace, made.time.median, traced)) if traced else made

@@ -99,7 +99,7 @@ typedef struct {
   interval hull;
   uint64_t hits; // a bit for each piece of the addresses that lies in some target
   bool hit_any;
-  uint64_t widest; // of the stretches recorded, if it is loose
+  uint64_t widest; // of the stretches recorded, if it is loose and no scout will find them
 } placement;
 
 static interval bytes_of(const footprint_target *target) {
@@ -169,7 +169,7 @@ static void add_records(placement *at, const lattice_set *addresses, const footp
     align(&made->offsets, at->width);
     made->offsets.start -= (int64_t)target->base;
     run->symbols.work++;
-    if (!at->is_loose) continue;
+    if (!at->is_loose || made->kind.access == ACCESS_SCOUTED) continue;
     uint64_t stretch = (uint64_t)(lattice_last(&made->offsets) - made->offsets.start);
     if (stretch > at->widest) at->widest = stretch;
   }
