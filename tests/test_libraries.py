@@ -79,6 +79,7 @@ def library_rows(report):
 
 def check(folder, devices, name, scenario, env=None):
     output, report = run_on(folder, devices, PROGRAMS / f"{name}.cu", scenario, env=env)
+    output = re.sub(r"^ \*\* On entry to .*\n", "", output, flags=re.M)  # cuBLAS's word on a bad argument
     assert output == "passed\n", f"on {devices} {env or ''}:\n{output[:2000]}"
     return report
 

@@ -17,9 +17,6 @@ EXPORTED void mgpu_linked_with_cuda(int version);
 // Such an object holds this function of one of CUDA's libraries.
 EXPORTED void mgpu_library_linked(const char *entry);
 
-// The program is about to load a library.
-EXPORTED void mgpu_library_wanted(void);
-
 // The program has loaded a library of this name, or NULL for itself.
 EXPORTED void mgpu_library_loaded(const char *name);
 

@@ -1,8 +1,5 @@
 #include "runtime/api/modules.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "runtime/api/exports.h"
 #include "runtime/api/lifetime.h"
 #include "runtime/api/wrap.h"
@@ -41,21 +38,6 @@ static module *module_of(void **handle) {
   return table_get(&modules, (uintptr_t)handle);
 }
 
-// A plug-in's own CUDA runtime would have gone with it. Ours stays, and gives a library that is
-// loaded in the same place the old one's kernels. So a page there is kept occupied.
-void mgpu_library_wanted(void) {
-  if (call_is_in_progress() || process_is_forked()) return;
-  call_lock();
-  size_t page = (size_t)getpagesize(), kept = 0;
-  LIST_EACH (address, vacated) {
-    if (mmap((void *)round_down(*address, page), page, PROT_NONE,
-             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == MAP_FAILED)
-      vacated.items[kept++] = *address; // it is still being unloaded
-  }
-  vacated.count = kept;
-  call_unlock();
-}
-
 static bool was_vacated(const void *wrapper) {
   LIST_EACH (address, vacated) {
     if (*address == (uintptr_t)wrapper) return true;
@@ -63,8 +45,9 @@ static bool was_vacated(const void *wrapper) {
   return false;
 }
 
-// A host without the runtime, such as Python, gives no warning of a load. Then CUDA gets the code
-// at a new address, in a copy that is never freed.
+// A plug-in's own CUDA runtime would have gone with it. Ours stays, and would give a library that
+// is loaded in the same place the old one's kernels. So CUDA gets the code at a new address, in a
+// copy that is never freed.
 EXPORTED void **__wrap___cudaRegisterFatBinary(void *wrapper) {
   call_lock();
   void *given = was_vacated(wrapper) ? fatbin_copy(wrapper) : wrapper;

@@ -245,7 +245,9 @@ static cudaError_t look(search *s) {
     s->score = INFINITY;
     s->is_hasty = false;
   }
-  for (int axis = 2; axis >= 0 && !l->is_grouped; axis--) TRY(try_axis(s, axis));
+  double perfect = choice_score(&program_policy, (option){.width = s->width, .fits = true}, 1);
+  for (int axis = 2; axis >= 0 && !l->is_grouped && s->score > perfect; axis--)
+    TRY(try_axis(s, axis));
   TRY(try_trips(s));
   TRY(renew_best(s));
   TRY(try_repeating(s));

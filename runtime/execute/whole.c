@@ -46,12 +46,17 @@ static cudaError_t place_whole(const launch_op *l, launch_plan *s) {
   return cudaErrorMemoryAllocation;
 }
 
-// `may_split` makes it worth waiting for values in memory to learn what the launch touches.
-static cudaError_t whole_plan(const launch_op *l, bool may_split, launch_plan **out) {
+// A kernel that has settled on scouted splits would be scanned only to price what it will not do.
+static bool is_settled(const launch_op *l, purpose why) {
+  return why != TO_RUN && l->operation.habit->has_split && profile_of(l)->scouting.made;
+}
+
+static cudaError_t whole_plan(const launch_op *l, purpose why, launch_plan **out) {
   TRY(shape_whole(l->shape, l->request, false, out));
   TRY(place_whole(l, *out));
   if (!(*out)->wanted_bounds && !(*out)->awaited) return cudaSuccess;
-  if ((*out)->wanted_bounds && is_worth_asking(*out, may_split))
+  if (!launch_plan_why_not(*out) && is_settled(l, why)) return cudaSuccess;
+  if ((*out)->wanted_bounds && is_worth_asking(*out, why == TO_WEIGH))
     TRY(shape_whole(l->shape, l->request, true, out));
   // Gathering all the data would wait for the same work, and more.
   if ((*out)->why_opaque && (*out)->awaited && !is_everything_on_device_0() &&
@@ -99,8 +104,7 @@ cudaError_t whole_propose(operation *o, purpose why, proposal *out) {
   if (l->is_grouped)
     TRY(grouped_plan(l, why, &s));
   else
-    TRY(why == TO_CONFINE ? shape_unasked(l->shape, l->request, &s)
-                          : whole_plan(l, why == TO_WEIGH, &s));
+    TRY(why == TO_CONFINE ? shape_unasked(l->shape, l->request, &s) : whole_plan(l, why, &s));
   if (!l->is_grouped) TRY(observe_whole(l, why, s));
   out->plan = s->why_opaque || s->plan.refusal ? NULL : &s->plan;
   out->why_not = why == TO_DESCRIBE && (s->wanted_bounds || observe_is_possible(l, s))
@@ -114,7 +118,7 @@ cudaError_t whole_fits(const launch_op *l, bool *out) {
   launch_plan *s;
   *out = devices.in_use <= devices.capacity[0];
   if (*out) return cudaSuccess;
-  TRY(whole_plan(l, false, &s));
+  TRY(whole_plan(l, TO_RUN, &s));
   *out = !s->why_opaque && !s->plan.refusal && plan_fits(&s->plan);
   return cudaSuccess;
 }

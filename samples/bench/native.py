@@ -56,11 +56,12 @@ def scaling(cores: list[int], cache: str) -> None:
     one, every = (on_cores("nbody", each, cache).time.median for each in (cores[:1], many))
     print(f"nbody on {len(many)} cores: {one / every:.1f}x one core{at_least(one / every, 0.75 * len(many))}", flush=True)
     for sample in SCALED if shutil.which("mpirun") and len(some) > 1 else ():
-        threads, ranks = on_cores(sample, some, cache), on_cores(sample, some, cache, ranks=True)
-        if threads.stdout != ranks.stdout:
+        turns = [[on_cores(sample, some, cache, as_ranks) for as_ranks in (False, True)] for _ in range(TURNS)]
+        if len({run.stdout for turn in turns for run in turn}) > 1:
             raise Failure(f"{sample} gives another result on MPI ranks")
-        share = threads.time.median / ranks.time.median
-        print(f"{sample} on {len(some)} ranks of one core: {ranks.time.median:.1f} ms, "
+        threads, ranks = map(least_median, zip(*turns))
+        share = threads / ranks
+        print(f"{sample} on {len(some)} ranks of one core: {ranks:.1f} ms, "
               f"{share:.2f}x as many threads{at_least(share, 0.85)}", flush=True)
 
 

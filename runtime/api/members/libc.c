@@ -2,7 +2,6 @@
 // which uses no CUDA links without the runtime.
 #include "runtime/api/exports.h"
 
-#pragma weak mgpu_library_wanted
 #pragma weak mgpu_library_loaded
 #pragma weak mgpu_exit_begins
 
@@ -16,7 +15,6 @@ const char cu2mgpu_own_dlopen = 0;
 // Not hidden: GNU ld also wraps a shared library's unversioned reference to dlopen, such as one
 // built with a sanitizer has, and then insists on a symbol that the library could see.
 __attribute__((weak, visibility("protected"))) void *__wrap_dlopen(const char *name, int flags) {
-  if (mgpu_library_wanted) mgpu_library_wanted();
   void *library = __real_dlopen(name, flags);
   if (library && mgpu_library_loaded) mgpu_library_loaded(name);
   return library;

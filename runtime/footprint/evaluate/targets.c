@@ -99,7 +99,7 @@ typedef struct {
   interval hull;
   uint64_t hits; // a bit for each piece of the addresses that lies in some target
   bool hit_any;
-  uint64_t widest; // of the stretches recorded, if it is loose and no scout will find them
+  uint64_t widest; // of the stretches recorded, if it is loose and they need bounds
 } placement;
 
 static interval bytes_of(const footprint_target *target) {
@@ -140,6 +140,11 @@ static record_kind kind_of(const evaluation *run, const step *access,
   return (record_kind){ACCESS_REDUCE, access->op, access->type};
 }
 
+// A scout will find a site, and needs bounds only for those that it reads itself.
+static bool needs_bounds(const evaluation *run, const step *access, record_kind kind) {
+  return kind.access != ACCESS_SCOUTED || ptx_fate_of(run->query->slice, access->from)->is_kept;
+}
+
 static void check_shift(const placement *at, const footprint_target *target, bool by_source) {
   evaluation *run = at->run;
   int group = group_of(run, target);
@@ -169,7 +174,7 @@ static void add_records(placement *at, const lattice_set *addresses, const footp
     align(&made->offsets, at->width);
     made->offsets.start -= (int64_t)target->base;
     run->symbols.work++;
-    if (!at->is_loose || made->kind.access == ACCESS_SCOUTED) continue;
+    if (!at->is_loose || !needs_bounds(run, at->access, made->kind)) continue;
     uint64_t stretch = (uint64_t)(lattice_last(&made->offsets) - made->offsets.start);
     if (stretch > at->widest) at->widest = stretch;
   }
