@@ -328,6 +328,12 @@ const rig_result *rig_split(rig_launch launch) {
   footprint_blocks parts[RIG_MAX_PARTS];
   footprint_query query = query_for(&launch, arguments, parts);
   evaluate(&query, &all->prints); // warms the caches
+  if (launch.is_scouted) {
+    analysis_want_sites(rig.analysis, NULL);
+    query.slice = &analysis_scout(rig.analysis)->slice;
+    query.view = BESIDE_SITES;
+    launch.predicts_only = true;
+  }
   forget_result();
   all->microseconds = evaluate(&query, &all->prints);
   all->why_opaque = all->prints.why_opaque;

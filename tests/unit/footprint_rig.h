@@ -22,6 +22,7 @@ typedef struct {
   int axis, parts;            // 0 parts stands for 4
   uint64_t arguments[12];     // one for each parameter, or a pointer to one of more than 8 bytes
   bool predicts_only;         // the kernel is not run
+  bool is_scouted;            // its loose accesses are set apart, so it only predicts
 } rig_launch;
 
 typedef struct {

@@ -361,6 +361,22 @@ TEST(a_banded_sparse_product_reads_only_its_halo) {
   }
 }
 
+TEST(beside_a_scout_only_what_it_reads_is_bounded) {
+  enum { ROWS = 8000, BAND = 7 };
+  rig_load(optimised);
+  int *starts = rig_buffer(sizeof(int[ROWS + 1])), *columns = rig_buffer(sizeof(int[ROWS][BAND]));
+  for (int row = 0; row <= ROWS; row++) starts[row] = row * BAND;
+  const rig_result *split = rig_split((rig_launch){
+      "sparse_product",
+      {ROWS / 128 + 1},
+      {128},
+      .arguments = {ADDRESS(starts), ADDRESS(columns), ADDRESS(rig_buffer(sizeof(double[ROWS]))),
+                    ADDRESS(rig_buffer(sizeof(double[ROWS]))), ROWS},
+      .is_scouted = true});
+  CHECK(rig_use(split, 1, starts)->bounds_asked && !rig_use(split, 1, columns)->bounds_asked);
+  CHECK(bytemap_bytes(&rig_use(split, 1, columns)->scouted) < sizeof(int[ROWS / 3][BAND]));
+}
+
 TEST(an_index_is_bounded_unless_the_kernel_writes_it) {
   rig_load(optimised);
   int *to = rig_buffer(BYTES), *out = rig_buffer(1 << 16);
