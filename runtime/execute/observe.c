@@ -30,17 +30,20 @@ static bool is_better(const launch_plan *scouted, const launch_plan *loose) {
 }
 
 // The scout compiles in the background, unless the program loses more meanwhile than by waiting.
+// Until it has been loaded, the clock would misjudge a split.
 static bool is_ready(kernel *k, uint32_t threads, scouting_urgency urgency) {
   if (!holds_have_ended() || !kernel_renew_scout(k)) return false;
   const char *text = kernel_text_to_load(k, SCOUTING);
   if (urgency == DUE_ONCE_COMPILED && text && !start_wants_code(text)) {
     start_devices(width_of(all, all->way));
+    if (!scouting_only_informs(all)) timing_skip_round();
     return false;
   }
-  return !kernel_try_form(k, SCOUTING, threads) &&
-         (scouting_only_informs(all) ||
-          kernel_runs_on(k, SCOUTING, threads,
-                         set_below((int)greater(1, (uint64_t)devices.admitted))));
+  if (kernel_try_form(k, SCOUTING, threads)) return false;
+  if (scouting_only_informs(all)) return true;
+  if (text) timing_skip_round();
+  return kernel_runs_on(k, SCOUTING, threads,
+                        set_below((int)greater(1, (uint64_t)devices.admitted)));
 }
 
 cudaError_t observe(launch_op *l, const layout *cut, move_cost at_stake, purpose why,
