@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import promises
 import pytest
 import support
+import test_api
 from test_cases import CASES, build_case
 from test_tricky import scenes_of
 
@@ -338,3 +339,13 @@ def test_doctor(folder, name):
 def test_doctor_says_that_a_driver_is_too_old(folder):
     done = support.run([support.TOOL, "doctor"], cwd=folder, env=environment(folder, gpus(2), "old"), status=1)
     assert "Problem: the driver is too old" in done.stdout
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_plug_in_that_is_loaded_in_anothers_place_runs_its_own_code(folder, count):
+    flags = ["-arch=sm_75", "-cudart=shared"]
+    for version in (1, 2, 3):
+        support.run([support.TOOL, "nvcc", *flags, *test_api.SHARED, f"-DVERSION={version}",
+                     test_api.FOREIGN / "plug_in.cu", "-o", folder / f"version{version}"])
+    host = support.build(test_api.FOREIGN / "reloader.cu", folder, *flags)
+    assert play(folder, gpus(count), [host, "version1", "version2", "version3"]).output == "1\n2\n3\n"

@@ -53,7 +53,7 @@ def test_a_plug_in_that_is_rebuilt_runs_its_new_code(folder, host):
                      "-o", folder / f"version{version}"])
     compiler = [support.TOOL, "nvcc"] if host == "with the runtime" else ["g++", "-pthread", "-x", "c++"]
     support.run([*compiler, test_api.FOREIGN / "reloader.cu", "-o", folder / "host"])
-    for devices in DEVICE_SETS:
+    for devices in DEVICE_SETS + ["0"] * support.has_gpu():
         builds = [shutil.copy(folder / f"version{version}", folder / f"build{i}") for i, version in enumerate((1, 2, 1))]
         done = support.run([folder / "host", *builds], cwd=folder, env={"MGPU_DEVICES": devices, "MGPU_SPLIT": "always"})
         assert (done.stdout, done.stderr) == ("1\n2\n1\n", ""), devices

@@ -26,7 +26,7 @@ static cudaError_t allocate(const entry *e, module *owner, allocation **out) {
   if (made->kind == IN_WINDOW) return allocation_new(made->size, made->use, out);
   if (made->kind == ON_HOST) return allocation_adopt(ON_HOST, e->id, made->size, out);
   const char *name = e->parts.at[1].bytes;
-  TRY(allocated(variable_register(owner, name, name, made->size)));
+  TRY(allocated(variable_register(owner, name, name, name, made->size)));
   return variable_find(name, out);
 }
 

@@ -84,6 +84,7 @@ static bool supply_part(const struct cudaKernelNodeParams **launch) {
   call_lock();
   completed.kernelParams = arguments_for_cuda(completed.func, arguments_of_node(*launch));
   call_unlock();
+  completed.func = (void *)symbol_for_cuda(completed.func);
   if (completed.kernelParams) completed.extra = NULL;
   *launch = &completed;
   return false;
@@ -306,10 +307,12 @@ HANDLE_IF(graphs_own(node), cudaGraphMemFreeNodeGetParams, (cudaGraphNode_t, nod
 
 static bool supply_part_if_kernel(struct cudaGraphNodeParams **any) {
   static _Thread_local struct cudaGraphNodeParams completed;
-  if (!*any || (*any)->type != cudaGraphNodeTypeKernel || (*any)->kernel.extra) return false;
+  if (!*any || (*any)->type != cudaGraphNodeTypeKernel) return false;
   completed = **any;
-  completed.kernel.kernelParams =
-      arguments_for_cuda(completed.kernel.func, completed.kernel.kernelParams);
+  if (!completed.kernel.extra)
+    completed.kernel.kernelParams =
+        arguments_for_cuda(completed.kernel.func, completed.kernel.kernelParams);
+  completed.kernel.func = (void *)symbol_for_cuda(completed.kernel.func);
   *any = &completed;
   return false;
 }

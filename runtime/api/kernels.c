@@ -151,7 +151,7 @@ cudaError_t kernel_work_run_directly(cudaStream_t handle, const kernel_work *w) 
                                .attrs = attributes,
                                .numAttrs = r->attribute_count + 1};
   launch_count_direct(r->kernel, r->file, r->line, mode_reason());
-  return CUDA(cudaLaunchKernelExC, &config, w->symbol, w->pointers);
+  return CUDA(cudaLaunchKernelExC, &config, symbol_for_cuda(w->symbol), w->pointers);
 }
 
 // These may be recorded before the kernel ends, but need not be.
@@ -235,7 +235,7 @@ HANDLE_IF(true, cudaGetKernel, (cudaKernel_t *, handle), (const void *, symbol))
   *handle = NULL;
   TRY(allow_handle(symbol, "cudaGetKernel"));
   *handle = (cudaKernel_t)symbol;
-  TRY(CUDA_IF_GPU(cudaGetKernel, handle, symbol));
+  TRY(CUDA_IF_GPU(cudaGetKernel, handle, symbol_for_cuda(symbol)));
   return allocated(table_put(&symbols, (uintptr_t)*handle, (void *)symbol));
 }
 
@@ -244,5 +244,5 @@ HANDLE_IF(true, cudaGetFuncBySymbol, (cudaFunction_t *, handle), (const void *, 
   *handle = NULL;
   TRY(allow_handle(symbol, "cudaGetFuncBySymbol"));
   if (!mode_is_direct()) return mode_turn_off("cudaGetFuncBySymbol"); // only the driver takes it
-  return CUDA(cudaGetFuncBySymbol, handle, symbol);
+  return CUDA(cudaGetFuncBySymbol, handle, symbol_for_cuda(symbol));
 }

@@ -5,7 +5,6 @@
 #include "runtime/api/wrap.h"
 #include "runtime/base/process.h"
 #include "runtime/execute/launch.h"
-#include "runtime/ptx/fatbin.h"
 
 void **__real___cudaRegisterFatBinary(void *wrapper);
 void __real___cudaUnregisterFatBinary(void **handle);
@@ -30,7 +29,6 @@ typedef struct {
 
 static table modules; // by CUDA's handle
 static LIST(managed_variable) managed;
-static LIST(uintptr_t) vacated; // the wrappers of modules that have gone
 static bool some_unplaced;
 static bool some_lost; // for want of memory, so that no launch can be trusted
 
@@ -38,22 +36,8 @@ static module *module_of(void **handle) {
   return table_get(&modules, (uintptr_t)handle);
 }
 
-static bool was_vacated(const void *wrapper) {
-  LIST_EACH (address, vacated) {
-    if (*address == (uintptr_t)wrapper) return true;
-  }
-  return false;
-}
-
-// A plug-in's own CUDA runtime would have gone with it. Ours stays, and would give a library that
-// is loaded in the same place the old one's kernels. So CUDA gets the code at a new address, in a
-// copy that is never freed.
 EXPORTED void **__wrap___cudaRegisterFatBinary(void *wrapper) {
-  call_lock();
-  void *given = was_vacated(wrapper) ? fatbin_copy(wrapper) : wrapper;
-  some_lost |= !given;
-  call_unlock();
-  void **handle = __real___cudaRegisterFatBinary(given ? given : wrapper);
+  void **handle = __real___cudaRegisterFatBinary(wrapper);
   call_lock();
   module *m = module_register(wrapper);
   some_lost |= !m || !table_put(&modules, (uintptr_t)handle, m);
@@ -64,7 +48,6 @@ EXPORTED void **__wrap___cudaRegisterFatBinary(void *wrapper) {
 static void forget_module(void **handle) {
   module *m = table_take(&modules, (uintptr_t)handle);
   if (m && lifetime_goes_on()) launch_unload(m);
-  if (m && !was_vacated(m->wrapper)) some_lost |= !LIST_ADD(vacated, (uintptr_t)m->wrapper);
   if (m) module_unregister(m);
   for (size_t i = managed.count; i-- > 0;) {
     if (managed.items[i].handle != handle) continue;
@@ -86,20 +69,30 @@ EXPORTED void __wrap___cudaRegisterFunction(void **handle, const char *symbol, c
                                             const char *name, int thread_limit, uint3 *thread,
                                             uint3 *block, dim3 *block_size, dim3 *grid_size,
                                             int *warp) {
+  call_lock();
+  module *m = module_of(handle);
+  const char *renamed = m ? symbol_register(m, symbol) : NULL;
+  some_lost |= !renamed || !kernel_register(m, symbol, renamed, name);
+  call_unlock();
   __real___cudaRegisterFunction(handle, symbol, device_symbol, name, thread_limit, thread, block,
                                 block_size, grid_size, warp);
-  call_lock();
-  some_lost |= !module_of(handle) || !kernel_register(module_of(handle), symbol, name);
-  call_unlock();
+  if (renamed && renamed != symbol)
+    __real___cudaRegisterFunction(handle, renamed, device_symbol, name, thread_limit, thread, block,
+                                  block_size, grid_size, warp);
 }
 
 EXPORTED void __wrap___cudaRegisterVar(void **handle, char *symbol, char *device_symbol,
                                        const char *name, int external, size_t size, int constant,
                                        int global) {
-  __real___cudaRegisterVar(handle, symbol, device_symbol, name, external, size, constant, global);
   call_lock();
-  some_lost |= !module_of(handle) || !variable_register(module_of(handle), symbol, name, size);
+  module *m = module_of(handle);
+  char *renamed = m ? (char *)symbol_register(m, symbol) : NULL;
+  some_lost |= !renamed || !variable_register(m, symbol, renamed, name, size);
   call_unlock();
+  __real___cudaRegisterVar(handle, symbol, device_symbol, name, external, size, constant, global);
+  if (renamed && renamed != symbol)
+    __real___cudaRegisterVar(handle, renamed, device_symbol, name, external, size, constant,
+                             global);
 }
 
 EXPORTED void __wrap___cudaRegisterManagedVar(void **handle, void **slot, char *device_symbol,

@@ -9,6 +9,7 @@
 static cudaError_t rename_kernel(const void **symbol) {
   static stand_in_kernel named;
   kernel *k;
+  *symbol = symbol_for_cuda(*symbol);
   if (has_cuda()) return cudaSuccess;
   TRY(kernel_of(*symbol, &k));
   TRY(kernel_limits(k, &named.limits));
@@ -27,7 +28,7 @@ HANDLE(cudaFuncGetAttributes, (struct cudaFuncAttributes *, attributes), (const 
 HANDLE(cudaFuncSetAttribute, (const void *, symbol), (enum cudaFuncAttribute, attribute),
        (int, value)) {
   kernel *k;
-  TRY(CUDA_IF_GPU(cudaFuncSetAttribute, symbol, attribute, value));
+  TRY(CUDA_IF_GPU(cudaFuncSetAttribute, symbol_for_cuda(symbol), attribute, value));
   TRY(kernel_of(symbol, &k));
   return kernel_set_attribute(k, attribute, value);
 }
@@ -46,14 +47,14 @@ HANDLE_IF(mode_hides_gpus(), cudaKernelSetAttributeForDevice, (cudaKernel_t, han
 
 HANDLE(cudaFuncSetCacheConfig, (const void *, symbol), (enum cudaFuncCache, cache)) {
   kernel *k;
-  TRY(CUDA_IF_GPU(cudaFuncSetCacheConfig, symbol, cache));
+  TRY(CUDA_IF_GPU(cudaFuncSetCacheConfig, symbol_for_cuda(symbol), cache));
   TRY(kernel_of(symbol, &k));
   return has_cuda() ? kernel_set_attribute(k, CACHE_OF_FUNCTION, (int)cache) : cudaSuccess;
 }
 
 HANDLE(cudaFuncSetSharedMemConfig, (const void *, symbol), (enum cudaSharedMemConfig, banks)) {
   kernel *k;
-  TRY(CUDA_IF_GPU(cudaFuncSetSharedMemConfig, symbol, banks));
+  TRY(CUDA_IF_GPU(cudaFuncSetSharedMemConfig, symbol_for_cuda(symbol), banks));
   return kernel_of(symbol, &k);
 }
 

@@ -19,7 +19,8 @@ bool signature_ends_with_part(const kernel *k, const ptx_signature *signature) {
 static size_t count_parameters_in_cuda(const void *symbol) {
   size_t count = 0, offset, size;
   call_save_real_error();
-  while (CUDA(cudaFuncGetParamInfo, symbol, count, &offset, &size) == cudaSuccess) count++;
+  while (CUDA(cudaFuncGetParamInfo, symbol_for_cuda(symbol), count, &offset, &size) == cudaSuccess)
+    count++;
   return count;
 }
 

@@ -5,13 +5,14 @@
 //
 // The body runs under the runtime's lock, with the devices open and free of faults, and its result
 // becomes the thread's last error. Calls that go straight to CUDA skip it. The parameters are
-// checked against the toolkit's header.
+// checked against the toolkit's header. One that names a kernel or a variable is called `symbol`.
 #pragma once
 #define CUDA_ENABLE_DEPRECATED
 #include <cuda_runtime_api.h>
 
 #include "runtime/api/call.h"
 #include "runtime/api/mode.h"
+#include "runtime/api/symbols.h"
 #include "runtime/device/stand_ins.h"
 
 // The last two also define the twin for per-thread default streams.
@@ -67,11 +68,15 @@
       status_ = call_end(status_ ? status_ : handle_##name(EACH(ARGUMENT, __VA_ARGS__)));          \
       if (status_ != TURNED_OFF) return status_;                                                   \
     }                                                                                              \
-    return __real_##entry(EACH(ARGUMENT, __VA_ARGS__));                                            \
+    return __real_##entry(EACH(FOR_CUDA, __VA_ARGS__));                                            \
   }
 
 #define PARAMETER(type, name) type name
 #define ARGUMENT(type, name) name
+#define FOR_CUDA(type, name) SECOND(CONVERTED_##name, name, )
+#define CONVERTED_symbol ~, symbol_for_cuda(symbol) // which is then the second
+#define SECOND(...) SECOND_OF(__VA_ARGS__)
+#define SECOND_OF(first, second, ...) second
 #define EACH(f, ...) TENTH(__VA_ARGS__, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)(f, __VA_ARGS__)
 #define TENTH(a, b, c, d, e, f, g, h, i, count, ...) EACH_##count
 #define EACH_1(f, pair) f pair

@@ -19,10 +19,10 @@ kernel *kernel_new(module *m, const char *name) {
   return k;
 }
 
-kernel *kernel_register(module *m, const void *symbol, const char *name) {
+kernel *kernel_register(module *m, const void *symbol, const void *for_cuda, const char *name) {
   kernel *k = kernel_new(m, name);
   if (!k) return NULL;
-  k->symbol = symbol;
+  k->symbol = for_cuda;
   // Each file that instantiates a template registers the same symbol, and any copy may be the one
   // that CUDA runs.
   kernel *earlier = kernel_find(symbol);
@@ -31,7 +31,10 @@ kernel *kernel_register(module *m, const void *symbol, const char *name) {
     earlier->twin = k;
     return earlier;
   }
-  return table_put(&kernels_by_symbol, (uintptr_t)symbol, k) ? k : NULL;
+  return table_put(&kernels_by_symbol, (uintptr_t)symbol, k) &&
+                 table_put(&kernels_by_symbol, (uintptr_t)for_cuda, k)
+             ? k
+             : NULL;
 }
 
 kernel *kernel_find(const void *symbol) {

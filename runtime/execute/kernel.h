@@ -51,8 +51,8 @@ typedef struct {
 
 struct kernel {
   module *module;
-  const void *symbol;
-  kernel *twin; // another file's copy of it
+  const void *symbol; // as CUDA knows it
+  kernel *twin;       // another file's copy of it
   bool signature_known;
   ptx_signature signature;
   LIST(ptx_parameter) driver_parameters; // for a kernel without PTX
@@ -109,7 +109,7 @@ void kernels_each(const module *m, void (*visit)(kernel *k)); // of all modules,
 void kernel_close(kernel *k);
 void kernel_unload(kernel *k); // for good
 
-kernel *kernel_register(module *m, const void *symbol, const char *name);
+kernel *kernel_register(module *m, const void *symbol, const void *for_cuda, const char *name);
 kernel *kernel_find(const void *symbol);
 
 // Also answers, from the PTX, when the devices were never opened; false means that there is no

@@ -7,7 +7,7 @@
 
 struct variable {
   module *module;
-  const void *symbol; // NULL if the program did not register it
+  const void *symbol, *for_cuda; // NULL if the program did not register it
   uint64_t size;
   void *managed;
   allocation *allocation;
@@ -74,9 +74,10 @@ static variable *add_variable(module *m, const char *name, uint64_t size) {
   return v;
 }
 
-bool variable_register(module *m, const void *symbol, const char *name, uint64_t size) {
+bool variable_register(module *m, const void *symbol, const void *for_cuda, const char *name,
+                       uint64_t size) {
   variable *v = add_variable(m, name, size);
-  if (v) v->symbol = symbol;
+  if (v) v->symbol = symbol, v->for_cuda = for_cuda;
   return v && table_put(&variables_by_symbol, (uintptr_t)symbol, v);
 }
 
@@ -115,7 +116,7 @@ static cudaError_t address_on(variable *v, int device, uint64_t *address) {
   if (!v->addresses[device]) {
     device_module *loaded;
     TRY(module_on(v->module, device, &loaded));
-    TRY(backend->variable(loaded, v->name, v->symbol, &v->addresses[device]));
+    TRY(backend->variable(loaded, v->name, v->for_cuda, &v->addresses[device]));
   }
   *address = v->addresses[device];
   return cudaSuccess;

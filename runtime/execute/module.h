@@ -36,7 +36,8 @@ void modules_close(void);
 // Registering needs no device and reads no PTX. It gives NULL, or false, for want of memory.
 module *module_register(const void *fatbin_wrapper);
 void module_unregister(module *m); // its code is about to be unloaded
-bool variable_register(module *m, const void *symbol, const char *name, uint64_t size);
+bool variable_register(module *m, const void *symbol, const void *for_cuda, const char *name,
+                       uint64_t size);
 // `storage` is where the host and all devices find it, and has been adopted as ON_HOST. On CPU
 // devices, this must come before the module's first use, and it writes the initial value there.
 cudaError_t variable_place_managed(module *m, const char *name, void *storage);

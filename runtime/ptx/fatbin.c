@@ -83,16 +83,6 @@ size_t fatbin_container_bytes(const void *container) {
   return sizeof header + header.bytes;
 }
 
-void *fatbin_copy(const void *wrapper) {
-  const wrapper_header *original = wrapper;
-  size_t bytes = fatbin_container_bytes(original->container);
-  wrapper_header *copy = malloc(sizeof *copy + bytes);
-  if (!copy) return NULL;
-  *copy = *original;
-  copy->container = memcpy(copy + 1, original->container, bytes);
-  return copy;
-}
-
 static bool read_entry(const char *at, uint64_t room, entry *out) {
   if (room < sizeof out->header) return false;
   memcpy(&out->header, at, sizeof out->header);

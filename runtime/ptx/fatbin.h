@@ -12,9 +12,6 @@ typedef struct {
 // The wrapper of these containers, which end with NULL and must outlast it. It is from malloc.
 void *fatbin_wrap(const void *const *containers);
 
-// The same wrapper and container at new addresses, in one block from malloc.
-void *fatbin_copy(const void *wrapper);
-
 // How many modules a wrapper has, and the container of each. 0, with a reason, if it is unknown.
 size_t fatbin_module_count(const void *wrapper, ptx_error *error);
 const void *fatbin_module(const void *wrapper, size_t index);

@@ -36,11 +36,13 @@ void __cudaUnregisterFatBinary(fat_binary *binary) {
   binary->wrapper = NULL;
 }
 
-// The arguments after the name mean nothing here.
+// The arguments after the name mean nothing here. A symbol keeps its first meaning even when that
+// has been unloaded, as it does in CUDA 13.0's static runtime.
 void __cudaRegisterFunction(fat_binary *binary, const void *symbol, const char *unused,
                             const char *name) {
   LOCKED;
   (void)unused;
+  if (table_get(&symbols, (uintptr_t)symbol)) return;
   registered *made = new_zeroed(sizeof *made);
   *made = (registered){binary, name};
   if (!table_put(&symbols, (uintptr_t)symbol, made)) abort();

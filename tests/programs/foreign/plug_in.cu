@@ -6,10 +6,12 @@ __global__ void fill(int *out) {
 }
 
 extern "C" int run() {
-  int *out, last = -1;
+  int *out, *variable, last = -1, held = -1;
   cudaMalloc(&out, 8 * sizeof(int));
   fill<<<8, 1, 0, cudaStreamPerThread>>>(out);
   cudaMemcpy(&last, out + 7, sizeof last, cudaMemcpyDeviceToHost);
+  cudaGetSymbolAddress((void **)&variable, version);
+  cudaMemcpy(&held, variable, sizeof held, cudaMemcpyDeviceToHost);
   cudaFree(out);
-  return last;
+  return held == VERSION ? last : -held;
 }
