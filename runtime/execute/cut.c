@@ -15,6 +15,9 @@ enum { LAUNCHES_TO_LEARN_AN_AXIS = 32 };
 // A cut into far more pieces than another would cost the host more than it could save.
 enum { PIECES_TOLERATED = 512 };
 
+// In launches. An axis that rests is tried again when they have doubled.
+enum { LEAST_REST = 16 };
+
 static cudaError_t try_layout(const launch_op *l, const layout *cut, split *out) {
   bool by_trips = cut->axis == BY_TRIPS;
   *out = (split){.layout = *cut};
@@ -136,22 +139,27 @@ static cudaError_t try_from(search *s, split tried, uint64_t layers, bool may_fo
   return cudaSuccess;
 }
 
+// An axis that is too intricate to cut takes longest to plan, and is so for every layer of a model.
 static cudaError_t try_axis(search *s, int axis) {
   const launch_op *l = s->launch;
+  uint64_t launches = profile_of(l)->launches,
+           *rests_until = &profile_of(l)->axis_rests_until[axis];
   const layout *tuned = &profile_of(l)->layout;
   layout even =
       layout_fair(&devices, axis, (int)lesser((uint64_t)s->width, l->request->grid[axis]));
   split tried;
-  if (even.width < 2) return cudaSuccess;
+  if (even.width < 2 || (s->best.planned && launches < *rests_until)) return cudaSuccess;
   TRY(try_layout(l,
                  tuned->axis == axis && tuned->width == even.width &&
                          (!layout_is_even(tuned) || tuned->edges)
                      ? tuned
                      : &even,
                  &tried));
-  if (tried.planned && s->best.planned &&
-      plan_pieces(&tried.planned->plan) > greater(PIECES_TOLERATED, 8 * s->pieces))
+  if (s->best.planned && (!tried.planned || plan_pieces(&tried.planned->plan) >
+                                                greater(PIECES_TOLERATED, 8 * s->pieces))) {
+    *rests_until = 2 * launches + LEAST_REST;
     return cudaSuccess;
+  }
   if (tried.planned && !plan_fits(&tried.planned->plan)) TRY(try_layout(l, &even, &tried));
   return try_from(s, tried, l->request->grid[axis], layout_is_even(&tried.layout));
 }

@@ -112,6 +112,8 @@ cudaError_t rehearse(operation *o, const reason *why_whole) {
   swap_directories();
   LIST_FREE(on_stage);
   if (!chosen.plan) chosen.price = gather_all();
-  width_rehearse(all, duration_of(o, &chosen.price), &chosen.price, clock_seconds() - start);
+  double seconds = clock_seconds() - start;
+  width_rehearse(all, duration_of(o, &chosen.price), &chosen.price, seconds);
+  timing_note_rehearsal(seconds);
   return status;
 }

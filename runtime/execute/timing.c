@@ -16,6 +16,7 @@ typedef struct {
   // On one device's timeline, and in operations: its start, and once it has stopped, its length.
   double whole;
   uint64_t operations;
+  double rehearsing; // the host's seconds for that, which one device would not go on spending
 } stretch;
 
 static stretch stretches[2];
@@ -99,7 +100,9 @@ void timing_pass_round(stream *s) {
       !stopwatch_await(&stopped->watch, is_on_trial && holds_have_ended() ? longest_wait : 0, each,
                        &longest))
     return;
-  if (longest > 0) width_learn(all, longest, stopped->whole, stopped->operations);
+  if (longest > 0)
+    width_learn(all, longest - fmin(stopped->rehearsing, fmax(0, longest - stopped->whole)),
+                stopped->whole, stopped->operations);
   if (is_running) mark_devices(s, &running->watch, running->watch.running, stopwatch_stop);
   running->whole = all->prospects[ON_ONE].hoped.devices - running->whole;
   running->operations = all->steps.turn - running->operations;
@@ -107,6 +110,7 @@ void timing_pass_round(stream *s) {
   stopped->watch.running = 0;
   stopped->era = all->era;
   stopped->start = now;
+  stopped->rehearsing = 0;
   stopped->whole = all->prospects[ON_ONE].hoped.devices;
   stopped->operations = all->steps.turn;
   mark_devices(s, &stopped->watch, devices.started & set_below(width_of(all, all->way)),
@@ -115,6 +119,10 @@ void timing_pass_round(stream *s) {
 
 void timing_skip_round(void) {
   stretches[stretches_begun % 2].watch.running = 0;
+}
+
+void timing_note_rehearsal(double host_seconds) {
+  stretches[stretches_begun % 2].rehearsing += host_seconds;
 }
 
 void timing_close(void) {

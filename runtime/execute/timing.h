@@ -37,5 +37,6 @@ void timing_collect(timed_profile *t, double patience);
 void timing_pass_round(stream *s);
 
 void timing_skip_round(void); // its time would say nothing of later rounds
+void timing_note_rehearsal(double host_seconds);
 
 void timing_close(void); // the policy starts afresh

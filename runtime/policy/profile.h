@@ -25,11 +25,12 @@ typedef struct {
   double forgone;        // by its launches that stayed whole for want of preparation
   uint64_t declined_at;  // the memory in use when a split last found no room, or 0
 
-  layout layout;          // that the last split launch began from; a width of 0 before any
-  bool follows;           // that launch then followed its homes, which tuning must not undo
-  uint64_t streak;        // of launches in that layout
-  double mirrored_before; // the policy's mirroring_seconds at its last launch
-  uint64_t last_run;      // the policy's runs then
+  layout layout;                // that the last split launch began from; a width of 0 before any
+  bool follows;                 // that launch then followed its homes, which tuning must not undo
+  uint64_t streak;              // of launches in that layout
+  double mirrored_before;       // the policy's mirroring_seconds at its last launch
+  uint64_t last_run;            // the policy's runs then
+  uint64_t axis_rests_until[3]; // a launch, for an axis that gave no cut where another did
   tuning tuning;
   scouting_history scouting;
 
