@@ -18,4 +18,4 @@ test-tsan: TESTS := $(THREADED_TESTS)
 # Each has a build of its own. tests/sanitizers.py does the same for what the tests compile.
 test-asan test-tsan: test-%:
 	@$(MAKE) --no-print-directory test-programs BUILD=$(BUILD)/$* CFLAGS='-O1 -g $(SANITIZE)'
-	TEST_SANITIZE='$(SANITIZE)' TESTS='$(TESTS)' $(PYTEST:BUILD=%=BUILD=%/$*)
+	TEST_SANITIZE='$(SANITIZE)' TESTS='$(TESTS)' $(patsubst BUILD=%,BUILD=%/$*,$(PYTEST))
