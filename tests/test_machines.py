@@ -76,7 +76,8 @@ class Run:
 
 
 def environment(folder, machine, driver="new"):
-    return {"MACHINE": machine, "MACHINE_LOG": str(folder / "log"),
+    """The stand-in does not free all that it has made."""
+    return {"MACHINE": machine, "MACHINE_LOG": str(folder / "log"), "LSAN_OPTIONS": "detect_leaks=0",
             "LD_LIBRARY_PATH": str(support.BUILD / "tests/machines" / driver)}
 
 

@@ -1,7 +1,7 @@
 # Checks that take too long for `make test-all`. TESTS=WORD... narrows the sanitized ones.
 
 THREADED_TESTS := host_threads program[threads] streams tricky_order cluster.features \
-  cluster.random cluster.program_may_end cpu_device. sabotage.a_kernel_that_faults
+  cluster.random cluster.program_may_end cpu_device. native. sabotage.a_kernel_that_faults
 
 .PHONY: test-schedules test-random test-asan test-tsan
 
