@@ -98,12 +98,29 @@ EXPORTED void __wrap___cudaRegisterVar(void **handle, char *symbol, char *device
 EXPORTED void __wrap___cudaRegisterManagedVar(void **handle, void **slot, char *device_symbol,
                                               const char *name, int external, size_t size,
                                               int constant, int global) {
-  __real___cudaRegisterManagedVar(handle, slot, device_symbol, name, external, size, constant,
-                                  global);
   call_lock();
-  some_lost |= !LIST_ADD(managed, (managed_variable){handle, slot, name, size, NULL, NULL});
+  void **renamed = module_of(handle) ? (void **)symbol_register(module_of(handle), slot) : NULL;
+  some_lost |=
+      !renamed || !LIST_ADD(managed, (managed_variable){handle, slot, name, size, NULL, NULL});
   some_unplaced = true;
   call_unlock();
+  __real___cudaRegisterManagedVar(handle, slot, device_symbol, name, external, size, constant,
+                                  global);
+  if (renamed && renamed != slot)
+    __real___cudaRegisterManagedVar(handle, renamed, device_symbol, name, external, size, constant,
+                                    global);
+}
+
+static char fill_slots(void **handle) {
+  char is_done = __real___cudaInitModule(handle);
+  if (process_is_forked()) return is_done;
+  call_lock();
+  LIST_EACH (v, managed) {
+    void *const *renamed = v->handle == handle ? symbol_for_cuda(v->slot) : v->slot;
+    if (renamed != v->slot && *renamed) *v->slot = *renamed;
+  }
+  call_unlock();
+  return is_done;
 }
 
 // These are wrapped only so that a shared object's calls reach the CUDA runtime that has its
@@ -125,7 +142,7 @@ EXPORTED __typeof__(__wrap___cudaPopCallConfiguration) mgpu_put_cu2mgpu_before_t
 
 // The program calls this before it first touches a managed variable.
 EXPORTED char __wrap___cudaInitModule(void **handle) {
-  if (!call_begin(DESPITE_FAULT)) return __real___cudaInitModule(handle);
+  if (!call_begin(DESPITE_FAULT)) return fill_slots(handle);
   return (char)(call_end(call_refusal()) == cudaSuccess);
 }
 
@@ -150,7 +167,7 @@ static cudaError_t place_variable(managed_variable *v) {
     TRY(allocated((*v->slot = v->own_storage)));
   } else {
     call_prepare_real();
-    if (!__real___cudaInitModule(v->handle) || !*v->slot) return cudaErrorInitializationError;
+    if (!fill_slots(v->handle) || !*v->slot) return cudaErrorInitializationError;
   }
   TRY(allocation_adopt(ON_HOST, (uintptr_t)*v->slot, v->size, &v->memory));
   v->memory->is_managed = true;

@@ -3,8 +3,9 @@
 #include "runtime/api/call.h"
 #include "runtime/base/table.h"
 
-// It is never freed, so its own address is always new.
+// One whose own address is given to CUDA is never freed, so that each is new.
 typedef struct {
+  void *slot; // first; for a managed variable, CUDA writes its address here
   const module *owner;
   const void *for_cuda;
 } tenancy;
@@ -13,15 +14,16 @@ static table tenancies; // the latest of each symbol
 static _Atomic bool some_differ;
 
 const void *symbol_register(const module *owner, const void *symbol) {
-  const tenancy *last = table_get(&tenancies, (uintptr_t)symbol);
+  tenancy *last = table_get(&tenancies, (uintptr_t)symbol);
   if (last && !last->owner->gone) return last->for_cuda;
   tenancy *next = malloc(sizeof *next);
   if (!next || !table_put(&tenancies, (uintptr_t)symbol, next)) {
     free(next);
     return NULL;
   }
-  *next = (tenancy){owner, last ? next : symbol};
+  *next = (tenancy){NULL, owner, last ? next : symbol};
   if (last) some_differ = true;
+  if (last && last->for_cuda == symbol) free(last);
   return next->for_cuda;
 }
 
