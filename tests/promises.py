@@ -62,11 +62,10 @@ def check(promised, report, env):
     for kernel in promised["whole"] if "SABOTAGE_TRUST" not in env else []:
         rows = [row for row in report["kernels"] if re.search(rf"\b{kernel}\b", row["name"])]
         assert rows and all(row["split"] < row["launches"] for row in rows), f"{kernel} always split: {rows}"
-    if any("lanes have one heap" in (row["why_not"] or "") for row in report["kernels"]):
-        return
+    excused = [row for row in report["kernels"] if "lanes have one heap" in (row["why_not"] or "")]
     for kernel in promised["split"]:
         rows = [row for row in report["kernels"] if re.search(rf"\b{kernel}\b", row["name"])]
-        assert rows and all(row["split"] == row["launches"] for row in rows), f"{kernel} did not split: {rows}"
-    for limit in promised["moved"]:
+        assert rows and all(row["split"] == row["launches"] or row in excused for row in rows), f"{kernel} did not split: {rows}"
+    for limit in promised["moved"] if not excused else []:
         moved = report["bytes"]["between_devices"]
         assert moved <= int(limit), f"{moved} bytes moved, over {limit}"

@@ -79,7 +79,8 @@ def library_rows(report):
 
 def check(folder, devices, name, scenario, env=None):
     output, report = run_on(folder, devices, PROGRAMS / f"{name}.cu", scenario, env=env)
-    output = re.sub(r"^ \*\* On entry to .*\n", "", output, flags=re.M)  # cuBLAS's word on a bad argument
+    if scenario == "refused":  # the real cuBLAS says so too
+        output = re.sub(r"^ \*\* On entry to .*\n", "", output, flags=re.M)
     assert output == "passed\n", f"on {devices} {env or ''}:\n{output[:2000]}"
     return report
 
